@@ -1,0 +1,134 @@
+"""Python and NumPy data to MLX and back, with every bit kept."""
+
+import warnings
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any, Final
+
+import mlx.core as mx
+import numpy as np
+from numpy.typing import NDArray
+
+from mlxidx._base import device, dtypes, promotion
+from mlxidx._base.dtypes import DType
+from mlxidx._base.promotion import Scalar
+from mlxidx._base.tracing import require_values
+
+# A new plain handle on the same data: later updates of either one leave the other alone.
+handle: Final = mx.array.__copy__
+
+_PYTHON_SCALARS: Final = frozenset({bool, int, float, complex})
+
+INTEGER_RANGE: Final[dict[DType, range]] = {
+    dtype: range(np.iinfo(dtypes.TO_NUMPY[dtype]).min, np.iinfo(dtypes.TO_NUMPY[dtype]).max + 1)
+    for dtype in dtypes.INTEGRAL
+}
+
+
+def cast(x: mx.array, dtype: DType) -> mx.array:
+    """`x` converted to `dtype`. Dropping an imaginary part warns, as in NumPy."""
+    if x.dtype == dtype:
+        return x
+    target = dtypes.native(dtype)
+    if x.dtype == mx.complex64:
+        if target == mx.bool_:
+            return x != 0
+        message = "Casting complex values to real discards the imaginary part"
+        warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=2)
+        x = mx.real(x)
+    return mx.astype(x, target)
+
+
+def to_numpy(x: mx.array, purpose: str = "conversion to NumPy") -> NDArray[Any]:
+    """A read-only ndarray on the data of `x`, which stays as it is whatever happens to `x`.
+
+    bfloat16 comes as float32.
+    """
+    # MLX's buffer pins a Python object and not its data, so that object must be one that nobody updates.
+    private = mx.astype(x, mx.float32) if x.dtype == mx.bfloat16 else handle(x)
+    require_values(private, purpose)  # Waits.
+    return np.asarray(memoryview(private).toreadonly())  # type: ignore[arg-type]
+
+
+def from_numpy(values: NDArray[Any], dtype: DType | None = None) -> mx.array:
+    """A copy of `values` in any layout or byte order, with their dtype unless `dtype` is given."""
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise TypeError("a masked array would lose its mask; call its filled() method first")
+    if values.dtype.name == "bfloat16":
+        return cast(from_numpy(values.view(np.uint16)).view(mx.bfloat16), dtype or mx.bfloat16)
+    target = dtypes.native(dtype or dtypes.as_dtype(values.dtype))
+    device.check_size(values.shape, target)
+    # Without the explicit dtype, MLX 0.32.5 narrows float64.
+    return mx.array(np.require(values, dtypes.TO_NUMPY[target], ["C", "A", "E"]), dtype=target)
+
+
+def scalar(value: Scalar, dtype: DType) -> mx.array:
+    """A 0-d array of `dtype`. Raises OverflowError for an integer that does not fit."""
+    target = dtypes.native(dtype)
+    if type(value) is float:
+        if target in (mx.float32, mx.float64):
+            return mx.array(value, target)
+    elif type(value) is int and target in dtypes.INTEGRAL:
+        allowed = INTEGER_RANGE[target]
+        if value not in allowed:
+            raise OverflowError(
+                f"{value} is out of bounds for {dtypes.name_of(target)}, whose range is {allowed[0]} to {allowed[-1]}"
+            )
+        if value < 2**63:
+            return mx.array(value, target)
+    # MLX 0.32.5 passes the other cases through int64 or float32.
+    return mx.array(host_array(value, target), dtype=target)
+
+
+def common(*operands: mx.array | Scalar, dtype: DType | None = None) -> list[mx.array]:
+    """Arrays and Python scalars as arrays of `dtype`, by default their promoted dtype."""
+    target = dtype or promotion.result_dtype(*operands)
+    return [cast(x, target) if isinstance(x, mx.array) else scalar(x, target) for x in operands]
+
+
+def leaf_types(value: Any) -> set[type]:
+    """The types found in nested lists and tuples, or the type of `value` if it is neither."""
+    found: set[type] = set()
+    level: Iterable[Any] = (value,)
+    for _ in range(66):  # NumPy allows 64 axes, and a list may contain itself.
+        types = set(map(type, level))
+        nested = {kind for kind in types if issubclass(kind, (list, tuple, range))}
+        found |= types - nested
+        if not nested:
+            return found
+        level = list(chain.from_iterable(item for item in level if type(item) in nested))
+    raise ValueError("the sequence is nested deeper than 64 levels")
+
+
+def host_array(value: Any, dtype: DType | None = None) -> NDArray[Any]:
+    """`value` as an ndarray of `dtype`. Without one, Python's own numbers take the default dtypes."""
+    if dtype is None:
+        types = leaf_types(value)
+        if not types <= _PYTHON_SCALARS:
+            return np.asarray(value)
+        if int in types and types <= {int, bool}:
+            try:
+                return np.asarray(value, np.int64)
+            except OverflowError:
+                dtype = mx.uint64
+        else:
+            dtype = promotion.result_dtype(*(kind() for kind in types or {float}))
+    elif not isinstance(value, (np.ndarray, int, float)) and leaf_types(value) & {type(None), str, bytes}:
+        raise TypeError(f"cannot read {value!r:.80} as numbers")
+    with np.errstate(over="ignore"):
+        return np.asarray(value, dtypes.TO_NUMPY[dtype])
+
+
+def as_array(value: Any, dtype: DType | None = None) -> mx.array:
+    """Anything that users pass for an array, as a plain `mx.array`."""
+    if isinstance(value, mx.array):
+        return cast(handle(value), dtype or value.dtype)
+    if type(value) in _PYTHON_SCALARS:
+        return scalar(value, dtype or promotion.scalar_dtype(value))
+    if isinstance(value, np.ndarray):
+        return from_numpy(value, dtype)
+    if isinstance(value, (list, tuple)) and any(issubclass(kind, mx.array) for kind in leaf_types(value)):
+        # Stacked on the device, so that the result stays lazy and differentiable.
+        parts = [item if type(item) in _PYTHON_SCALARS else as_array(item, dtype) for item in value]
+        return mx.stack(common(*parts, dtype=dtype))
+    return from_numpy(host_array(value, dtype), dtype)

@@ -1,0 +1,98 @@
+"""The dtypes, their kinds, their NumPy counterparts and the default float dtype."""
+
+from typing import Any, Final, TypeAlias
+
+import mlx.core as mx
+import numpy as np
+
+
+class Complex128:
+    """The dtype that MLX lacks. Arrays of it hold NumPy data."""
+
+    __slots__ = ()
+    size = 16
+
+    def __repr__(self) -> str:
+        return "mlxidx.complex128"
+
+    def __reduce__(self) -> str:
+        return "complex128"
+
+
+class NeedsComplex128(Exception):
+    """Raised where a complex128 value would be made. The boundary then hands the call to NumPy."""
+
+
+DType: TypeAlias = mx.Dtype | Complex128
+
+complex128: Final = Complex128()
+
+SIGNED: Final = frozenset[DType]({mx.int8, mx.int16, mx.int32, mx.int64})
+UNSIGNED: Final = frozenset[DType]({mx.uint8, mx.uint16, mx.uint32, mx.uint64})
+INTEGRAL: Final = SIGNED | UNSIGNED
+REAL_FLOATING: Final = frozenset[DType]({mx.float16, mx.bfloat16, mx.float32, mx.float64})
+COMPLEX: Final = frozenset[DType]({mx.complex64, complex128})
+INEXACT: Final = REAL_FLOATING | COMPLEX
+NUMERIC: Final = INTEGRAL | INEXACT
+ALL: Final = NUMERIC | {mx.bool_}
+
+UNSIGNED_OF_SIZE: Final = {1: mx.uint8, 2: mx.uint16, 4: mx.uint32, 8: mx.uint64}
+
+
+def name_of(dtype: DType) -> str:
+    """The standard's name of `dtype`, such as "float32"."""
+    return repr(dtype).rpartition(".")[2]
+
+
+BY_NAME: Final = {name_of(dtype): dtype for dtype in ALL}
+
+# NumPy has no bfloat16; float32 holds each of its values exactly.
+TO_NUMPY: Final[dict[DType, np.dtype[Any]]] = {
+    dtype: np.dtype("float32" if name == "bfloat16" else name) for name, dtype in BY_NAME.items()
+}
+_FROM_NUMPY: Final = {TO_NUMPY[dtype]: dtype for dtype in ALL - {mx.bfloat16}}
+
+
+def as_dtype(value: Any) -> DType:
+    """Read one of our dtypes, or anything that `np.dtype` reads."""
+    if isinstance(value, (mx.Dtype, Complex128)):
+        return value
+    if isinstance(value, str) and value in BY_NAME:
+        return BY_NAME[value]
+    foreign = np.dtype(value)
+    dtype = _FROM_NUMPY.get(foreign) or BY_NAME.get(foreign.name)
+    if dtype is None:
+        raise TypeError(f"dtype {foreign} is not supported; the dtypes are {', '.join(sorted(BY_NAME))}")
+    return dtype
+
+
+def native(dtype: DType) -> mx.Dtype:
+    """`dtype` for use in an MLX call. complex128 sends the current public call to NumPy instead."""
+    if isinstance(dtype, Complex128):
+        raise NeedsComplex128
+    return dtype
+
+
+_default_float = mx.float32
+
+
+def default_float() -> mx.Dtype:
+    """The dtype of Python floats, and of float results made from integers."""
+    return _default_float
+
+
+def default_complex() -> DType:
+    """The complex dtype with the precision of `default_float`."""
+    return complex128 if _default_float == mx.float64 else mx.complex64
+
+
+def set_default_dtype(dtype: Any, /) -> None:
+    """Choose float32 (the initial setting) or float64 as the default float dtype of the process.
+
+    The default complex dtype follows it. GPUs have no float64, so such work runs on the CPU.
+    """
+    global _default_float
+    chosen = as_dtype(dtype)
+    if chosen not in (mx.float32, mx.float64):
+        raise ValueError(f"the default dtype must be float32 or float64, not {name_of(chosen)}")
+    _default_float = native(chosen)

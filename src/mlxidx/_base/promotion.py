@@ -1,0 +1,76 @@
+"""Result dtypes: the standard's rules, and NumPy's where the standard has none."""
+
+from functools import reduce
+from typing import Final, TypeAlias
+
+import mlx.core as mx
+import numpy as np
+
+from mlxidx._base import dtypes
+from mlxidx._base.dtypes import DType
+
+Scalar: TypeAlias = bool | int | float | complex
+
+
+def _by_numpy(a: DType, b: DType) -> DType:
+    if mx.bfloat16 not in (a, b):
+        return dtypes.as_dtype(np.promote_types(dtypes.TO_NUMPY[a], dtypes.TO_NUMPY[b]))
+    other = b if a == mx.bfloat16 else a
+    return mx.bfloat16 if other == mx.bfloat16 or other.size == 1 else _by_numpy(mx.float32, other)
+
+
+_PROMOTED: Final = {(a, b): _by_numpy(a, b) for a in dtypes.ALL for b in dtypes.ALL}
+
+
+def promote(a: DType, b: DType) -> DType:
+    """The dtype of an operation on arrays of dtypes `a` and `b`."""
+    return _PROMOTED[a, b]
+
+
+def scalar_dtype(value: Scalar) -> DType:
+    """The dtype of a Python scalar on its own."""
+    if isinstance(value, bool):
+        return mx.bool_
+    if isinstance(value, int):
+        return mx.uint64 if value >= 2**63 else mx.int64
+    return dtypes.default_float() if isinstance(value, float) else dtypes.default_complex()
+
+
+def with_scalar(dtype: DType, value: Scalar) -> DType:
+    """The dtype of an operation on an array and a Python scalar, which only matters by its kind."""
+    if isinstance(value, bool) or dtype in dtypes.COMPLEX:
+        return dtype
+    if isinstance(value, int):
+        return scalar_dtype(value) if dtype == mx.bool_ else dtype
+    if dtype not in dtypes.REAL_FLOATING:
+        return scalar_dtype(value)
+    return dtype if isinstance(value, float) else promote(dtype, mx.complex64)
+
+
+def result_dtype(*operands: mx.array | DType | Scalar) -> DType:
+    """The common dtype of arrays, dtypes and Python scalars."""
+    scalars: list[Scalar] = []
+    strong: list[DType] = []
+    for operand in operands:
+        if isinstance(operand, (int, float, complex)):
+            scalars.append(operand)
+        else:
+            strong.append(operand.dtype if isinstance(operand, mx.array) else operand)
+    # Floats first, so that int8, uint8 and float16 give float16 in any order, as in NumPy.
+    strong.sort(key=lambda dtype: dtype not in dtypes.INEXACT)
+    weakest: DType = mx.bool_
+    return reduce(with_scalar, scalars, reduce(promote, strong, weakest))
+
+
+def floating(dtype: DType) -> DType:
+    """`dtype` if it is a float or complex dtype, else the default float dtype."""
+    return dtype if dtype in dtypes.INEXACT else dtypes.default_float()
+
+
+def require_same_kind(source: DType, target: DType) -> None:
+    """Refuse a result that an update of a `target` array could only store by changing its kind."""
+    if source != target and not np.can_cast(dtypes.TO_NUMPY[source], dtypes.TO_NUMPY[target], "same_kind"):
+        raise TypeError(
+            f"cannot store a result of dtype {dtypes.name_of(source)} in an array of dtype "
+            f"{dtypes.name_of(target)}; convert one side with astype"
+        )

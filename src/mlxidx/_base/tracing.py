@@ -1,0 +1,48 @@
+"""Evaluation that knows about MLX's transforms and threads."""
+
+from collections.abc import Callable
+
+import mlx.core as mx
+
+
+def _run(evaluate: Callable[..., None], arrays: tuple[mx.array, ...]) -> bool:
+    try:
+        evaluate(*arrays)
+    except ValueError as error:
+        # MLX 0.32.5 has no tracer flag in Python; these messages are the only signal.
+        if "transformation" not in str(error):
+            raise
+        return False
+    except RuntimeError as error:
+        if "in current thread" not in str(error):
+            raise
+        raise RuntimeError(
+            "this array is still lazy, and MLX can evaluate it only on the thread that built it; "
+            "call mx.eval(x) on that thread before handing x to another"
+        ) from error
+    return True
+
+
+def can_read(*arrays: mx.array) -> bool:
+    """Evaluate `arrays`; return False if `mx.compile` or `mx.vmap` is tracing one of them."""
+    return _run(mx.eval, arrays)  # Waits.
+
+
+def require_values(x: mx.array, purpose: str, remedy: str = "") -> None:
+    """Evaluate `x`, or say that `purpose` cannot be served under a trace."""
+    if not can_read(x):  # Waits.
+        raise ValueError(
+            f"{purpose} needs the array's values, which are unknown under compile and vmap"
+            + (f"; {remedy}" if remedy else "")
+        )
+
+
+def schedule(*arrays: mx.array) -> bool:
+    """Start to evaluate `arrays` without waiting. Return False, and do nothing, if one is traced."""
+    return _run(mx.async_eval, arrays)
+
+
+def is_traced(x: mx.array) -> bool:
+    """Whether any transform, `mx.grad` included, is tracing `x`. Otherwise its evaluation starts."""
+    # An evaluated tracer passes `async_eval` unnoticed, so put a fresh node on it.
+    return not schedule(mx.stop_gradient(x, stream=mx.cpu if x.dtype == mx.float64 else None))
