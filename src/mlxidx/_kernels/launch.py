@@ -1,0 +1,88 @@
+"""One kernel source, launched through `metal_kernel` or `cuda_kernel`."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from importlib.resources import files
+from typing import Any, Final
+
+import mlx.core as mx
+
+from mlxidx._base import device
+from mlxidx._base.axes import Shape
+
+THREADS: Final = 256
+FLIGHT: Final = 4
+# The grid counts threads in an int32. Kernels that may need more groups loop.
+MAX_GROUPS: Final = 2**22
+
+# A kernel writes this word when it meets a bad index. Clearing the word first would clear the large
+# outputs too, so it may start as anything: a false alarm only costs the exact check that follows.
+ALARM: Final = 0x5BD1E995
+
+# Metal binds a smaller input in another address space, which would need a variant of every kernel.
+_LEAST_INPUT: Final = 8
+
+_ALLOWED: Final = os.environ.get("MLXIDX_KERNELS") != "0"
+
+
+def enabled() -> bool:
+    """Whether the current stream runs our kernels, and not their portable twins."""
+    return _ALLOWED and device.backend() != "cpu"
+
+
+def groups_for(items: int, per_group: int) -> int:
+    """How many groups cover `items`, if the grid has room for them."""
+    return min(-(-items // per_group), MAX_GROUPS)
+
+
+@lru_cache(maxsize=1024)
+def _numbers(values: tuple[int, ...]) -> mx.array:
+    # Sizes are inputs, so a new size compiles nothing. They are kept, since CUDA must page in a new buffer.
+    return mx.array([*values, *[0] * (_LEAST_INPUT - len(values))], mx.int64)
+
+
+def _padded(x: mx.array) -> mx.array:
+    return x if x.size >= _LEAST_INPUT else mx.pad(mx.flatten(x), (0, _LEAST_INPUT - x.size))
+
+
+class Kernel:
+    """The kernel in `source/<name>.h`. What follows the line `// KERNEL` in a file is the function's body."""
+
+    def __init__(self, name: str, inputs: str, outputs: str, needs: str = "") -> None:
+        self.name = name
+        self._inputs = [*inputs.split(), "numbers"]
+        self._outputs = outputs.split()
+        self._files = [f"dialect_{device.GPU}", "words", *needs.split(), name]
+
+    @cached_property
+    def _compiled(self) -> Any:
+        folder = files("mlxidx._kernels") / "source"
+        parts = [(folder / f"{name}.h").read_text().partition("// KERNEL\n") for name in self._files]
+        make = mx.fast.metal_kernel if device.GPU == "metal" else mx.fast.cuda_kernel
+        header, body = "".join(part[0] for part in parts), "".join(part[2] for part in parts)
+        return make(f"mlxidx_{self.name}", self._inputs, self._outputs, body, header)
+
+    def __call__(
+        self,
+        inputs: Sequence[mx.array],
+        numbers: tuple[int, ...],
+        outputs: Sequence[tuple[Shape, mx.Dtype]],
+        groups: int,
+        zeroed: bool = False,
+        **template: bool | int | mx.Dtype,
+    ) -> list[mx.array]:
+        """Queue `groups` groups of THREADS threads. No input or output may be empty."""
+        for x in inputs:
+            if x.nbytes > device.MAX_BYTES:  # A broadcast, which the launch would copy out in full.
+                device.check_size(x.shape, x.dtype)
+        return self._compiled(
+            inputs=[*(map(_padded, inputs) if device.GPU == "metal" else inputs), _numbers(numbers)],
+            output_shapes=[shape for shape, _ in outputs],
+            output_dtypes=[dtype for _, dtype in outputs],
+            grid=(groups * THREADS, 1, 1),
+            threadgroup=(THREADS, 1, 1),
+            template=list(template.items()),
+            init_value=0 if zeroed else None,
+            stream=mx.gpu,
+        )

@@ -1,0 +1,23 @@
+"""Launches of the kernels that compact by a mask: count first, then write."""
+
+from typing import Final
+
+import mlx.core as mx
+
+from mlxidx._kernels.launch import THREADS, Kernel
+
+_COUNT: Final = Kernel("count", "mask", "bits counts", needs="prefix")
+_COMPACT: Final = Kernel("compact", "x bits ends", "out", needs="prefix")
+
+
+def pack(mask: mx.array) -> list[mx.array]:
+    """The mask as bits, and the number of ones in each group's share of them."""
+    groups = -(-mask.size // (32 * THREADS))
+    return _COUNT([mask], (mask.size,), [((groups, THREADS), mx.uint32), ((groups,), mx.int64)], groups)
+
+
+def compact(bits: mx.array, counts: mx.array, size: int, x: mx.array | None = None) -> mx.array:
+    """The items of `x` at the first `size` ones, or without `x` their positions. The rest is undefined."""
+    inputs = [bits if x is None else x, bits, mx.cumsum(counts)]
+    output = (size,), mx.int64 if x is None else x.dtype
+    return _COMPACT(inputs, (size,), [output], counts.size, VALUES=x is not None)[0]

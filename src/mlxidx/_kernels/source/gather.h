@@ -1,0 +1,45 @@
+// out[block, entry, :] = x[block, index, :], in the widest words that the rows and addresses allow.
+// `fill` holds at least 16 bytes of the fill value.
+namespace ix {
+
+template <bool PAIR, typename Word, typename Offset, typename I, typename J>
+FUNCTION void gather_words(
+    const DEVICE Word* x, const DEVICE I* first, const DEVICE J* second, const DEVICE Word* fill,
+    DEVICE Word* out, DEVICE uint32_t* alarm, Site<Offset> site, Offset columns, Offset start, Offset stride) {
+  const Offset total = site.outer * site.count * columns;
+  for (; start < total; start += stride) {
+    Place<Offset> place[FLIGHT];
+    I major[FLIGHT];
+    J minor[FLIGHT];
+    Word word[FLIGHT];
+    UNROLL for (int k = 0; k < FLIGHT; k++) {
+      const Offset item = lesser<Offset>(start + k * THREADS, total - 1);
+      place[k] = split(item, site.outer, site.count, columns);
+      const Offset slot = site.along ? item : place[k].row;
+      major[k] = first[slot];
+      minor[k] = PAIR ? second[slot] : J(0);
+    }
+    bool strayed = false;
+    UNROLL for (int k = 0; k < FLIGHT; k++) {
+      const Offset row = locate<PAIR>(major[k], minor[k], site);
+      strayed |= row == site.length;
+      word[k] = *(row == site.length ? fill : x + ((place[k].block * site.length + row) * columns + place[k].column));
+    }
+    UNROLL for (int k = 0; k < FLIGHT; k++) {
+      if (start + k * THREADS < total) out[start + k * THREADS] = word[k];
+    }
+    if (strayed) sound(alarm);
+  }
+}
+
+}  // namespace ix
+
+// KERNEL
+const ix::Site<Offset> site = ix::read_site<Offset>(numbers);
+const Offset bytes = site.inner * Offset(sizeof(*x));
+const uint32_t width = site.along ? uint32_t(sizeof(*x))
+                                  : ix::common_width(16 | bytes | ix::address(x) | ix::address(fill));
+WITH_WORD(width, sizeof(*x), ix::gather_words<PAIR>(
+    (const DEVICE Word*)x, first, second, (const DEVICE Word*)fill, (DEVICE Word*)out, alarm, site,
+    Offset(bytes / sizeof(Word)), Offset(Offset(group) * ix::THREADS * ix::FLIGHT + lane),
+    Offset(Offset(groups) * ix::THREADS * ix::FLIGHT)))

@@ -1,0 +1,55 @@
+// A gather along the last axis. Each group copies a row of x, at most 32 KB, into threadgroup memory
+// with full-width loads, so that the scattered reads never reach the device's memory.
+namespace ix {
+
+template <typename Word>
+FUNCTION void stage_words(const DEVICE Word* from, SHARED Word* to, uint32_t words, uint32_t lane) {
+  for (uint32_t start = lane; start < words; start += THREADS * FLIGHT) {
+    Word word[FLIGHT];
+    UNROLL for (int k = 0; k < FLIGHT; k++) word[k] = from[lesser<uint32_t>(start + k * THREADS, words - 1)];
+    UNROLL for (int k = 0; k < FLIGHT; k++) {
+      if (start + k * THREADS < words) to[start + k * THREADS] = word[k];
+    }
+  }
+}
+
+template <typename Item, typename I>
+FUNCTION void pick_staged(
+    const SHARED Item* row, const DEVICE I* indices, const DEVICE Item* fill, DEVICE Item* out,
+    DEVICE uint32_t* alarm, Site<uint32_t> site, uint32_t lane) {
+  for (uint32_t start = lane; start < site.count; start += THREADS * 2 * FLIGHT) {
+    I index[2 * FLIGHT];
+    UNROLL for (int k = 0; k < 2 * FLIGHT; k++) {
+      index[k] = indices[lesser<uint32_t>(start + k * THREADS, site.count - 1)];
+    }
+    UNROLL for (int k = 0; k < 2 * FLIGHT; k++) {
+      const uint32_t entry = start + k * THREADS;
+      const int32_t place = resolve(index[k], site.length, site.mode);
+      if (entry >= site.count) continue;
+      if (place >= 0) {
+        out[entry] = row[place];
+      } else {
+        out[entry] = fill[0];
+        sound(alarm);
+      }
+    }
+  }
+}
+
+}  // namespace ix
+
+// KERNEL
+typedef typename ix::Sized<sizeof(*x)>::Word Item;
+SHARED_ARRAY uint4 staged[2048];
+const ix::Site<uint32_t> site = ix::read_site<uint32_t>(numbers);
+const uint32_t bytes = site.length * uint32_t(sizeof(Item));
+const uint32_t width = ix::common_width(16 | bytes | ix::address(x));
+for (uint64_t block = group; block < site.outer; block += groups) {
+  WITH_WORD(width, sizeof(Item), ix::stage_words(
+      (const DEVICE Word*)(x + block * site.length), (SHARED Word*)staged, uint32_t(bytes / sizeof(Word)), lane))
+  ix::barrier();
+  ix::pick_staged(
+      (const SHARED Item*)staged, first + (site.along ? block * site.count : 0), (const DEVICE Item*)fill,
+      (DEVICE Item*)out + block * site.count, alarm, site, lane);
+  ix::barrier();
+}

@@ -1,0 +1,92 @@
+"""Launches of the kernels that add up: by index, and along a vector."""
+
+from typing import Final
+
+import mlx.core as mx
+
+from mlxidx._base import dtypes
+from mlxidx._base.axes import MAX_EXTENT, Shape
+from mlxidx._kernels.geometry import ALARM_OUTPUT, Geometry
+from mlxidx._kernels.launch import MAX_GROUPS, THREADS, Kernel, groups_for
+
+_ACCUMULATE: Final = Kernel("accumulate", "first second values order", "table alarm", needs="site")
+_PLACE: Final = Kernel("place", "first second ends", "order filled", needs="site")
+_SCAN: Final = Kernel("scan", "x ends", "out", needs="prefix")
+
+# Sorting the entries by destination pays for this many elements, in rows at least this long.
+_ORDERED_ELEMENTS: Final = 2**22
+_ORDERED_INNER: Final = 16
+# A group's cache is worth clearing and emptying for this many runs per thread, given enough groups.
+_PASSES: Final = 16
+_ENOUGH_GROUPS: Final = 512
+_CACHE_BYTES: Final = 16384
+_TILE: Final = 16 * THREADS
+# MLX 0.32.5 scans a vector with one group, which beats three launches up to about this length.
+LONG_VECTOR: Final = 2**16
+
+
+def _sum_type(dtype: mx.Dtype) -> mx.Dtype:
+    """Integers add as unsigned words, which wrap alike; 16-bit floats add as float32."""
+    return mx.float32 if dtype in dtypes.REAL_FLOATING else dtypes.UNSIGNED_OF_SIZE[max(dtype.size, 4)]
+
+
+def _order_by_destination(geometry: Geometry) -> list[mx.array]:
+    rows = geometry._replace(outer=1, inner=1)
+    counts, alarm = accumulate(rows, mx.array(1, mx.uint32), (rows.length,))
+    order, _ = _PLACE(
+        [*rows.pair, running_sum(counts, mx.uint32)],
+        rows.numbers(),
+        [((rows.entries,), mx.uint32), ((rows.length,), mx.uint32)],
+        groups_for(rows.entries, THREADS),
+        True,
+        PAIR=len(rows.indices) == 2,
+        Offset=rows.offset(4),
+    )
+    return [order, alarm]
+
+
+def accumulate(geometry: Geometry, values: mx.array, shape: Shape, largest: bool = False) -> list[mx.array]:
+    """A table of `shape` with the sum of the real `values` aimed at each place, and the alarm.
+
+    `values` are 0-d or of the selection's shape. With `largest` they are uint32, and the maximum is kept.
+    """
+    sum_type = _sum_type(values.dtype)
+    ordered = (
+        not geometry.along
+        and geometry.inner >= _ORDERED_INNER
+        and geometry.outer * geometry.entries * geometry.inner >= _ORDERED_ELEMENTS
+        and max(geometry.entries, geometry.length) <= MAX_EXTENT
+    )
+    order, *order_alarm = _order_by_destination(geometry) if ordered else geometry.indices[:1]
+    run = 16 if ordered else 4
+    items = geometry.outer * -(-geometry.entries // run) * geometry.inner
+    passes = 1 if ordered else min(-(-items // (THREADS * _ENOUGH_GROUPS)), _PASSES)
+    passes = max(passes, -(-items // (THREADS * MAX_GROUPS)))
+    size = geometry.outer * geometry.length * geometry.inner
+    copies = min(max(_CACHE_BYTES // sum_type.size // size, 1), 32)
+    single = values.ndim == 0
+    table, alarm = _ACCUMULATE(
+        [*geometry.pair, mx.broadcast_to(values, (16,)) if single else values, order],
+        geometry.numbers(single, passes, 1 << (copies.bit_length() - 1)),
+        [(shape, sum_type), ALARM_OUTPUT],
+        groups_for(items, THREADS * passes),
+        True,
+        Offset=geometry.offset(1),
+        Sum=sum_type,
+        RUN=run,
+        LARGEST=largest,
+        ORDERED=ordered,
+        CACHED=not ordered and size < 2**32,
+        **geometry.index_template(),
+    )
+    return [table, *(order_alarm or [alarm])]
+
+
+def running_sum(x: mx.array, dtype: mx.Dtype) -> mx.array:
+    """The inclusive sums of a vector, in float32 for float32 or in a 4- or 8-byte dtype for integers."""
+    if x.size <= LONG_VECTOR:
+        return mx.cumsum(x.astype(dtype))
+    tiles = groups_for(x.size, _TILE)
+    types = {"Item": x.dtype, "Sum": _sum_type(dtype)}
+    (totals,) = _SCAN([x, x], (x.size,), [((tiles,), dtype)], tiles, False, TOTALS=True, **types)
+    return _SCAN([x, mx.cumsum(totals)], (x.size,), [(x.shape, dtype)], tiles, False, TOTALS=False, **types)[0]
