@@ -1,0 +1,1 @@
+"""Bounds, keys, gather, scatter and compaction, on plain `mx.array`."""

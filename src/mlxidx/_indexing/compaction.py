@@ -1,0 +1,88 @@
+"""Results whose length depends on a mask. Each waits once, for the count, unless it is given a size."""
+
+from functools import lru_cache, partial
+from typing import Final
+
+import mlx.core as mx
+import numpy as np
+
+from mlxidx._base.convert import cast, from_numpy, to_numpy
+from mlxidx._base.device import check_size
+from mlxidx._base.tracing import require_values
+from mlxidx._indexing import portable, rules
+from mlxidx._indexing.primitives import gather
+from mlxidx._indexing.site import Site
+from mlxidx._kernels import launch, masks
+
+_PURPOSE: Final = "a result whose length depends on the data"
+_REMEDY: Final = "use where, or nonzero with size="
+_FOUND: Final = Site(0, "trusted", distinct=True)
+
+
+def _counted(mask: mx.array) -> tuple[mx.array, mx.array, int]:
+    bits, counts = masks.pack(mx.stop_gradient(mask))
+    total = mx.sum(counts)
+    require_values(total, _PURPOSE, _REMEDY)  # Waits.
+    size = int(total)
+    check_size((size,), mx.bool_)
+    return bits, counts, size
+
+
+def positions(mask: mx.array) -> mx.array:
+    """The row-major positions of the true entries, as int64."""
+    if mask.size == 0:
+        return mx.zeros((0,), mx.int64)
+    if not launch.enabled():
+        require_values(mask, _PURPOSE, _REMEDY)  # Waits.
+        return from_numpy(np.flatnonzero(to_numpy(mask)), mx.int64)
+    bits, counts, size = _counted(mask)
+    return masks.compact(bits, counts, size) if size else mx.zeros((0,), mx.int64)
+
+
+def coordinates(mask: mx.array) -> tuple[mx.array, ...]:
+    """The indices of the true entries, one array for each axis."""
+    found = positions(mask)
+    return portable.unravel(found, mask.shape) if found.size else (found,) * mask.ndim
+
+
+def _search_first(size: int, mask: mx.array) -> mx.array:
+    seen = mx.cumsum(cast(mx.flatten(mask), mx.int32))
+    found = cast(mx.searchsorted(seen, mx.arange(1, size + 1)), mx.int64)
+    return mx.where(found < mask.size, found, -1)
+
+
+def _compact_first(size: int, mask: mx.array) -> mx.array:
+    bits, counts = masks.pack(mask)
+    return mx.where(mx.arange(size) < mx.sum(counts), masks.compact(bits, counts, size), -1)
+
+
+@lru_cache(maxsize=64)
+def _first_function(size: int) -> rules.Function:
+    return rules.like(partial(_search_first, size), partial(_compact_first, size))
+
+
+def first_positions(mask: mx.array, size: int) -> mx.array:
+    """The first `size` positions of true entries, and -1 after the last. This does not wait."""
+    if size == 0 or mask.size == 0:
+        return mx.full((size,), -1, mx.int64)
+    mask = mx.stop_gradient(mask)
+    return _first_function(size)(mask) if launch.enabled() else _search_first(size, mask)
+
+
+def _read_at(x: mx.array, found: mx.array) -> mx.array:
+    if x.size < 2**31:
+        return gather(mx.flatten(x), [found], _FOUND)
+    return gather(x, portable.unravel(found, x.shape), _FOUND)
+
+
+def compress(x: mx.array, mask: mx.array) -> mx.array:
+    """`x[mask]` for a mask of the same shape."""
+    if not launch.enabled() or mask.size == 0:
+        return _read_at(x, positions(mask))
+    bits, counts, size = _counted(mask)
+    if size == 0:
+        return mx.zeros((0,), x.dtype)
+    return rules.like(
+        lambda x: _read_at(x, masks.compact(bits, counts, size)),
+        lambda x: masks.compact(bits, counts, size, x),
+    )(x)

@@ -1,0 +1,51 @@
+"""Diagonals, read and written."""
+
+from functools import lru_cache, partial
+
+import mlx.core as mx
+
+from mlxidx._base.axes import Shape
+from mlxidx._base.device import check_size
+from mlxidx._indexing import rules
+from mlxidx._indexing.primitives import assign, gather
+from mlxidx._indexing.site import Site
+from mlxidx._kernels import launch, moves
+
+
+def length(rows: int, columns: int, offset: int) -> int:
+    """The number of entries on a diagonal."""
+    return max(min(rows + min(offset, 0), columns - max(offset, 0)), 0)
+
+
+def _indices(count: int, offset: int) -> list[mx.array]:
+    return [mx.arange(start, start + count) for start in (max(-offset, 0), max(offset, 0))]
+
+
+def diagonal(x: mx.array, offset: int, axis1: int, axis2: int) -> mx.array:
+    """The diagonal of two different axes, counted from the front, as the last axis."""
+    count = length(x.shape[axis1], x.shape[axis2], offset)
+    others = [axis for axis in range(x.ndim) if axis not in (axis1, axis2)]
+    if count == 0 or x.size == 0:
+        return mx.zeros([*(x.shape[axis] for axis in others), count], x.dtype)
+    if not others and axis1 == 1:  # Spares a copy of the transposed matrix.
+        axis1, axis2, offset = 0, 1, -offset
+    x = mx.transpose(x, [*others, axis1, axis2])
+    return gather(x, _indices(count, offset), Site(len(others), "trusted", distinct=True))
+
+
+def _embed_by_index(shape: Shape, offset: int, x: mx.array) -> mx.array:
+    return assign(mx.zeros(shape, x.dtype), _indices(x.size, offset), x, Site(0, "trusted", distinct=True))
+
+
+@lru_cache(maxsize=256)
+def _embed_function(shape: Shape, offset: int) -> rules.Function:
+    start = offset if offset >= 0 else -offset * shape[1]
+    return rules.like(partial(_embed_by_index, shape, offset), lambda x: moves.spread(x, shape, start, shape[1] + 1))
+
+
+def embed(x: mx.array, shape: Shape, offset: int) -> mx.array:
+    """A matrix of zeros with the vector `x`, which has just the diagonal's length, on that diagonal."""
+    check_size(shape, x.dtype)
+    if x.size == 0:
+        return mx.zeros(shape, x.dtype)
+    return _embed_function(shape, offset)(x) if launch.enabled() else _embed_by_index(shape, offset, x)

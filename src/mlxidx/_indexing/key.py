@@ -1,0 +1,131 @@
+"""Any NumPy key, normalised into the one record that reads, writes and `.at` share."""
+
+import operator
+from types import EllipsisType
+from typing import Any, Final, NamedTuple, TypeAlias
+
+import mlx.core as mx
+import numpy as np
+
+from mlxidx._base import dtypes
+from mlxidx._base.axes import Shape
+from mlxidx._base.convert import as_array, from_numpy, handle, leaf_types
+from mlxidx._indexing.basic import Basic
+from mlxidx._indexing.bounds import Mode, out_of_bounds
+
+_Entry: TypeAlias = int | slice | EllipsisType | mx.array | None
+
+_MAX_AXES: Final = 64
+_VALID: Final = "only integers, slices (`:`), ellipsis (`...`), None and integer or boolean arrays are valid indices"
+
+
+class Index(NamedTuple):
+    """An array in a key."""
+
+    array: mx.array  # Integers, or a mask of one or more axes.
+    axis: int  # The first axis that it indexes, once the basic part has been applied.
+    source_axis: int  # The same axis in the user's array, for error messages.
+
+
+class Plan(NamedTuple):
+    """What a key selects from an array of a given shape."""
+
+    basic: Basic  # Applied first. It leaves whole the axes that arrays index.
+    indices: tuple[Index, ...]
+    position: int  # Where the broadcast axes of `indices` stand in the result.
+    is_view: bool  # Whether NumPy gives a view, and not a copy or a scalar.
+
+
+def _as_index(entry: Any) -> int | mx.array:
+    if isinstance(entry, mx.array):
+        array = handle(entry)
+    elif not isinstance(entry, (bool, np.bool_, np.ndarray)) and hasattr(entry, "__index__"):
+        try:
+            return operator.index(entry)
+        except TypeError:
+            raise IndexError(f"{_VALID}, not {entry!r:.80}") from None
+    elif any(issubclass(kind, mx.array) for kind in leaf_types(entry)):
+        array = as_array(entry)
+    else:
+        values = np.asarray(entry)
+        if values.size == 0 and not isinstance(entry, np.ndarray):
+            values = values.astype(np.int64)
+        if values.dtype.kind not in "biu":
+            raise IndexError(f"{_VALID}, not {entry!r:.80}")
+        array = from_numpy(values)
+    if array.dtype in dtypes.INEXACT:
+        raise IndexError(f"an index array must hold integers or booleans, not {dtypes.name_of(array.dtype)}")
+    return array
+
+
+def _axes_taken(entry: _Entry) -> int:
+    if isinstance(entry, mx.array) and entry.dtype == mx.bool_:
+        return entry.ndim
+    return 0 if entry is None or entry is ... else 1
+
+
+def _check_mask(mask: mx.array, shape: Shape, axis: int) -> None:
+    for offset, extent in enumerate(mask.shape, axis):
+        if extent not in (shape[offset], 0):  # NumPy lets an empty mask index any length.
+            raise IndexError(
+                f"boolean index did not match indexed array along axis {offset}; size of axis is "
+                f"{shape[offset]} but size of corresponding boolean axis is {extent}"
+            )
+
+
+def make_plan(key: Any, shape: Shape, mode: Mode = "raise") -> Plan:
+    """Check `key` against `shape`. The values in index arrays are checked when they are used."""
+    entries: list[_Entry] = [
+        entry if entry is None or entry is ... or type(entry) in (int, slice) else _as_index(entry)
+        for entry in (key if isinstance(key, tuple) else (key,))
+    ]
+    spare = len(shape) - sum(map(_axes_taken, entries))
+    if spare < 0:
+        raise IndexError(
+            f"too many indices for array: array is {len(shape)}-dimensional, but {len(shape) - spare} were indexed"
+        )
+
+    basic: list[int | range | None] = []
+    indices: list[Index] = []
+    advanced: list[int] = []  # The places in the key of arrays and integers.
+    axis = kept = position = 0  # Axes consumed so far, and axes produced.
+    has_ellipsis = False
+    for place, entry in enumerate(entries):
+        if entry is None:
+            basic.append(None)
+            kept += 1
+        elif isinstance(entry, slice):
+            basic.append(range(shape[axis])[entry])
+            axis, kept = axis + 1, kept + 1
+        elif isinstance(entry, EllipsisType):
+            if has_ellipsis:
+                raise IndexError("an index can only have a single ellipsis ('...')")
+            has_ellipsis = True
+            basic += map(range, shape[axis : axis + spare])
+            axis, kept = axis + spare, kept + spare
+        else:
+            if not advanced:
+                position = kept
+            advanced.append(place)
+            if isinstance(entry, int):
+                if -shape[axis] <= entry < shape[axis]:
+                    basic.append(entry % shape[axis])
+                    axis += 1
+                    continue
+                if mode == "raise":
+                    raise out_of_bounds(entry, axis, shape[axis])
+                entry = as_array(entry)
+            taken = _axes_taken(entry)
+            if entry.dtype == mx.bool_:
+                _check_mask(entry, shape, axis)
+            # A 0-d mask indexes a new axis of length one.
+            indices.append(Index(entry if taken else mx.reshape(entry, (1,)), kept, axis))
+            basic += map(range, shape[axis : axis + taken]) if taken else [None]
+            axis, kept = axis + taken, kept + max(taken, 1)
+
+    ndim = kept + len(shape) - axis
+    if ndim > _MAX_AXES:
+        raise IndexError(f"the result would have {ndim} axes; the limit is {_MAX_AXES}")
+    if advanced and advanced[-1] - advanced[0] >= len(advanced):
+        position = 0  # Something stands between two of them, so NumPy puts their axes first.
+    return Plan(tuple(basic), tuple(indices), position, not indices and (has_ellipsis or ndim > 0))

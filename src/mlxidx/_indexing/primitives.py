@@ -1,0 +1,221 @@
+"""Gather, assign and add by index arrays. They are linear, and each one's derivative is made of the others.
+
+`values` have the dtype of `x`, and are 0-d or of the selection's shape.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Final, TypeAlias
+
+import mlx.core as mx
+import numpy as np
+
+from mlxidx._base import dtypes
+from mlxidx._base.convert import cast, from_numpy, to_numpy
+from mlxidx._base.device import backend, check_size
+from mlxidx._indexing import portable
+from mlxidx._indexing.bounds import FEW, default_fill
+from mlxidx._indexing.rules import Arrays, Jvp, Vjp, with_rules
+from mlxidx._indexing.site import Site, geometry, run_checked, settled
+from mlxidx._kernels import launch, moves, sums
+
+Update: TypeAlias = Callable[[mx.array, Arrays, mx.array, Site], mx.array]
+
+# Up to this many elements, the launch is the whole cost, and MLX's own operations have the cheaper one.
+SMALL: Final = 2**14
+# A kernel writes a new array. MLX's scatter updates in place, which wins if x is this much larger.
+_SPARSE: Final = 16
+# From here one pass over x costs more than the sort that orders a GPU's writes.
+_LARGE_BYTES: Final = 2**25
+
+
+@lru_cache
+def _default_fills(dtype: mx.Dtype) -> mx.array:
+    return from_numpy(np.full(16, default_fill(dtype), dtypes.TO_NUMPY[dtype]), dtype)
+
+
+def _in_front(x: mx.array, axis: int | None, size: int) -> mx.array:
+    return mx.broadcast_to(x, (size, *x.shape)) if axis is None else mx.moveaxis(x, axis, 0)
+
+
+def _batched(
+    site: Site, axes: Sequence[int | None], x: mx.array, other: mx.array, *indices: mx.array
+) -> tuple[list[mx.array], Site, int]:
+    """One access that serves a whole batch: its arguments, its site and the batch axis of its arrays."""
+    arrays = x, other, *indices
+    size = next(a.shape[axis] for a, axis in zip(arrays, axes, strict=True) if axis is not None)
+    x, other, *lifted = (_in_front(a, axis, size) for a, axis in zip(arrays, axes, strict=True))
+    if site.along:
+        return [x, other, *lifted], site._replace(axis=site.axis + 1), 0
+    if all(axis is None for axis in axes[2:]):
+        return [x, other, *indices], site._replace(axis=site.axis + 1), 0
+    member = mx.reshape(mx.arange(size), (size,) + (1,) * (lifted[0].ndim - 1))
+    return (
+        [mx.moveaxis(x, 0, site.axis), other, mx.broadcast_to(member, lifted[0].shape), *lifted],
+        site,
+        site.axis,
+    )
+
+
+def update_rules(
+    update: Update, forward: Callable[..., Arrays], site: Site, vjp: Vjp, jvp: Jvp
+) -> Callable[..., Arrays]:
+    """Give `forward(x, values, *indices)`, which computes `update`, these derivatives and the vmap rule."""
+
+    def vmap(axes: Sequence[int | None], *primals: mx.array) -> tuple[mx.array, int]:
+        (x, values, *indices), whole, axis = _batched(site.unchecked, axes, *primals)
+        shape = list(whole.selected_shape(x, indices))
+        shape.insert(0, shape.pop(axis))
+        values = mx.reshape(values, values.shape + (1,) * (len(shape) - values.ndim))
+        return update(x, indices, mx.moveaxis(mx.broadcast_to(values, shape), 0, axis), whole), axis
+
+    return with_rules(forward, vjp, jvp, vmap, has_alarm=site.mode == "raise")
+
+
+def _zero(x: mx.array) -> mx.array:
+    return mx.zeros((), x.dtype)
+
+
+def _like_values(gradient: mx.array, values: mx.array) -> mx.array:
+    return gradient if values.ndim else mx.sum(gradient)
+
+
+@lru_cache(maxsize=256)
+def _gather_function(site: Site, by_kernel: bool) -> Callable[..., Arrays]:
+    again = site.unchecked
+
+    def forward(x: mx.array, fills: mx.array, *indices: mx.array) -> Arrays:
+        if by_kernel:
+            return moves.gather(x, geometry(x, indices, site), fills, site.selected_shape(x, indices))
+        return [portable.gather(x, indices, site, fills)]
+
+    def vjp(cotangent: mx.array, x: mx.array, _: mx.array, *indices: mx.array) -> Arrays:
+        return [add(mx.zeros_like(x), indices, cotangent, again)]
+
+    def jvp(tangents: Arrays, x: mx.array, _: mx.array, *indices: mx.array) -> mx.array:
+        return gather(tangents[0], indices, again, _zero(x))
+
+    def vmap(axes: Sequence[int | None], x: mx.array, fills: mx.array, *indices: mx.array) -> tuple[mx.array, int]:
+        if axes[1] is not None:
+            raise ValueError("vmap cannot map over fill_value; choose the fill values afterwards with where")
+        (batch, _, *every), whole, axis = _batched(again, axes, x, fills, *indices)
+        if axes[0] is None and not site.along:  # All members read the same array.
+            return gather(x, every[1:], again, fills[0]), axis
+        return gather(batch, every, whole, fills[0]), axis
+
+    return with_rules(forward, vjp, jvp, vmap, has_alarm=site.mode == "raise")
+
+
+def gather(x: mx.array, indices: Arrays, site: Site, fill: mx.array | None = None) -> mx.array:
+    """The selection. `fill`, 0-d and of the dtype of `x`, is what a bad index reads in mode "fill"."""
+    shape = site.selected_shape(x, indices)
+    size = math.prod(shape)
+    if 0 < size <= SMALL and x.size and len(indices) == 1 and not site.along:
+        site = settled(x, indices, site)
+        if site.mode == "trusted":
+            return mx.take(x, mx.stop_gradient(indices[0]), site.axis)
+    check_size(shape, x.dtype)
+    fills = _default_fills(x.dtype) if fill is None else mx.broadcast_to(mx.stop_gradient(fill), (16,))
+    if size == 0 or x.size == 0:
+        settled(x, indices, site)
+        return mx.full(shape, fills[0], x.dtype)
+    by_kernel = launch.enabled()
+    return run_checked(
+        x, indices, site, by_kernel, lambda arrays, site: _gather_function(site, by_kernel)(x, fills, *arrays)
+    )
+
+
+def run_update(
+    function: Callable[[Site, bool], Callable[..., Arrays]],
+    by_kernel: bool,
+    x: mx.array,
+    indices: Arrays,
+    values: mx.array,
+    site: Site,
+) -> mx.array:
+    """Check the indices, and call `function(site, by_kernel)` unless there is nothing to update."""
+    if x.size == 0 or indices[0].size == 0:
+        settled(x, indices, site)
+        return x
+    return run_checked(x, indices, site, by_kernel, lambda arrays, site: function(site, by_kernel)(x, values, *arrays))
+
+
+@lru_cache(maxsize=256)
+def _assign_function(site: Site, by_kernel: bool) -> Callable[..., Arrays]:
+    again = site.unchecked
+
+    def forward(x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
+        if by_kernel:
+            return moves.assign(x, geometry(x, indices, site), values)
+        return [portable.assign(x, indices, values, site)]
+
+    def vjp(cotangent: mx.array, x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
+        reached = gather(cotangent, indices, again, _zero(x))
+        if not site.distinct:
+            reached = mx.where(_wins(x, indices, again), reached, _zero(x))
+        return [assign(cotangent, indices, _zero(x), again), _like_values(reached, values)]
+
+    def jvp(tangents: Arrays, _x: mx.array, _values: mx.array, *indices: mx.array) -> mx.array:
+        return assign(tangents[0], indices, tangents[1], again)
+
+    return update_rules(assign, forward, site, vjp, jvp)
+
+
+def _wins(x: mx.array, indices: Arrays, site: Site) -> mx.array:
+    """Whether each entry is the last for its place, shaped to broadcast against the selection."""
+    indexed = range(x.ndim) if site.along else range(site.axis, site.axis + len(indices))
+    places = mx.zeros([extent if axis in indexed else 1 for axis, extent in enumerate(x.shape)], mx.int32)
+    entries = mx.reshape(mx.arange(indices[0].size), site.selected_shape(places, indices))
+    return gather(assign(places, indices, entries, site), indices, site) == entries
+
+
+def assign(x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.array:
+    """`x` with `values` in the selection. Of repeated indices the last wins, and only it has a gradient."""
+    by_kernel = launch.enabled()
+    count = indices[0].size
+    if count <= FEW and site.mode == "raise" and len(indices) == 1 and not site.along and backend() != "cpu":
+        site = settled(x, indices, site)
+        if site.mode == "trusted":
+            site = site._replace(distinct=len(set(to_numpy(indices[0]).ravel().tolist())) == count)
+    if by_kernel and count <= FEW and (site.distinct or x.nbytes >= _LARGE_BYTES):
+        by_kernel = math.prod(site.selected_shape(x, indices)) > max(SMALL, x.size // _SPARSE)
+    return run_update(_assign_function, by_kernel, x, indices, values, site)
+
+
+@lru_cache(maxsize=256)
+def _add_function(site: Site, by_kernel: bool) -> Callable[..., Arrays]:
+    again = site.unchecked
+
+    def forward(x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
+        if by_kernel:
+            totals, alarm = sums.accumulate(geometry(x, indices, site), values, x.shape)
+            return [portable.add_totals(x, totals), alarm]
+        if x.dtype in dtypes.INTEGRAL and x.itemsize == 8 and backend() != "cpu":
+            return [portable.fold(x, indices, values, site, mx.add)]
+        wide = mx.float32 if _is_half(x) else x.dtype
+        return [cast(portable.reduce(cast(x, wide), indices, cast(values, wide), site, "add"), x.dtype)]
+
+    def vjp(cotangent: mx.array, x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
+        return [cotangent, _like_values(gather(cotangent, indices, again, _zero(x)), values)]
+
+    def jvp(tangents: Arrays, _x: mx.array, _values: mx.array, *indices: mx.array) -> mx.array:
+        return add(tangents[0], indices, tangents[1], again)
+
+    return update_rules(add, forward, site, vjp, jvp)
+
+
+def _is_half(x: mx.array) -> bool:
+    return x.dtype in (mx.float16, mx.bfloat16)
+
+
+def is_dense(x: mx.array, indices: Arrays, site: Site) -> bool:
+    """Whether an update is worth a kernel's table, which is cleared and then joined with `x`."""
+    return math.prod(site.selected_shape(x, indices)) > max(SMALL, x.size // 2)
+
+
+def add(x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.array:
+    """`x` with each value added at its index. 16-bit floats are summed in float32 and rounded once."""
+    mlx_can = x.itemsize <= 4 and not _is_half(x)
+    by_kernel = launch.enabled() and x.dtype != mx.complex64 and (not mlx_can or is_dense(x, indices, site))
+    return run_update(_add_function, by_kernel, x, indices, values, site)

@@ -1,0 +1,76 @@
+"""Derivative and vmap rules for functions that MLX cannot see into."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeAlias
+
+import mlx.core as mx
+
+from mlxidx._base.device import routed
+
+Arrays: TypeAlias = Sequence[mx.array]
+Function: TypeAlias = Callable[..., mx.array]
+# (cotangent, *primals) -> the gradients of the leading primals; the others get zeros.
+Vjp: TypeAlias = Callable[..., Arrays]
+# (tangents, *primals) -> the result's tangent. A primal without a tangent is given zeros.
+Jvp: TypeAlias = Callable[..., mx.array]
+# (axes, *primals) -> the result and its batch axis.
+Vmap: TypeAlias = Callable[..., tuple[mx.array, int]]
+
+
+def _as_tuple(value: Any) -> tuple[Any, ...]:
+    """`mx.custom_function` unwraps a lone argument."""
+    return value if isinstance(value, tuple) else (value,)
+
+
+def with_rules(
+    forward: Callable[..., Arrays], vjp: Vjp, jvp: Jvp, vmap: Vmap, *, has_alarm: bool = False
+) -> Callable[..., Arrays]:
+    """`forward` with these rules. It returns a result, and with `has_alarm` an alarm, which has none."""
+
+    def backward(primals: Arrays, cotangent: mx.array) -> Arrays:
+        gradients = vjp(cotangent, *primals)
+        return (*gradients, *map(mx.zeros_like, primals[len(gradients) :]))
+
+    def tangent(primals: Arrays, tangents: Sequence[mx.array | None]) -> mx.array:
+        return jvp([mx.zeros_like(p) if t is None else t for p, t in zip(primals, tangents, strict=True)], *primals)
+
+    def silent() -> list[mx.array]:
+        return [mx.zeros((1,), mx.uint32)] if has_alarm else []
+
+    def batch(primals: Any, axes: Any) -> tuple[list[mx.array], list[int | None]]:
+        result, axis = routed(partial(vmap, _as_tuple(axes)), *_as_tuple(primals))
+        return [result, *silent()], [axis, None][: 1 + has_alarm]
+
+    # MLX calls the rules later, from its own stream, so each chooses a stream anew.
+    function: Any = mx.custom_function(lambda *arrays: list(forward(*arrays))[: 1 + has_alarm])
+    function.vjp(lambda primals, cotangents, _: routed(backward, _as_tuple(primals), cotangents[0]))
+    function.jvp(lambda primals, tangents: [routed(tangent, _as_tuple(primals), _as_tuple(tangents)), *silent()])
+    function.vmap(batch)
+    return function
+
+
+def derivatives_of(reference: Function, inputs: int) -> tuple[Vjp, Jvp]:
+    """The rules of a differentiable function, with respect to its first `inputs` arguments."""
+
+    def partly(primals: Arrays) -> Function:
+        constants = [mx.stop_gradient(primal) for primal in primals[inputs:]]
+        return lambda *leading: reference(*leading, *constants)
+
+    def vjp(cotangent: mx.array, *primals: mx.array) -> Arrays:
+        return mx.vjp(partly(primals), list(primals[:inputs]), [cotangent])[1]
+
+    def jvp(tangents: Arrays, *primals: mx.array) -> mx.array:
+        return mx.jvp(partly(primals), list(primals[:inputs]), list(tangents[:inputs]))[1][0]
+
+    return vjp, jvp
+
+
+def like(reference: Function, fast: Function) -> Function:
+    """`fast`, with the rules of `reference`, which gives the same values. The first argument has a gradient."""
+    function = with_rules(
+        lambda *arrays: [fast(*arrays)],
+        *derivatives_of(reference, 1),
+        lambda axes, *primals: (mx.vmap(reference, axes if len(axes) > 1 else axes[0])(*primals), 0),
+    )
+    return lambda *arrays: function(*arrays)[0]

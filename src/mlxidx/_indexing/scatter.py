@@ -1,0 +1,115 @@
+"""Updates by index arrays, with every operation of `.at`."""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Final, Literal, TypeAlias
+
+import mlx.core as mx
+
+from mlxidx._base import dtypes
+from mlxidx._base.convert import cast
+from mlxidx._base.device import backend
+from mlxidx._indexing import ordering, portable
+from mlxidx._indexing.primitives import add, assign, gather, is_dense, run_update, update_rules
+from mlxidx._indexing.rules import Arrays, derivatives_of
+from mlxidx._indexing.site import Site, geometry
+from mlxidx._kernels import launch, sums
+
+Operation: TypeAlias = Literal["set", "add", "subtract", "multiply", "divide", "min", "max"]
+
+# Each operation where no place is named twice.
+COMBINE: Final[dict[Operation, Callable[[mx.array, mx.array], mx.array]]] = {
+    "set": lambda _, values: values,
+    "add": mx.add,
+    "subtract": mx.subtract,
+    "multiply": mx.multiply,
+    "divide": mx.divide,
+    "min": partial(ordering.extreme, largest=False),
+    "max": partial(ordering.extreme, largest=True),
+}
+
+
+def _widened(x: mx.array) -> mx.array:
+    return cast(x, mx.float32) if x.dtype in (mx.float16, mx.bfloat16) else x
+
+
+@lru_cache(maxsize=256)
+def _multiply_function(site: Site, _: bool) -> Callable[..., Arrays]:
+    def reference(x: mx.array, values: mx.array, *indices: mx.array) -> mx.array:
+        return portable.fold(x, indices, values, site, mx.multiply)
+
+    def forward(x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
+        # Metal cannot swap 64 bits atomically, and a dropped complex factor has no neutral stand-in.
+        if x.dtype == mx.complex64 or (x.itemsize == 8 and backend() != "cpu"):
+            return [reference(x, values, *indices)]
+        return [portable.reduce(x, indices, values, site, "multiply")]
+
+    return update_rules(_multiply, forward, site, *derivatives_of(reference, 2))
+
+
+def _multiply(x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.array:
+    return cast(run_update(_multiply_function, False, _widened(x), indices, _widened(values), site), x.dtype)
+
+
+def _divide(x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.array:
+    divisors = _multiply(mx.ones_like(_widened(x)), indices, _widened(values), site)
+    named = assign(mx.zeros(x.shape, mx.bool_), indices, mx.array(True), site.unchecked)
+    return mx.where(named, cast(x / divisors, x.dtype), x)
+
+
+def _largest_words(x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.array:
+    """The maximum by index of uint32 or uint64 keys."""
+    if x.itemsize == 8 and backend() != "cpu":
+        # Metal has no usable 64-bit maximum: settle the high halves, then the low halves of the winners.
+        high_x, high_values = (cast(words >> 32, mx.uint32) for words in (x, values))
+        high = _largest_words(high_x, indices, high_values, site)
+        low_x = mx.where(high_x == high, cast(x, mx.uint32), 0)
+        low_values = mx.where(high_values == gather(high, indices, site), cast(values, mx.uint32), 0)
+        return cast(high, mx.uint64) << 32 | cast(_largest_words(low_x, indices, low_values, site), mx.uint64)
+    if launch.enabled() and is_dense(x, indices, site):
+        return mx.maximum(x, sums.accumulate(geometry(x, indices, site), values, x.shape, largest=True)[0])
+    return portable.reduce(x, indices, values, site, "maximum")
+
+
+@lru_cache(maxsize=256)
+def _extreme_function(largest: bool, site: Site, _: bool) -> Callable[..., Arrays]:
+    update = partial(_extreme, largest)
+
+    def forward(x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
+        if x.dtype == mx.complex64:
+            return [portable.fold(x, indices, values, site, partial(ordering.extreme, largest=largest))]
+        keys = _largest_words(ordering.to_key(x, largest), indices, ordering.to_key(values, largest), site)
+        return [ordering.from_key(keys, x, largest)]
+
+    def mean_of_winners(x: mx.array, values: mx.array, *indices: mx.array) -> mx.array:
+        """A linear function with the same derivative: ties share it equally, as in PyTorch."""
+        result = mx.stop_gradient(update(x, indices, values, site))
+        x_wins, value_wins = x == result, values == gather(result, indices, site)
+        winners = add(cast(x_wins, x.dtype), indices, cast(value_wins, x.dtype), site)
+        total = add(mx.where(x_wins, x, 0), indices, mx.where(value_wins, values, 0), site)
+        return total / mx.stop_gradient(mx.where(winners == 0, 1, winners))
+
+    return update_rules(update, forward, site, *derivatives_of(mean_of_winners, 2))
+
+
+def _extreme(largest: bool, x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.array:
+    return run_update(partial(_extreme_function, largest), False, x, indices, values, site)
+
+
+def require_operation(operation: Operation, dtype: mx.Dtype) -> None:
+    """Refuse an operation whose result an array of `dtype` cannot hold."""
+    if (operation == "divide" and dtype not in dtypes.INEXACT) or (operation == "subtract" and dtype == mx.bool_):
+        raise TypeError(f"cannot {operation} in an array of dtype {dtypes.name_of(dtype)}; convert it with astype")
+
+
+def scatter(x: mx.array, indices: Arrays, values: mx.array, site: Site, operation: Operation = "set") -> mx.array:
+    """`x` after the update. `values` have its dtype, and are 0-d or of the selection's shape."""
+    if x.dtype == mx.bool_ and operation in ("add", "multiply"):
+        operation = "max" if operation == "add" else "min"
+    if operation == "set":
+        return assign(x, indices, values, site)
+    if operation in ("add", "subtract"):
+        return add(x, indices, values if operation == "add" else -values, site)
+    if operation in ("min", "max"):
+        return _extreme(operation == "max", x, indices, values, site)
+    return (_multiply if operation == "multiply" else _divide)(x, indices, values, site)
