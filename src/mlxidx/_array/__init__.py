@@ -1,0 +1,1 @@
+"""The array classes and their views."""

@@ -1,0 +1,127 @@
+"""The `Array` class: construction, indexing and iteration.
+
+`_api.methods` and `_api.operators` add the methods and operators, which are the namespace's functions.
+"""
+
+from collections.abc import Iterator
+from threading import get_ident
+from typing import Any, Final
+
+import mlx.core as mx
+
+from mlxidx._array import export, views
+from mlxidx._array.pending import MAIN_THREAD, note_write
+from mlxidx._array.steps import BROADCAST, SELECT, Kind
+from mlxidx._array.views import attach
+from mlxidx._base import device
+from mlxidx._base.axes import as_shape
+from mlxidx._base.convert import as_array, handle, scalar
+from mlxidx._base.device import MAX_BYTES, routed
+from mlxidx._base.tracing import schedule
+from mlxidx._indexing import access
+from mlxidx._indexing.basic import mlx_get, mlx_set, select, selected_shape
+from mlxidx._indexing.key import make_plan
+
+# The hash of the dtype that the short cuts must leave to `routed`; a hash compares faster than a dtype.
+_CPU_ONLY: Final = hash(mx.float64) if device.GPU else None
+
+
+class Array(mx.array):
+    """An MLX array that follows the array API standard and NumPy's indexing. Make one with `asarray`."""
+
+    __slots__ = ()
+    __module__ = "mlxidx"
+
+    __array__ = export.as_ndarray  # type: ignore[assignment]
+    __buffer__ = export.as_buffer
+
+    def __getitem__(self, key: Any, /) -> "Array":
+        """Read with any NumPy key. A key without arrays gives a view that writes through."""
+        if type(key) is slice and (shape := self.shape) and hash(self.dtype) != _CPU_ONLY:
+            rows = range(shape[0])[key]
+            if rows.step == 1 and get_ident() == MAIN_THREAD:
+                result: Any = mlx_get(self, slice(rows.start, rows.stop))
+                result.__class__ = Array
+                attach(result, self, SELECT, (rows,))
+                return result
+        return routed(_read, self, key)
+
+    def __setitem__(self, key: Any, value: Any, /) -> None:
+        """Write with any NumPy key. With repeated indices the last value wins."""
+        if (
+            type(key) is int
+            and type(value) in (int, float)
+            and (shape := self.shape)
+            and -shape[0] <= key < shape[0]
+            and hash(dtype := self.dtype) != _CPU_ONLY
+            and views.is_alone(self)
+        ):
+            mlx_set(self, key, scalar(value, dtype))
+            note_write(self)
+        else:
+            routed(_write, self, key, value)
+
+    def __iter__(self) -> Iterator["Array"]:  # type: ignore[override]
+        """Iterate over the first axis. The rows of an array of two or more axes are views."""
+        if self.ndim == 0:
+            raise TypeError("iteration over a 0-d array")
+        return map(self.__getitem__, range(len(self))) if self.ndim == 1 else _rows(self)
+
+
+export.route_buffer_through_python(Array)
+
+
+def own(fresh: mx.array) -> Array:
+    """Turn a handle that nobody else holds into an `Array`."""
+    if fresh.nbytes > MAX_BYTES:
+        device.check_size(fresh.shape, fresh.dtype)
+    return _retag(fresh)
+
+
+def _retag(fresh: Any) -> Array:
+    fresh.__class__ = Array
+    if get_ident() != MAIN_THREAD:
+        schedule(fresh)
+    return fresh
+
+
+def view_of(base: mx.array, kind: Kind, argument: Any) -> Array:
+    """A write-through view of `base`, which must be the user's own object and not a handle on it."""
+    if kind is BROADCAST:
+        argument = as_shape(argument)
+    view = _retag(handle(kind.cut(handle(base), argument)))
+    attach(view, base, kind, argument)
+    return view
+
+
+def _read(x: Array, key: Any) -> Array:
+    plan = make_plan(key, x.shape)
+    if plan.indices:
+        return own(handle(access.read(handle(x), plan)))
+    result = _retag(select(x, plan.basic))
+    if plan.is_view:
+        attach(result, x, SELECT, plan.basic)
+    return result
+
+
+def _write(x: Array, key: Any, value: Any) -> None:
+    plan = make_plan(key, x.shape)
+    if plan.is_view and views.is_selection(value, x, plan.basic) and views.is_writeable(x):
+        return
+    values = as_array(value, x.dtype)
+    if plan.indices:
+        views.assign(x, plan.basic, access.updated_selection(handle(x), plan, values))
+    else:
+        views.assign(x, plan.basic, access.fitted(values, selected_shape(x.shape, plan.basic)))
+
+
+def _rows(x: Array) -> Iterator[Array]:
+    # MLX copies an array that is written while a read of it is outstanding. Cutting rows ahead, in
+    # blocks that double, makes a loop that reads and writes each row copy it once per block.
+    start = 0
+    while start < len(x):
+        stop = min(2 * start + 1, len(x))
+        block = [x[row] for row in reversed(range(start, stop))]
+        while block:
+            yield block.pop()
+        start = stop

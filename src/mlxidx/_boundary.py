@@ -1,0 +1,152 @@
+"""The way into and out of every public function.
+
+A function under `@public` is written for plain `mx.array`. Its annotations say how each argument is read:
+
+- `mx.array`: anything array-like arrives as a plain handle, with MLX's own operators.
+- `Operand`: the same, but Python and NumPy scalars arrive as Python scalars.
+- `Sequence[mx.array]`: a list of plain handles.
+- `Array`: an MLX array arrives as the user's own object, to be viewed or returned as it is.
+- `Target`: the same, for a function that writes to it. Nothing else is accepted.
+- `DType`: an MLX dtype.
+
+Any of them may also be `| None`. A parameter called `device` is checked. float64 work runs on the CPU
+stream, a call with a complex128 operand or result goes to NumPy, and results come back as `Array`.
+"""
+
+import inspect
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Annotated, Any, Final, ParamSpec, TypeAlias, TypeVar, overload
+
+import array_api_compat.numpy as numpy_namespace
+import mlx.core as mx
+import numpy as np
+
+from mlxidx._array.array import Array, own
+from mlxidx._array.complex128 import Complex128Array, from_host, to_host
+from mlxidx._base.convert import as_array, handle
+from mlxidx._base.device import check_device, routed
+from mlxidx._base.dtypes import DType, NeedsComplex128, as_dtype, native
+
+P = ParamSpec("P")
+R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
+
+Operand: TypeAlias = mx.array | bool | int | float | complex
+Target: TypeAlias = Annotated[Array, "written in place"]
+
+_Reader: TypeAlias = Callable[[Any], Any]
+
+
+def _read_array(value: Any) -> mx.array:
+    if isinstance(value, mx.array):
+        return handle(value)
+    if isinstance(value, Complex128Array):
+        raise NeedsComplex128
+    return as_array(value)
+
+
+def _read_operand(value: Any) -> Operand:
+    if isinstance(value, (np.number, np.bool_)):
+        return value.item()
+    return value if isinstance(value, (int, float, complex)) else _read_array(value)
+
+
+def _read_object(value: Any) -> mx.array:
+    return value if isinstance(value, mx.array) else own(_read_array(value))
+
+
+def _read_target(value: Any) -> mx.array:
+    if not isinstance(value, (mx.array, Complex128Array)):
+        raise TypeError(f"cannot write in place to a {type(value).__name__}; make it an array with asarray first")
+    return _read_object(value)
+
+
+def _optional(read: _Reader) -> _Reader:
+    return lambda value: None if value is None else read(value)
+
+
+_READERS: Final[dict[Any, _Reader]] = {
+    mx.array: _read_array,
+    Operand: _read_operand,
+    Sequence[mx.array]: lambda values: [_read_array(value) for value in values],
+    Array: _read_object,
+    Target: _read_target,
+    DType: lambda value: native(as_dtype(value)),
+}
+_READERS.update({annotation | None: _optional(read) for annotation, read in _READERS.items()})
+
+
+def present(result: Any) -> Any:
+    """`result` with an `Array` for each plain array in it or in its tuples."""
+    if type(result) is mx.array:
+        return own(handle(result))
+    if isinstance(result, tuple):
+        items = map(present, result)
+        return result._make(items) if hasattr(result, "_make") else tuple(items)
+    return result
+
+
+def complex128_by(counterpart: Callable[..., Any]) -> Callable[[F], F]:
+    """Under `@public`: name the NumPy code for complex128, if it is not the function of the same name.
+
+    `counterpart` receives and returns ndarrays. It is not given `device`.
+    """
+
+    def mark(function: F) -> F:
+        function.__dict__["_counterpart"] = counterpart
+        return function
+
+    return mark
+
+
+def _through_numpy(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    inspect.signature(function).bind(*args, **kwargs)
+    check_device(kwargs.pop("device", None))
+    extension = function.__module__.rpartition(".")[2]
+    namespace = getattr(numpy_namespace, extension) if extension in ("linalg", "fft") else numpy_namespace
+    counterpart = function.__dict__.get("_counterpart") or getattr(namespace, function.__name__)
+    with np.errstate(all="ignore"):
+        return from_host(counterpart(*map(to_host, args), **{name: to_host(v) for name, v in kwargs.items()}))
+
+
+@overload
+def public(function: Callable[P, mx.array]) -> Callable[P, Array]: ...
+@overload
+def public(function: Callable[P, R]) -> Callable[P, R]: ...
+def public(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a function of plain arrays part of the namespace, as this module's docstring describes."""
+    by_place: list[tuple[int, _Reader]] = []
+    by_name: dict[str, _Reader] = {}
+    variadic: tuple[int, _Reader] | None = None
+    for place, parameter in enumerate(inspect.signature(function).parameters.values()):
+        read = check_device if parameter.name == "device" else _READERS.get(parameter.annotation)
+        if read is None:
+            continue
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            variadic = place, read
+        elif parameter.kind is not parameter.KEYWORD_ONLY:
+            by_place.append((place, read))
+        by_name[parameter.name] = read
+
+    def convert_and_call(*args: Any, **kwargs: Any) -> Any:
+        converted = list(args)
+        for place, read in by_place:
+            if place < len(args):
+                converted[place] = read(args[place])
+        if variadic:
+            converted[variadic[0] :] = map(variadic[1], args[variadic[0] :])
+        for name in kwargs:
+            if name in by_name:
+                kwargs[name] = by_name[name](kwargs[name])
+        return present(function(*converted, **kwargs))
+
+    @wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return routed(convert_and_call, *args, **kwargs)
+        except NeedsComplex128:
+            pass
+        return _through_numpy(function, args, kwargs)
+
+    return call

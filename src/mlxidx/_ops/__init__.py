@@ -1,0 +1,1 @@
+"""Arithmetic where MLX differs from the standard, on plain `mx.array`."""
