@@ -58,12 +58,17 @@ def backend() -> Backend:
         return GPU if mx.default_device().type == mx.gpu else "cpu"
 
 
+def on_stream(stream: Any, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+    """Call `function` with `stream`, or the default stream of that device, current."""
+    with _switching, mx.stream(stream):
+        return function(*args, **kwargs)
+
+
 def on_cpu(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     """Call `function` with the CPU stream current."""
     if not GPU:
         return function(*args, **kwargs)
-    with _switching, mx.stream(mx.default_stream(mx.Device(mx.cpu))):
-        return function(*args, **kwargs)
+    return on_stream(mx.default_stream(mx.Device(mx.cpu)), function, *args, **kwargs)
 
 
 def routed(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
