@@ -1,3 +1,69 @@
-"""To be written."""
+"""The standard's searching functions, apart from `nonzero`."""
 
-__all__: list[str] = []
+from typing import Literal
+
+import mlx.core as mx
+
+from mlxidx._base import dtypes
+from mlxidx._base.axes import many_axes, single_axis
+from mlxidx._base.convert import cast, common
+from mlxidx._boundary import Operand, public
+from mlxidx._indexing.primitives import gather
+from mlxidx._indexing.site import Site
+from mlxidx._ops import order
+from mlxidx._ops.summation import total
+
+__all__ = ["argmax", "argmin", "count_nonzero", "searchsorted", "where"]
+
+
+def _arg_extreme(x: mx.array, axis: int | None, keepdims: bool, largest: bool) -> mx.array:
+    if axis is not None:
+        return order.arg_extreme(x, single_axis(axis, x.ndim), keepdims, largest)
+    index = order.arg_extreme(mx.flatten(x), 0, False, largest)
+    return mx.reshape(index, (1,) * x.ndim) if keepdims else index
+
+
+@public
+def argmax(x: mx.array, /, *, axis: int | None = None, keepdims: bool = False) -> mx.array:
+    """The index of the first NaN, or else of the first maximum."""
+    return _arg_extreme(x, axis, keepdims, largest=True)
+
+
+@public
+def argmin(x: mx.array, /, *, axis: int | None = None, keepdims: bool = False) -> mx.array:
+    """The index of the first NaN, or else of the first minimum."""
+    return _arg_extreme(x, axis, keepdims, largest=False)
+
+
+@public
+def count_nonzero(x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
+    """The number of nonzero elements. NaN is nonzero."""
+    return total(cast(mx.stop_gradient(x), mx.bool_), many_axes(axis, x.ndim), keepdims, mx.int64)
+
+
+@public
+def searchsorted(
+    x1: mx.array, x2: Operand, /, *, side: Literal["left", "right"] = "left", sorter: mx.array | None = None
+) -> mx.array:
+    """Where `x2` belongs in the ascending vector `x1`. Waits for `sorter`, to check its range."""
+    if side not in ("left", "right"):
+        raise ValueError(f"side must be 'left' or 'right', not {side!r}")
+    if x1.ndim != 1:
+        raise ValueError(f"the sorted array must have one axis, but its shape is {x1.shape}")
+    if sorter is not None:
+        if sorter.dtype not in dtypes.INTEGRAL:
+            raise TypeError(f"sorter must hold integers, not {dtypes.name_of(sorter.dtype)}")
+        if sorter.shape != x1.shape:
+            raise ValueError(f"sorter has shape {sorter.shape}, but the sorted array has shape {x1.shape}")
+        x1 = gather(x1, [sorter], Site(0, "raise"))  # Waits.
+    # The default float dtype would merge neighbouring integers above 2**24.
+    exact = mx.float64 if isinstance(x2, float) and x1.dtype in dtypes.INTEGRAL else None
+    ascending, values = common(x1, x2, dtype=exact)
+    return order.insertion_points(ascending, values, side)
+
+
+@public
+def where(condition: mx.array, x1: Operand, x2: Operand, /) -> mx.array:
+    """`x1` where `condition` is nonzero and `x2` elsewhere."""
+    chosen, otherwise = common(x1, x2)
+    return mx.where(cast(condition, mx.bool_), chosen, otherwise)

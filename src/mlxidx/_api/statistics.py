@@ -1,3 +1,112 @@
-"""To be written."""
+"""The standard's statistical functions."""
 
-__all__: list[str] = []
+from collections.abc import Callable
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+from numpy.typing import NDArray
+
+from mlxidx._base.axes import many_axes, single_axis
+from mlxidx._base.dtypes import DType
+from mlxidx._boundary import complex128_by, public
+from mlxidx._ops import moments, order, summation
+from mlxidx._ops.moments import as_floating
+from mlxidx._ops.summation import total_dtype
+
+__all__ = ["cumulative_prod", "cumulative_sum", "max", "mean", "min", "prod", "std", "sum", "var"]
+
+
+def _cumulative(
+    scan: Callable[[mx.array, int, mx.Dtype], mx.array],
+    x: mx.array,
+    axis: int | None,
+    dtype: DType | None,
+    initial: int | None,
+) -> mx.array:
+    if axis is None and x.ndim > 1:
+        raise ValueError(f"axis may be left out for one axis only, but the shape is {x.shape}")
+    x = x if x.ndim else x[None]
+    axis = single_axis(0 if axis is None else axis, x.ndim)
+    result = scan(x, axis, total_dtype(x.dtype, dtype))
+    if initial is None:
+        return result
+    return mx.concatenate([summation.constant(x, (axis,), True, initial, result.dtype), result], axis)
+
+
+@public
+@complex128_by(np.cumulative_prod)
+def cumulative_prod(
+    x: mx.array, /, *, axis: int | None = None, dtype: DType | None = None, include_initial: bool = False
+) -> mx.array:
+    """Running products. Integers widen to 64 bits unless `dtype` is given."""
+    return _cumulative(summation.running_product, x, axis, dtype, 1 if include_initial else None)
+
+
+@public
+@complex128_by(np.cumulative_sum)
+def cumulative_sum(
+    x: mx.array, /, *, axis: int | None = None, dtype: DType | None = None, include_initial: bool = False
+) -> mx.array:
+    """Running sums. Integers widen to 64 bits unless `dtype` is given; 16-bit floats are added in float32."""
+    return _cumulative(summation.running_total, x, axis, dtype, 0 if include_initial else None)
+
+
+@public
+def max(x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
+    """The greatest element, or NaN if there is one. Raises ValueError if there is no element."""
+    return order.extreme(x, many_axes(axis, x.ndim), keepdims, largest=True)
+
+
+@public
+def min(x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
+    """The least element, or NaN if there is one. Raises ValueError if there is no element."""
+    return order.extreme(x, many_axes(axis, x.ndim), keepdims, largest=False)
+
+
+def _mean_by_parts(x: NDArray[Any], *, axis: Any = None, keepdims: bool = False) -> NDArray[Any]:
+    """NumPy's mean divides by a complex count, which spreads NaN from one part to the other."""
+    axes = many_axes(axis, x.ndim)
+    sums = np.asarray(x.sum(axes, keepdims=keepdims))
+    for part in sums.real, sums.imag:
+        part /= np.prod([x.shape[axis] for axis in axes])
+    return sums
+
+
+@public
+@complex128_by(_mean_by_parts)
+def mean(x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
+    """The arithmetic mean. Integers give the default float dtype."""
+    return moments.mean(as_floating(x), many_axes(axis, x.ndim), keepdims)
+
+
+@public
+def prod(
+    x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, dtype: DType | None = None, keepdims: bool = False
+) -> mx.array:
+    """The product. Integers widen to 64 bits unless `dtype` is given."""
+    return summation.product(x, many_axes(axis, x.ndim), keepdims, total_dtype(x.dtype, dtype))
+
+
+@public
+def sum(
+    x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, dtype: DType | None = None, keepdims: bool = False
+) -> mx.array:
+    """The sum, added as a tree along any axis. Integers widen to 64 bits unless `dtype` is given."""
+    return summation.total(x, many_axes(axis, x.ndim), keepdims, total_dtype(x.dtype, dtype))
+
+
+@public
+def std(
+    x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, correction: int | float = 0.0, keepdims: bool = False
+) -> mx.array:
+    """The standard deviation: the square root of `var`."""
+    return moments.spread(as_floating(x), many_axes(axis, x.ndim), keepdims, correction, root=True)
+
+
+@public
+def var(
+    x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, correction: int | float = 0.0, keepdims: bool = False
+) -> mx.array:
+    """The variance, from deviations about the mean. It is NaN unless there are more elements than `correction`."""
+    return moments.spread(as_floating(x), many_axes(axis, x.ndim), keepdims, correction, root=False)

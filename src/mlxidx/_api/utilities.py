@@ -1,3 +1,42 @@
-"""To be written."""
+"""The standard's utility functions."""
 
-__all__: list[str] = []
+import operator
+
+import mlx.core as mx
+
+from mlxidx._base.axes import many_axes, single_axis
+from mlxidx._base.convert import common
+from mlxidx._boundary import Operand, public
+from mlxidx._ops.summation import part, truth
+
+__all__ = ["all", "any", "diff"]
+
+
+@public
+def all(x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
+    """Whether every element is nonzero. NaN is nonzero."""
+    return truth(x, many_axes(axis, x.ndim), keepdims, every=True)
+
+
+@public
+def any(x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
+    """Whether some element is nonzero. NaN is nonzero."""
+    return truth(x, many_axes(axis, x.ndim), keepdims, every=False)
+
+
+@public
+def diff(
+    x: mx.array, /, *, axis: int = -1, n: int = 1, prepend: Operand | None = None, append: Operand | None = None
+) -> mx.array:
+    """The `n`-th forward difference. Bools give whether neighbours differ; a scalar end is broadcast."""
+    if operator.index(n) < 0:
+        raise ValueError(f"n is {n}, but the order of a difference is at least 0")
+    axis = single_axis(axis, x.ndim)
+    if prepend is not None or append is not None:
+        edge = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
+        pieces = common(*(piece for piece in (prepend, x, append) if piece is not None))
+        x = mx.concatenate([piece if piece.ndim else mx.broadcast_to(piece, edge) for piece in pieces], axis)
+    for _ in range(min(n, x.shape[axis])):
+        later, earlier = part(x, axis, 1, None), part(x, axis, 0, x.shape[axis] - 1)
+        x = mx.not_equal(later, earlier) if x.dtype == mx.bool_ else later - earlier
+    return x

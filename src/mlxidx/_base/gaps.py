@@ -1,17 +1,17 @@
 """What MLX 0.32.5 cannot do on a GPU, apart from float64, which `device.routed` handles."""
 
+import math
+import sys
+from functools import cache
 from typing import Final, Literal, TypeAlias
 
 import mlx.core as mx
 
 from mlxidx._base.device import backend
 
-Operation: TypeAlias = Literal["argmax", "argmin", "arcsinh", "arccosh", "arctanh", "decomposition", "fft"]
+Operation: TypeAlias = Literal["arcsinh", "arccosh", "arctanh", "decomposition", "fft"]
 
-_NO_COMPLEX_KERNEL: Final = {
-    "metal": {"argmax", "argmin", "arcsinh", "arccosh", "arctanh"},
-    "cuda": {"argmax", "argmin"},
-}
+_NO_COMPLEX_ON_METAL: Final = {"arcsinh", "arccosh", "arctanh"}
 
 
 def _metal_has_fft(points: int) -> bool:
@@ -26,6 +26,28 @@ def stream_for(operation: Operation, dtype: mx.Dtype, *points: int) -> mx.Device
         return None
     if operation == "fft":
         lacking = gpu == "metal" and not all(map(_metal_has_fft, points))
+    elif operation in _NO_COMPLEX_ON_METAL:
+        lacking = gpu == "metal" and dtype == mx.complex64
     else:
-        lacking = operation == "decomposition" or (dtype == mx.complex64 and operation in _NO_COMPLEX_KERNEL[gpu])
+        lacking = True
     return mx.cpu if lacking else None
+
+
+def sortable_rows() -> int:
+    """The most rows that one sort can take. CUDA's kernels put them on the short axis of the grid."""
+    return 2**16 - 1 if backend() == "cuda" else sys.maxsize
+
+
+@cache
+def _gpu_argmax_skips_nan() -> bool:
+    sample = mx.array([1.0, math.nan, 2.0, math.nan, 0.0])
+    return [mx.argmax(sample).item(), mx.argmin(sample).item()] != [1, 1]  # Waits.
+
+
+def argmax_skips_nan() -> bool:
+    """Whether `argmax` and `argmin` on the current stream pass over NaN.
+
+    The GPU kernels of MLX 0.32.2 do, and MLX documents neither behaviour. Making up for it doubles
+    the time, so the GPU is asked, once.
+    """
+    return backend() != "cpu" and _gpu_argmax_skips_nan()

@@ -1,0 +1,46 @@
+"""Means and variances."""
+
+import math
+
+import mlx.core as mx
+
+from mlxidx._base import dtypes, promotion
+from mlxidx._base.convert import cast, scalar
+from mlxidx._indexing import rules
+from mlxidx._ops.summation import Axes, count, total, widened
+
+# Adding an imaginary part by arithmetic would spread its NaN or infinity to the real part.
+_from_pairs = rules.like(
+    lambda pairs: pairs[..., 0] + 1j * pairs[..., 1], lambda pairs: mx.view(pairs, mx.complex64)[..., 0]
+)
+
+
+def as_floating(x: mx.array) -> mx.array:
+    """`x`, with integers and bools converted to the default float dtype."""
+    return cast(x, promotion.floating(x.dtype))
+
+
+def squared_magnitude(x: mx.array) -> mx.array:
+    """The square of the absolute value, which is real."""
+    return mx.square(mx.real(x)) + mx.square(mx.imag(x)) if x.dtype == mx.complex64 else mx.square(x)
+
+
+def _sum_over(x: mx.array, axes: Axes, keepdims: bool, divisor: float) -> mx.array:
+    sums = total(x, axes, keepdims, x.dtype)
+    if x.dtype == mx.complex64:
+        return _from_pairs(mx.stack([mx.real(sums), mx.imag(sums)], axis=-1) / divisor) if sums.size else sums
+    return sums / scalar(float(divisor), x.dtype)
+
+
+def mean(x: mx.array, axes: Axes, keepdims: bool) -> mx.array:
+    """The mean of floating `x`. Real and imaginary parts do not affect each other."""
+    return cast(_sum_over(widened(x), axes, keepdims, float(count(x, axes))), x.dtype)
+
+
+def spread(x: mx.array, axes: Axes, keepdims: bool, correction: float, root: bool) -> mx.array:
+    """The variance of floating `x`, or its root. It is NaN where no degree of freedom is left."""
+    wide = widened(x)
+    freedom = count(x, axes) - float(correction)
+    squares = squared_magnitude(wide - mean(wide, axes, True))
+    variance = _sum_over(squares, axes, keepdims, freedom if freedom > 0 else math.nan)
+    return cast(mx.sqrt(variance) if root else variance, mx.float32 if x.dtype in dtypes.COMPLEX else x.dtype)

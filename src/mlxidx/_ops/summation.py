@@ -1,0 +1,120 @@
+"""Sums and products, with the accuracy and the dtypes of NumPy's."""
+
+import math
+from typing import Final
+
+import mlx.core as mx
+
+from mlxidx._base import dtypes
+from mlxidx._base.convert import INTEGER_RANGE, cast
+from mlxidx._base.device import backend
+from mlxidx._base.dtypes import DType
+from mlxidx._indexing.scan import running_sum
+
+Axes = tuple[int, ...]
+
+# On the CPU, MLX 0.32.5 adds terms one by one, so a float32 sum of ones stops at 2**24. NumPy's
+# pairwise sum has runs of this length.
+_CPU_RUN: Final = 16
+# A GPU shares an axis among the threads of one group, each of which adds its part one by one.
+_GPU_RUN: Final = 2**14
+
+
+def total_dtype(dtype: mx.Dtype, requested: DType | None) -> mx.Dtype:
+    """The dtype of a sum or product: integers and bools widen to 64 bits unless one is requested."""
+    if requested is not None:
+        return dtypes.native(requested)
+    return dtype if dtype in dtypes.INEXACT else mx.uint64 if dtype in dtypes.UNSIGNED else mx.int64
+
+
+def widened(x: mx.array) -> mx.array:
+    """`x` with float32 in place of a 16-bit float, which is too coarse to accumulate in."""
+    return mx.astype(x, mx.float32) if x.dtype in (mx.float16, mx.bfloat16) else x
+
+
+def count(x: mx.array, axes: Axes) -> int:
+    """The number of elements behind each result of a reduction."""
+    return math.prod(x.shape[axis] for axis in axes)
+
+
+def constant(x: mx.array, axes: Axes, keepdims: bool, value: int, dtype: mx.Dtype) -> mx.array:
+    """A reduction's result that is `value` everywhere. It serves empty input, for which GPUs lack some kernels."""
+    shape = [1 if axis in axes else extent for axis, extent in enumerate(x.shape) if keepdims or axis not in axes]
+    return mx.full(shape, value, dtype)
+
+
+def part(x: mx.array, axis: int, start: int | None, stop: int | None) -> mx.array:
+    """A slice of one axis."""
+    return x[(*[slice(None)] * axis, slice(start, stop))]
+
+
+def _sum_in_runs(x: mx.array, axis: int, on_gpu: bool) -> mx.array:
+    """The sum of one axis, which is kept, as a tree of short sums."""
+    run = _GPU_RUN if on_gpu else _CPU_RUN
+    length = x.shape[axis]
+    if length < 2 * run:
+        return mx.sum(x, axis, keepdims=True)
+    runs, left_over = divmod(length, run)
+    whole = part(x, axis, 0, runs * run) if left_over else x
+    # A GPU is fastest on neighbouring terms; the CPU, when it adds long rows to each other.
+    split, terms = ((runs, run), axis + 1) if on_gpu else ((run, runs), axis)
+    result = _sum_in_runs(mx.sum(mx.unflatten(whole, axis, split), terms), axis, on_gpu)
+    return result + mx.sum(part(x, axis, runs * run, length), axis, keepdims=True) if left_over else result
+
+
+def _float_sum(x: mx.array, axes: Axes, keepdims: bool) -> mx.array:
+    on_gpu, terms = backend() != "cpu", count(x, axes)
+    # A GPU spreads a sum of everything over all its groups, which leaves each thread few terms.
+    if (terms < 2 * _GPU_RUN or terms == x.size) if on_gpu else terms < 2 * _CPU_RUN:
+        return mx.sum(x, axes, keepdims)
+    for axis in sorted(axes, key=x.shape.__getitem__, reverse=True):
+        x = _sum_in_runs(x, axis, on_gpu)
+    return x if keepdims else mx.squeeze(x, axes)
+
+
+def _fits_32_bits(dtype: mx.Dtype, terms: int) -> bool:
+    """Whether MLX's own sum, which has 32 bits for narrower dtypes, cannot overflow."""
+    return dtype not in dtypes.INEXACT and terms * (1 if dtype == mx.bool_ else INTEGER_RANGE[dtype].stop) < 2**31
+
+
+def total(x: mx.array, axes: Axes, keepdims: bool, dtype: mx.Dtype) -> mx.array:
+    """The sum of `x` converted to `dtype`. Integers wrap around."""
+    if x.size == 0:
+        return constant(x, axes, keepdims, 0, dtype)
+    if dtype in dtypes.INEXACT:
+        return cast(_float_sum(widened(cast(x, dtype)), axes, keepdims), dtype)
+    if dtype == mx.bool_ or not _fits_32_bits(x.dtype, count(x, axes)):
+        x = cast(x, dtype)
+    return cast(mx.sum(x, axes, keepdims), dtype)
+
+
+def product(x: mx.array, axes: Axes, keepdims: bool, dtype: mx.Dtype) -> mx.array:
+    """The product of `x` converted to `dtype`. Integers wrap around."""
+    if x.size == 0:
+        return constant(x, axes, keepdims, 1, dtype)
+    return cast(mx.prod(widened(cast(x, dtype)), axes, keepdims), dtype)
+
+
+def running_total(x: mx.array, axis: int, dtype: mx.Dtype) -> mx.array:
+    """The inclusive sums along `axis` of `x` converted to `dtype`."""
+    if x.size == 0:
+        return cast(x, dtype)
+    if dtype in dtypes.INTEGRAL:
+        return running_sum(x, axis, dtype)
+    x = widened(cast(x, dtype))
+    return cast(running_sum(x, axis, mx.int32 if dtype == mx.bool_ else x.dtype), dtype)
+
+
+def running_product(x: mx.array, axis: int, dtype: mx.Dtype) -> mx.array:
+    """The inclusive products along `axis` of `x` converted to `dtype`."""
+    x = cast(x, dtype)
+    return cast(mx.cumprod(widened(x), axis), dtype) if x.size else x
+
+
+def truth(x: mx.array, axes: Axes, keepdims: bool, every: bool) -> mx.array:
+    """Whether every element, or else any, is nonzero."""
+    if x.size == 0:
+        return constant(x, axes, keepdims, every, mx.bool_)
+    if x.dtype == mx.complex64 or not axes:
+        x = cast(x, mx.bool_)
+    return mx.all(x, axes, keepdims) if every else mx.any(x, axes, keepdims)
