@@ -1,3 +1,53 @@
-"""To be written."""
+"""The linear algebra functions of the standard's main namespace."""
 
-__all__: list[str] = []
+import operator
+from collections.abc import Iterable, Sequence
+
+import mlx.core as mx
+import numpy as np
+
+from mlxidx._array.array import Array, view_of
+from mlxidx._array.steps import PERMUTE
+from mlxidx._base.axes import many_axes, single_axis
+from mlxidx._base.convert import common
+from mlxidx._boundary import complex128_by, public
+from mlxidx._ops import products
+
+__all__ = ["matmul", "matrix_transpose", "tensordot", "vecdot"]
+
+
+@public
+def matmul(x1: mx.array, x2: mx.array, /) -> mx.array:
+    """The matrix product. Integers are exact and wrap around; float32 keeps its accuracy on a GPU."""
+    return products.matmul(*common(x1, x2))
+
+
+@public
+def matrix_transpose(x: Array, /) -> Array:
+    """A view with the last two axes exchanged."""
+    if x.ndim < 2:
+        raise ValueError(f"a matrix transpose needs at least two axes, but the shape is {x.shape}")
+    return view_of(x, PERMUTE, (*range(x.ndim - 2), x.ndim - 1, x.ndim - 2))
+
+
+@public
+def tensordot(x1: mx.array, x2: mx.array, /, *, axes: int | tuple[Sequence[int], Sequence[int]] = 2) -> mx.array:
+    """Contract the given pairs of axes, or the last `axes` of `x1` with the first of `x2`."""
+    if isinstance(axes, Iterable):
+        first, second = axes
+    elif 0 <= operator.index(axes) <= min(x1.ndim, x2.ndim):
+        first, second = range(-axes, 0), range(axes)
+    else:
+        raise ValueError(f"cannot contract {axes} axes; the range is 0 to {min(x1.ndim, x2.ndim)}")
+    a, b = common(x1, x2)
+    return products.contract(a, b, many_axes(first, a.ndim), many_axes(second, b.ndim))
+
+
+@public
+@complex128_by(np.vecdot)
+def vecdot(x1: mx.array, x2: mx.array, /, *, axis: int = -1) -> mx.array:
+    """The dot product of the vectors along `axis`, with `x1` conjugated."""
+    a, b = (mx.moveaxis(x, single_axis(axis, x.ndim), -1) for x in common(x1, x2))
+    if a.shape[-1] != b.shape[-1]:
+        raise ValueError(f"the vectors along axis {axis} have different lengths, {a.shape[-1]} and {b.shape[-1]}")
+    return products.dot(products.conjugate(a), b, -1)
