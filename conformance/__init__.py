@@ -1,0 +1,1 @@
+"""Commands that run other projects' test suites against mlxidx."""
