@@ -97,7 +97,8 @@ class Library:
         return self.ns.unique(x, return_inverse=True)
 
     def cumulative_sum(self, x):
-        return self.ns.cumsum(x, 0, dtype=x.dtype)
+        # With an axis, CuPy takes its slower batched scan.
+        return self.ns.cumsum(x, dtype=x.dtype)
 
     def write_items(self, x, count):
         length = x.shape[0]
@@ -179,9 +180,6 @@ class Mlx(Library):
 
     def add_gradient(self, x, i, v):
         return self.ns.grad(lambda v: (self.add(x, i, v) * x).sum())(v)
-
-    def cumulative_sum(self, x):
-        return mx.cumsum(x)
 
     # MLX has no result whose shape depends on data. These are the usual workarounds.
 
@@ -318,6 +316,9 @@ class PyTorch(Library):
 
     def nonzero(self, mask):
         return mask.nonzero(as_tuple=True)[0]
+
+    def cumulative_sum(self, x):
+        return x.cumsum(0, dtype=x.dtype)
 
 
 class CuPy(Library):
