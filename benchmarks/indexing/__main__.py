@@ -13,7 +13,8 @@ import mlx.core as mx
 from tqdm import tqdm
 
 from benchmarks.indexing import report, timing
-from benchmarks.indexing.libraries import PEERS, Checked, Library, Mlx, Mlxidx, NumPy
+from benchmarks.indexing.libraries import Checked, Library, Mlx, Mlxidx, NumPy
+from benchmarks.indexing.peers import PEERS
 from benchmarks.indexing.workloads import SETS
 
 PROGRAM = "python -m benchmarks.indexing"

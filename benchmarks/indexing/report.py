@@ -36,8 +36,8 @@ def shown(cell: dict | None) -> str:
 def times(result: dict) -> str:
     lines = []
     for row in result["rows"]:
-        ours = [row["cells"].get(column, {}) for column in OURS]
-        memory = [f"{max(cell.get(key, 0) for cell in ours) / 2**20:.1f}" for key in ("peak", "output")]
+        ours = [cell for column, cell in row["cells"].items() if column in OURS and "peak" in cell]
+        memory = [f"{max(cell[key] for cell in ours) / 2**20:.1f}" if ours else "" for key in ("peak", "output")]
         lines.append([f"`{row['name']}`", *(shown(row["cells"].get(name)) for name in result["columns"]), *memory])
     return table(["Workload", *result["columns"], "Peak MiB", "Output MiB"], lines)
 

@@ -8,7 +8,6 @@ from benchmarks.indexing import inputs as make
 from benchmarks.indexing.inputs import Draw, Recipe
 
 K, M = 2**10, 2**20
-PEERS = ("PyTorch", "CuPy", "JAX")
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,7 @@ class Row:
 class Set:
     rows: list[Row]
     note: str
-    rivals: tuple[str, ...] = ("MLX", *PEERS)
+    rivals: tuple[str, ...] = ("MLX", "PyTorch", "CuPy", "JAX")
     queue: int = 8
     on_cpu: bool = False
 
