@@ -19,6 +19,7 @@ from mlxidx._api.sorting import *
 from mlxidx._api.utilities import *
 from mlxidx._api.linear_algebra import *
 from mlxidx._api.indexing import *
+from mlxidx._api.diagonals import *
 from mlxidx._api.sets import *
 from mlxidx._api.routines import *
 from mlxidx._api.at import *

@@ -1,3 +1,140 @@
-"""To be written."""
+"""`x.at[key]`: reads and out-of-place updates with any NumPy key."""
+
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+from numpy.typing import NDArray
+
+from mlxidx._api import by_position
+from mlxidx._array.array import Array
+from mlxidx._array.complex128 import Complex128Array
+from mlxidx._base import dtypes
+from mlxidx._base.convert import as_array, leaf_types
+from mlxidx._base.promotion import Scalar
+from mlxidx._boundary import complex128_by, public
+from mlxidx._indexing import access
+from mlxidx._indexing.basic import replace
+from mlxidx._indexing.bounds import read_mode
+from mlxidx._indexing.key import make_plan
+from mlxidx._indexing.scatter import Operation
 
 __all__: list[str] = []
+
+
+def _rank(values: Any) -> int:
+    """0 for booleans, 1 for integers, 2 for real and 3 for complex numbers."""
+    if hasattr(values, "dtype"):
+        kind = dtypes.TO_NUMPY[dtypes.as_dtype(values.dtype)].kind
+    elif any(issubclass(kind, mx.array) for kind in leaf_types(values)):
+        return max(map(_rank, values))
+    else:
+        kind = np.asarray(values).dtype.kind if np.size(values) else "b"
+    return {"b": 0, "f": 2, "c": 3}.get(kind, 1)
+
+
+def _require_operation(operation: Operation, x: mx.array, values: Any) -> None:
+    least = 2 if operation == "divide" else 1 if operation == "subtract" else 0
+    if operation != "set" and max(least, _rank(values)) > _rank(x):
+        raise TypeError(
+            f"the result of {operation} with these values does not fit an array of dtype "
+            f"{dtypes.name_of(x.dtype)}; convert the array or the values with astype"
+        )
+
+
+def _get_by_position(*args: Any, **kwargs: Any) -> NDArray[Any]:
+    return by_position.read(_get, *args, **kwargs)
+
+
+@public
+@complex128_by(_get_by_position)
+def _get(x: mx.array, key: Any, mode: str, fill_value: Scalar | None) -> mx.array:
+    chosen = read_mode(mode, in_key=True)
+    fill = None if fill_value is None else access.fitted(as_array(fill_value, x.dtype), ())
+    return access.read(x, make_plan(key, x.shape, chosen), chosen, fill)
+
+
+def _update_by_position(x: NDArray[Any], key: Any, values: Any, operation: Operation, mode: str) -> NDArray[Any]:
+    found = np.asarray(_get(by_position.positions_like(x), key, mode, fill_value=-1))  # type: ignore[arg-type]
+    spread = np.empty(found.shape, x.dtype)
+    spread[...] = values
+    result, places, spread = x.flatten(), found[found >= 0], spread[found >= 0]
+    if operation == "set":
+        result[places] = spread
+    else:
+        getattr(np, {"min": "minimum", "max": "maximum"}.get(operation, operation)).at(result, places, spread)
+    return result.reshape(x.shape)
+
+
+@public
+@complex128_by(_update_by_position)
+def _update(x: mx.array, key: Any, values: Any, operation: Operation, mode: str) -> mx.array:
+    chosen = read_mode(mode, in_key=True)
+    plan = make_plan(key, x.shape, chosen)
+    _require_operation(operation, x, values)
+    return replace(x, plan.basic, access.updated_selection(x, plan, as_array(values, x.dtype), operation, chosen))
+
+
+class Selection:
+    """`x.at[key]`. An update returns a new array of the dtype of `x`, and repeated indices all count.
+
+    `mode` is "raise", "wrap", "clip", or "fill" and "drop", as for `take`, except that with "clip" a negative
+    index first counts from the end, as in any key.
+    """
+
+    __slots__ = ("_key", "_x")
+
+    def __init__(self, x: mx.array, key: Any) -> None:
+        self._x = x
+        self._key = key
+
+    def get(self, *, mode: str = "raise", fill_value: Scalar | None = None) -> Array:
+        """A copy of `x[key]`."""
+        return _get(self._x, self._key, mode, fill_value=fill_value)
+
+    def set(self, values: Any, /, *, mode: str = "raise") -> Array:
+        """Replace the selection. With repeated indices the last value wins."""
+        return _update(self._x, self._key, values, "set", mode)
+
+    def add(self, values: Any, /, *, mode: str = "raise") -> Array:
+        """Add `values`, as `np.add.at` does."""
+        return _update(self._x, self._key, values, "add", mode)
+
+    def subtract(self, values: Any, /, *, mode: str = "raise") -> Array:
+        """Subtract `values`."""
+        return _update(self._x, self._key, values, "subtract", mode)
+
+    def multiply(self, values: Any, /, *, mode: str = "raise") -> Array:
+        """Multiply by `values`."""
+        return _update(self._x, self._key, values, "multiply", mode)
+
+    def divide(self, values: Any, /, *, mode: str = "raise") -> Array:
+        """Divide by `values`; for a repeated index, once by their product."""
+        return _update(self._x, self._key, values, "divide", mode)
+
+    def min(self, values: Any, /, *, mode: str = "raise") -> Array:
+        """Keep the least value. NaN wins, as in `np.minimum.at`."""
+        return _update(self._x, self._key, values, "min", mode)
+
+    def max(self, values: Any, /, *, mode: str = "raise") -> Array:
+        """Keep the greatest value. NaN wins, as in `np.maximum.at`."""
+        return _update(self._x, self._key, values, "max", mode)
+
+    minimum = min
+    maximum = max
+
+
+class At:
+    """`x.at`. Index it with any key to get a `Selection`."""
+
+    __slots__ = ("_x",)
+
+    def __init__(self, x: mx.array) -> None:
+        self._x = x
+
+    def __getitem__(self, key: Any, /) -> Selection:
+        return Selection(self._x, key)
+
+
+for _class in Array, Complex128Array:
+    setattr(_class, "at", property(At))  # noqa: B010

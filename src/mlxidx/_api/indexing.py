@@ -1,3 +1,176 @@
-"""To be written."""
+"""`take`, `put` and their relatives.
 
-__all__: list[str] = []
+`mode` says what an index out of range does. "raise" raises IndexError before anything is written, and so
+waits for the indices; under `compile` and `vmap` it acts as "fill". "wrap" and "clip" are NumPy's.
+"fill" reads `fill_value`, and "drop" skips the write. These never wait.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+from numpy.typing import NDArray
+
+from mlxidx._api import by_position
+from mlxidx._array import views
+from mlxidx._array.array import own
+from mlxidx._base.axes import MAX_EXTENT, single_axis
+from mlxidx._base.convert import as_array, cast, handle
+from mlxidx._base.device import check_size
+from mlxidx._base.promotion import Scalar
+from mlxidx._base.tracing import require_values
+from mlxidx._boundary import Target, complex128_by, public
+from mlxidx._indexing import bounds, compaction, portable
+from mlxidx._indexing.access import broadcast_indices, fitted
+from mlxidx._indexing.bounds import Mode, read_mode
+from mlxidx._indexing.key import index_array, integer_array
+from mlxidx._indexing.primitives import assign, gather
+from mlxidx._indexing.scan import running_sum
+from mlxidx._indexing.site import Site
+
+__all__ = ["compress", "put", "put_along_axis", "repeat", "take", "take_along_axis"]
+
+_Access = tuple[mx.array, list[mx.array], Site]
+
+
+def _on_axis(x: mx.array, indices: mx.array, axis: int | None, mode: Mode) -> _Access:
+    if axis is not None:
+        return x if x.ndim else mx.flatten(x), [indices], Site(single_axis(axis, max(x.ndim, 1)), mode)
+    if x.size <= MAX_EXTENT:
+        return x if x.ndim == 1 else mx.flatten(x), [indices], Site(0, mode)
+    # Too long for one axis, so the flat index is split over those of x.
+    if mode == "raise" and indices.size:
+        bounds.check([indices], [x.size], [0])  # Waits.
+    positions = bounds.resolve(indices, x.size, mode)
+    first, *others = portable.unravel(positions, x.shape)
+    return x, [mx.where(positions < 0, x.shape[0], first), *others], Site(0, "fill")
+
+
+def _along_axis(x: mx.array, indices: Any, axis: int | None, mode: Mode) -> _Access:
+    index = index_array(indices)
+    if index.dtype == mx.bool_:
+        raise IndexError("indices must be integers, not bool")
+    ndim = 1 if axis is None else x.ndim
+    if index.ndim != ndim:
+        raise ValueError(f"indices has {index.ndim} axes, but must have {ndim}, like the array")
+    if axis is None:
+        return _on_axis(x, index, None, mode)
+    axis = single_axis(axis, ndim)
+    shape = (*x.shape[:axis], index.shape[axis], *x.shape[axis + 1 :])
+    if all(have in (want, 1) for have, want in zip(index.shape, shape, strict=True)):
+        return x, [mx.broadcast_to(index, shape)], Site(axis, mode, along=True)
+    # x itself is broadcast, or the shapes do not fit.
+    return x, broadcast_indices(portable.with_grids(index, axis, x.shape)), Site(0, mode)
+
+
+def _fill(fill_value: Any, x: mx.array) -> mx.array | None:
+    return None if fill_value is None else fitted(as_array(fill_value, x.dtype), ())
+
+
+def _read_by_position(along: bool, *args: Any, **kwargs: Any) -> NDArray[Any]:
+    return by_position.read(take_along_axis if along else take, *args, **kwargs)
+
+
+@public
+@complex128_by(partial(_read_by_position, False))
+def take(
+    x: mx.array, indices: Any, /, *, axis: int | None = None, mode: str = "raise", fill_value: Scalar | None = None
+) -> mx.array:
+    """Select entries along `axis`, or from the flattened array. `indices` may have any shape.
+
+    `mode` is "raise", "wrap", "clip" or "fill"; only "raise" waits for `indices`. The default `fill_value`
+    is NaN, True, the least signed or the greatest unsigned integer.
+    """
+    return gather(*_on_axis(x, integer_array(indices), axis, read_mode(mode)), _fill(fill_value, x))
+
+
+@public
+@complex128_by(partial(_read_by_position, True))
+def take_along_axis(
+    x: mx.array, indices: Any, /, *, axis: int | None = -1, mode: str = "raise", fill_value: Scalar | None = None
+) -> mx.array:
+    """Select with one index for each element of the result. `mode` and `fill_value` are those of `take`."""
+    return gather(*_along_axis(x, indices, axis, read_mode(mode)), _fill(fill_value, x))
+
+
+def _put_by_position(along: bool, x: NDArray[Any], indices: Any, values: Any, *args: Any, **kwargs: Any) -> None:
+    function: Callable[..., None] = put_along_axis if along else put
+    values = np.asarray(values, x.dtype)
+    sources = own(mx.full(x.shape, -1, mx.int64))
+    function(sources, indices, by_position.positions_like(values), *args, **kwargs)
+    by_position.write(x, sources, values)
+
+
+def cycled(values: mx.array, count: int) -> mx.array:
+    """`values` flattened, and repeated or cut to `count`. A single value becomes 0-d."""
+    if values.size == 1:
+        return mx.reshape(values, ())
+    return mx.tile(mx.flatten(values), -(-count // values.size))[:count]
+
+
+def _store(target: mx.array, access: _Access, values: mx.array) -> None:
+    x, indices, site = access
+    result = assign(x, indices, fitted(values, site.selected_shape(x, indices)), site)
+    views.assign(target, (), mx.reshape(result, target.shape))
+
+
+@public
+@complex128_by(partial(_put_by_position, False))
+def put(x: Target, /, indices: Any, values: Any, axis: int | None = None, mode: str = "raise") -> None:
+    """Write `values` in place, where `take` would read. With repeated indices the last value wins.
+
+    Without an axis `values` is flattened and repeated as needed, as in NumPy; with one it must broadcast.
+    `mode` is "raise", "wrap", "clip" or "drop".
+    """
+    index, written = integer_array(indices), as_array(values, x.dtype)
+    access = _on_axis(handle(x), index, axis, read_mode(mode))
+    if axis is None and written.shape != index.shape:
+        if written.size == 0:
+            return
+        written = cycled(written, index.size)
+        written = mx.reshape(written, index.shape) if written.ndim else written
+    _store(x, access, written)
+
+
+@public
+@complex128_by(partial(_put_by_position, True))
+def put_along_axis(x: Target, /, indices: Any, values: Any, axis: int | None, *, mode: str = "raise") -> None:
+    """Write `values` in place, where `take_along_axis` would read. With repeated indices the last value wins."""
+    _store(x, _along_axis(handle(x), indices, axis, read_mode(mode)), as_array(values, x.dtype))
+
+
+@public
+def compress(condition: mx.array, a: mx.array, axis: int | None = None) -> mx.array:
+    """Select the entries along `axis` where the vector `condition` is true. Waits for their number."""
+    if condition.ndim != 1:
+        raise ValueError(f"condition must have one axis, not shape {condition.shape}")
+    x, indices, site = _on_axis(a, compaction.positions(cast(condition, mx.bool_)), axis, "raise")
+    fits = condition.size <= math.prod(site.lengths(x, indices))
+    return gather(x, indices, site._replace(mode="trusted") if fits else site)
+
+
+@public
+def repeat(x: mx.array, repeats: int | mx.array, /, *, axis: int | None = None) -> mx.array:
+    """Repeat each entry along `axis`, or of the flattened array. An array of counts is waited for."""
+    if axis is None or x.ndim == 0:
+        x, axis = mx.flatten(x), axis or 0
+    axis = single_axis(axis, x.ndim)
+    counts = integer_array(repeats)
+    if counts.ndim > 1 or counts.size not in (1, x.shape[axis]):
+        raise ValueError(f"repeats of shape {counts.shape} do not fit an axis of length {x.shape[axis]}")
+    if counts.size == 0:
+        return x
+    require_values(counts, "repeat by an array")  # Waits.
+    least, most = bounds.extremes(counts) or (0, 0)
+    if not 0 <= least <= most <= MAX_EXTENT:
+        raise ValueError(f"repeats holds {least if least < 0 else most}; the range is 0 to {MAX_EXTENT}")
+    ends = running_sum(mx.flatten(mx.stop_gradient(counts)), 0, mx.int64)
+    total = most * x.shape[axis] if least == most else int(ends[-1])  # Waits.
+    check_size((*x.shape[:axis], total, *x.shape[axis + 1 :]), x.dtype)
+    if least == most > 0:
+        return mx.repeat(x, most, axis)
+    sources = mx.searchsorted(ends, mx.arange(total, dtype=mx.int64), side="right")
+    return gather(x, [sources], Site(axis, "trusted"))

@@ -27,7 +27,7 @@ def asarray(
 
     An MLX array is shared and other data is copied. `copy=False` makes writes reach a plain `mx.array` too.
     """
-    if type(obj) is Array and dtype is device is None and not copy:
+    if type(obj) is Array and dtype is None and device is None and not copy:
         return obj
     check_device(device)
     wanted = None if dtype is None else dtypes.as_dtype(dtype)

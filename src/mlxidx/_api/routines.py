@@ -1,3 +1,180 @@
-"""To be written."""
+"""Functions that find, count or convert indices. Every index they return is int64."""
 
-__all__: list[str] = []
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+from mlxidx._base import dtypes
+from mlxidx._base.axes import Shape, as_shape, integers
+from mlxidx._base.convert import cast, from_numpy, scalar
+from mlxidx._base.device import check_size
+from mlxidx._base.tracing import require_values
+from mlxidx._boundary import complex128_by, public
+from mlxidx._indexing import bounds, compaction
+from mlxidx._indexing.access import broadcast_indices
+from mlxidx._indexing.key import index_array, integer_array
+from mlxidx._indexing.portable import unravel
+from mlxidx._indexing.primitives import add
+from mlxidx._indexing.site import Site, linear_positions
+
+__all__ = [
+    "argwhere", "bincount", "flatnonzero", "ix_", "nonzero", "ravel_multi_index", "tril_indices", "triu_indices",
+    "unravel_index",
+]  # fmt: skip
+
+
+def _nonzero_of_complex128(x: Any, **options: Any) -> Any:
+    return nonzero(x != 0, **options)
+
+
+@public
+@complex128_by(_nonzero_of_complex128)
+def nonzero(
+    x: mx.array, /, *, size: int | None = None, fill_value: int | Sequence[int] | None = None
+) -> tuple[mx.array, ...]:
+    """The indices of the nonzero elements, one array for each axis. Waits for their number.
+
+    With `size` it does not wait, and works under `compile` and `vmap`: the result is cut to that length,
+    or padded with `fill_value`, which is one index or one for each axis, by default 0.
+    """
+    if x.ndim == 0:
+        raise ValueError("nonzero takes at least one axis; reshape the 0-d array first")
+    mask = cast(x, mx.bool_)
+    if size is None:
+        return compaction.coordinates(mask)
+    fills = integers(0 if fill_value is None else fill_value)
+    if len(fills) not in (1, x.ndim):
+        raise ValueError(f"fill_value has {len(fills)} entries; give 1, or {x.ndim} for the axes")
+    check_size((operator.index(size),), mx.int64)
+    found = compaction.first_positions(mask, operator.index(size))
+    coordinates = unravel(found, tuple(max(extent, 1) for extent in x.shape))
+    return tuple(
+        mx.where(found < 0, scalar(fill, mx.int64), index)
+        for fill, index in zip(fills * x.ndim, coordinates, strict=False)
+    )
+
+
+@public
+def flatnonzero(a: mx.array) -> mx.array:
+    """The positions of the nonzero elements in the flattened array. Waits for their number."""
+    return compaction.positions(cast(a, mx.bool_))
+
+
+@public
+def argwhere(a: mx.array) -> mx.array:
+    """The indices of the nonzero elements, one row for each. Waits for their number."""
+    mask = cast(a, mx.bool_)
+    if a.ndim == 0:
+        return mx.zeros((compaction.positions(mask).size, 0), mx.int64)
+    return mx.stack(list(compaction.coordinates(mask)), axis=1)
+
+
+def _require_within(index: mx.array, length: int) -> None:
+    """Under `compile` and `vmap` the values are unknown, and pass."""
+    for value in (bounds.extremes(index) or ()) if index.size else ():  # Waits.
+        if not 0 <= value < length:
+            raise ValueError(f"index {value} is out of bounds for size {length}")
+
+
+@public
+def bincount(x: Any, /, weights: mx.array | None = None, minlength: int = 0) -> mx.array:
+    """Count each non-negative integer in a vector, or sum its `weights`. Waits for the greatest.
+
+    Float weights keep their dtype. Integer weights give float64, as in NumPy.
+    """
+    bins = integer_array(x)
+    if bins.ndim != 1 or (weights is not None and weights.shape != bins.shape):
+        shapes = bins.shape if weights is None else f"{bins.shape} and {weights.shape}"
+        raise ValueError(f"bincount takes a vector, and weights of the same shape, not {shapes}")
+    require_values(bins, "bincount", "use zeros(n).at[x].add(1)")  # Waits.
+    least, most = (bins.size and bounds.extremes(bins)) or (0, -1)
+    if least < 0:
+        raise ValueError(f"bincount takes no negative number, but got {least}")
+    if weights is None:
+        weights = mx.array(1, mx.int32)  # A vector is shorter than 2**31, and 32-bit sums are faster.
+    elif weights.dtype not in dtypes.INEXACT:
+        weights = cast(weights, mx.float64)
+    shape = (max(most + 1, *as_shape(minlength)),)
+    check_size(shape, mx.int64)
+    totals = add(mx.zeros(shape, weights.dtype), [bins], weights, Site(0, "trusted"))
+    return totals if weights.ndim else cast(totals, mx.int64)
+
+
+def _in_order(items: Sequence[Any], order: str) -> tuple[Any, ...]:
+    """`items`, one for each axis, with the slowest axis first."""
+    if order not in ("C", "F"):
+        raise ValueError(f"order must be 'C' or 'F', not {order!r}")
+    return tuple(items) if order == "C" else tuple(reversed(items))
+
+
+def _dimensions(shape: Any) -> Shape:
+    """A shape that only describes an array, so that its axes may be longer than MLX's."""
+    lengths = integers(shape)
+    if min(lengths, default=0) < 0 or math.prod(lengths) >= 2**63:
+        raise ValueError(f"shape {lengths} must have no negative length and fewer than 2**63 elements")
+    return lengths
+
+
+@public
+def unravel_index(indices: Any, shape: int | Sequence[int], order: str = "C") -> tuple[mx.array, ...]:
+    """Turn flat positions in an array of `shape` into one index array for each axis. Waits to check them."""
+    positions, lengths = integer_array(indices), _dimensions(shape)
+    _require_within(positions, math.prod(lengths))
+    coordinates = unravel(cast(positions, mx.int64), _in_order([max(n, 1) for n in lengths], order))
+    return _in_order(coordinates[: len(lengths)], order)
+
+
+@public
+def ravel_multi_index(
+    multi_index: Any, dims: int | Sequence[int], mode: str | Sequence[str] = "raise", order: str = "C"
+) -> mx.array:
+    """Turn one index array for each axis into flat positions. `mode` is "raise", "wrap" or "clip", or one each."""
+    indices, lengths = [integer_array(index) for index in multi_index], _dimensions(dims)
+    modes = [mode] * len(lengths) if isinstance(mode, str) else list(mode)
+    if not len(indices) == len(modes) == len(lengths) > 0:
+        raise ValueError(f"got {len(indices)} index arrays and {len(modes)} modes for {len(lengths)} axes")
+    if not set(modes) <= {"raise", "wrap", "clip"}:
+        raise ValueError(f"mode must be 'raise', 'wrap' or 'clip', not {mode!r}")
+    resolved = []
+    for index, length, choice in zip(broadcast_indices(indices, ValueError), lengths, modes, strict=True):
+        if choice == "raise" or length == 0:
+            _require_within(index, length)
+        resolved.append(bounds.resolve(index, max(length, 1), "wrap" if choice == "wrap" else "clip"))
+    return linear_positions(_in_order(resolved, order), _in_order(lengths, order), "trusted")
+
+
+@public
+def ix_(*args: Any) -> tuple[mx.array, ...]:
+    """Shape vectors of indices or booleans so that together they select a block."""
+    grids = []
+    for axis, arg in enumerate(args):
+        index = index_array(arg)
+        if index.ndim != 1:
+            raise ValueError(f"each argument of ix_ must have one axis, not shape {index.shape}")
+        if index.dtype == mx.uint64:
+            index = mx.minimum(index, 2**63 - 1)  # Still out of range, and not negative.
+        index = compaction.positions(index) if index.dtype == mx.bool_ else cast(index, mx.int64)
+        grids.append(mx.reshape(index, [index.size if other == axis else 1 for other in range(len(args))]))
+    return tuple(grids)
+
+
+def _triangle(function: Any, n: int, k: int, m: int | None) -> tuple[mx.array, ...]:
+    shape = as_shape((n, n if m is None else m))
+    check_size(shape, mx.int64)
+    return tuple(from_numpy(index, mx.int64) for index in function(shape[0], operator.index(k), shape[1]))
+
+
+@public
+def tril_indices(n: int, k: int = 0, m: int | None = None) -> tuple[mx.array, ...]:
+    """The rows and columns of an `n` by `m` matrix on and below diagonal `k`."""
+    return _triangle(np.tril_indices, n, k, m)
+
+
+@public
+def triu_indices(n: int, k: int = 0, m: int | None = None) -> tuple[mx.array, ...]:
+    """The rows and columns of an `n` by `m` matrix on and above diagonal `k`."""
+    return _triangle(np.triu_indices, n, k, m)

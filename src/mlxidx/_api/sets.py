@@ -1,3 +1,79 @@
-"""To be written."""
+"""The standard's set functions. Distinct values come sorted, and each NaN is distinct."""
 
-__all__: list[str] = []
+from typing import NamedTuple
+
+import mlx.core as mx
+import numpy as np
+
+from mlxidx._base import dtypes
+from mlxidx._base.convert import as_array, cast, common
+from mlxidx._boundary import Operand, complex128_by, public
+from mlxidx._ops.sets import Wanted, is_member, unique
+
+__all__ = ["isin", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
+
+
+class UniqueAllResult(NamedTuple):
+    """What `unique_all` returns."""
+
+    values: mx.array
+    indices: mx.array
+    inverse_indices: mx.array
+    counts: mx.array
+
+
+class UniqueCountsResult(NamedTuple):
+    """What `unique_counts` returns."""
+
+    values: mx.array
+    counts: mx.array
+
+
+class UniqueInverseResult(NamedTuple):
+    """What `unique_inverse` returns."""
+
+    values: mx.array
+    inverse_indices: mx.array
+
+
+@public
+def unique_all(x: mx.array, /) -> UniqueAllResult:
+    """The distinct values, where each first occurs, the index of each element's value, and the counts."""
+    return UniqueAllResult(*unique(x, Wanted(first=True, inverse=True, counts=True)))
+
+
+@public
+def unique_counts(x: mx.array, /) -> UniqueCountsResult:
+    """The distinct values, and how often each occurs."""
+    return UniqueCountsResult(*unique(x, Wanted(counts=True)))
+
+
+@public
+def unique_inverse(x: mx.array, /) -> UniqueInverseResult:
+    """The distinct values, and for each element the index of its value."""
+    return UniqueInverseResult(*unique(x, Wanted(inverse=True)))
+
+
+@public
+@complex128_by(lambda x: np.unique(x, equal_nan=False))
+def unique_values(x: mx.array, /) -> mx.array:
+    """The distinct values. Like the other `unique_*` functions, this waits for their number."""
+    return unique(x, Wanted())[0]
+
+
+def _is_integral(x: Operand) -> bool:
+    return x.dtype in dtypes.INTEGRAL if isinstance(x, mx.array) else type(x) is int
+
+
+@public
+def isin(x1: Operand, x2: Operand, /, *, invert: bool = False) -> mx.array:
+    """Whether each element of `x1` occurs in `x2`. Integers of any two dtypes compare exactly."""
+    if _is_integral(x1) and _is_integral(x2):
+        x, members = as_array(x1), as_array(x2)
+        converted = cast(x, members.dtype)
+        found = is_member(converted, members)
+        if x.dtype != members.dtype:  # A value that the conversion changed is no member.
+            found &= (cast(converted, x.dtype) == x) & ((converted < 0) == (x < 0))
+    else:
+        found = is_member(*common(x1, x2))
+    return ~found if invert else found

@@ -40,7 +40,7 @@ def fitted(values: mx.array, shape: Shape) -> mx.array:
     return mx.broadcast_to(mx.reshape(values, kept), shape)
 
 
-def broadcast_indices(indices: Sequence[mx.array]) -> list[mx.array]:
+def broadcast_indices(indices: Sequence[mx.array], error: type[Exception] = IndexError) -> list[mx.array]:
     """Index arrays in their common shape."""
     shapes = [index.shape for index in indices]
     if len(set(shapes)) == 1:
@@ -49,7 +49,7 @@ def broadcast_indices(indices: Sequence[mx.array]) -> list[mx.array]:
         shape = np.broadcast_shapes(*shapes)
     except ValueError:
         listed = " ".join(map(str, shapes))
-        raise IndexError(f"shape mismatch: index arrays of shapes {listed} do not broadcast together") from None
+        raise error(f"shape mismatch: index arrays of shapes {listed} do not broadcast together") from None
     return [mx.broadcast_to(index, shape) for index in indices]
 
 

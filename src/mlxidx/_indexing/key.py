@@ -9,7 +9,7 @@ import numpy as np
 
 from mlxidx._base import dtypes
 from mlxidx._base.axes import Shape
-from mlxidx._base.convert import as_array, from_numpy, handle, leaf_types
+from mlxidx._base.convert import as_array, cast, from_numpy, leaf_types
 from mlxidx._indexing.basic import Basic
 from mlxidx._indexing.bounds import Mode, out_of_bounds
 
@@ -36,26 +36,34 @@ class Plan(NamedTuple):
     is_view: bool  # Whether NumPy gives a view, and not a copy or a scalar.
 
 
+def index_array(value: Any, error: type[Exception] = IndexError) -> mx.array:
+    """Anything array-like as an array of integers or booleans. Other contents raise `error`."""
+    if isinstance(value, mx.array) or any(issubclass(kind, mx.array) for kind in leaf_types(value)):
+        array = as_array(value)
+        if array.dtype in dtypes.INEXACT:
+            raise error(f"an index array must hold integers or booleans, not {dtypes.name_of(array.dtype)}")
+        return array
+    values = np.asarray(value)
+    if values.size == 0 and not isinstance(value, np.ndarray):
+        values = values.astype(np.int64)
+    if values.dtype.kind not in "biu":
+        raise error(f"{_VALID}, not {value!r:.80}")
+    return from_numpy(values)
+
+
+def integer_array(value: Any) -> mx.array:
+    """The indices of a function such as `take`, where NumPy reads booleans as 0 and 1."""
+    array = index_array(value, TypeError)
+    return cast(array, mx.uint8) if array.dtype == mx.bool_ else array
+
+
 def _as_index(entry: Any) -> int | mx.array:
-    if isinstance(entry, mx.array):
-        array = handle(entry)
-    elif not isinstance(entry, (bool, np.bool_, np.ndarray)) and hasattr(entry, "__index__"):
-        try:
-            return operator.index(entry)
-        except TypeError:
-            raise IndexError(f"{_VALID}, not {entry!r:.80}") from None
-    elif any(issubclass(kind, mx.array) for kind in leaf_types(entry)):
-        array = as_array(entry)
-    else:
-        values = np.asarray(entry)
-        if values.size == 0 and not isinstance(entry, np.ndarray):
-            values = values.astype(np.int64)
-        if values.dtype.kind not in "biu":
-            raise IndexError(f"{_VALID}, not {entry!r:.80}")
-        array = from_numpy(values)
-    if array.dtype in dtypes.INEXACT:
-        raise IndexError(f"an index array must hold integers or booleans, not {dtypes.name_of(array.dtype)}")
-    return array
+    if isinstance(entry, (mx.array, np.ndarray, bool, np.bool_)) or not hasattr(entry, "__index__"):
+        return index_array(entry)
+    try:
+        return operator.index(entry)
+    except TypeError:
+        return index_array(entry)
 
 
 def _axes_taken(entry: _Entry) -> int:

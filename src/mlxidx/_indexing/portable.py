@@ -33,6 +33,11 @@ def _per_row(flags: mx.array, ndim: int) -> mx.array:
     return mx.reshape(flags, flags.shape + (1,) * (ndim - flags.ndim))
 
 
+def with_grids(index: mx.array, axis: int, shape: Shape) -> list[mx.array]:
+    """`index` for `axis`, and for each other axis of `shape` the index that runs along it."""
+    return [index if other == axis else _per_row(mx.arange(n), len(shape) - other) for other, n in enumerate(shape)]
+
+
 @fused
 def _add_floats(x: mx.array, totals: mx.array) -> mx.array:
     return mx.where(totals == 0, x, (x.astype(totals.dtype) + totals).astype(x.dtype))
@@ -59,9 +64,7 @@ class _Rows(NamedTuple):
         shape, lengths = x.shape, site.lengths(x, indices)
         positions = linear_positions(indices, lengths, site.mode)
         if site.along:
-            grids = [_per_row(mx.arange(n, dtype=mx.int64), x.ndim - axis) for axis, n in enumerate(shape)]
-            grids[site.axis] = positions
-            flat = linear_positions(grids, shape, "trusted")
+            flat = linear_positions(with_grids(positions, site.axis, shape), shape, "trusted")
             positions, lengths = mx.where(positions < 0, -1, flat), shape
         elif site.axis:
             x = mx.transpose(x, _to_front(site.axis, len(indices), x.ndim))

@@ -14,8 +14,7 @@ import numpy as np
 from mlxidx._base import dtypes
 from mlxidx._base.convert import cast, from_numpy, to_numpy
 from mlxidx._base.device import backend, check_size
-from mlxidx._indexing import portable
-from mlxidx._indexing.bounds import FEW, default_fill
+from mlxidx._indexing import bounds, portable
 from mlxidx._indexing.rules import Arrays, Jvp, Vjp, with_rules
 from mlxidx._indexing.site import Site, geometry, run_checked, settled
 from mlxidx._kernels import launch, moves, sums
@@ -26,13 +25,15 @@ Update: TypeAlias = Callable[[mx.array, Arrays, mx.array, Site], mx.array]
 SMALL: Final = 2**14
 # A kernel writes a new array. MLX's scatter updates in place, which wins if x is this much larger.
 _SPARSE: Final = 16
+# Summing into a table takes two more passes over x than MLX's scatter does, so x may be only this much larger.
+_DENSE: Final = 2
 # From here one pass over x costs more than the sort that orders a GPU's writes.
 _LARGE_BYTES: Final = 2**25
 
 
 @lru_cache
 def _default_fills(dtype: mx.Dtype) -> mx.array:
-    return from_numpy(np.full(16, default_fill(dtype), dtypes.TO_NUMPY[dtype]), dtype)
+    return from_numpy(np.full(16, bounds.default_fill(dtype), dtypes.TO_NUMPY[dtype]), dtype)
 
 
 def _in_front(x: mx.array, axis: int | None, size: int) -> mx.array:
@@ -174,11 +175,11 @@ def assign(x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.arr
     """`x` with `values` in the selection. Of repeated indices the last wins, and only it has a gradient."""
     by_kernel = launch.enabled()
     count = indices[0].size
-    if count <= FEW and site.mode == "raise" and len(indices) == 1 and not site.along and backend() != "cpu":
+    if count <= bounds.FEW and site.mode == "raise" and len(indices) == 1 and not site.along and backend() != "cpu":
         site = settled(x, indices, site)
         if site.mode == "trusted":
             site = site._replace(distinct=len(set(to_numpy(indices[0]).ravel().tolist())) == count)
-    if by_kernel and count <= FEW and (site.distinct or x.nbytes >= _LARGE_BYTES):
+    if by_kernel and count <= bounds.FEW and (site.distinct or x.nbytes >= _LARGE_BYTES):
         by_kernel = math.prod(site.selected_shape(x, indices)) > max(SMALL, x.size // _SPARSE)
     return run_update(_assign_function, by_kernel, x, indices, values, site)
 
@@ -211,7 +212,7 @@ def _is_half(x: mx.array) -> bool:
 
 def is_dense(x: mx.array, indices: Arrays, site: Site) -> bool:
     """Whether an update is worth a kernel's table, which is cleared and then joined with `x`."""
-    return math.prod(site.selected_shape(x, indices)) > max(SMALL, x.size // 2)
+    return math.prod(site.selected_shape(x, indices)) > max(SMALL, x.size // _DENSE)
 
 
 def add(x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.array:

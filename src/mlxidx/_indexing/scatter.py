@@ -6,7 +6,6 @@ from typing import Final, Literal, TypeAlias
 
 import mlx.core as mx
 
-from mlxidx._base import dtypes
 from mlxidx._base.convert import cast
 from mlxidx._base.device import backend
 from mlxidx._indexing import ordering, portable
@@ -94,12 +93,6 @@ def _extreme_function(largest: bool, site: Site, _: bool) -> Callable[..., Array
 
 def _extreme(largest: bool, x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.array:
     return run_update(partial(_extreme_function, largest), False, x, indices, values, site)
-
-
-def require_operation(operation: Operation, dtype: mx.Dtype) -> None:
-    """Refuse an operation whose result an array of `dtype` cannot hold."""
-    if (operation == "divide" and dtype not in dtypes.INEXACT) or (operation == "subtract" and dtype == mx.bool_):
-        raise TypeError(f"cannot {operation} in an array of dtype {dtypes.name_of(dtype)}; convert it with astype")
 
 
 def scatter(x: mx.array, indices: Arrays, values: mx.array, site: Site, operation: Operation = "set") -> mx.array:

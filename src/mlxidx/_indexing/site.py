@@ -7,6 +7,7 @@ from typing import NamedTuple
 import mlx.core as mx
 
 from mlxidx._base.axes import Shape
+from mlxidx._base.convert import cast
 from mlxidx._base.tracing import can_read
 from mlxidx._indexing import bounds
 from mlxidx._indexing.bounds import Mode
@@ -59,7 +60,9 @@ def geometry(x: mx.array, indices: Sequence[mx.array], site: Site) -> Geometry:
         halves = [linear_positions(indices[part], lengths[part], mode) for part in (slice(cut), slice(cut, None))]
         indices = [mx.where(half < 0, 2**62, half) for half in halves]
         lengths, mode = (math.prod(lengths[:cut]), math.prod(lengths[cut:])), "fill"
-    return Geometry(list(indices), outer, lengths, entries, inner, mode, site.along)
+    # Narrow index dtypes are rare, and each would compile the kernels anew.
+    wide = [cast(index, mx.int32) if index.itemsize < 4 else index for index in indices]
+    return Geometry(wide, outer, lengths, entries, inner, mode, site.along)
 
 
 def _check(x: mx.array, indices: Sequence[mx.array], site: Site) -> list[int] | None:

@@ -8,6 +8,9 @@ from mlxidx._base.axes import Shape
 
 _MODE_NUMBERS: Final = {"wrap": 1, "clip": 2, "clamp": 3}
 
+# Below this size, offsets take 32 bits and have room to step past the end.
+_NARROW_BYTES: Final = 2**31
+
 ALARM_OUTPUT: Final[tuple[Shape, mx.Dtype]] = (1,), mx.uint32
 
 
@@ -42,9 +45,9 @@ class Geometry(NamedTuple):
         return *sizes, _MODE_NUMBERS.get(self.mode, 0), int(self.along), *more
 
     def offset(self, itemsize: int) -> mx.Dtype:
-        """The type that counts bytes of either array with room to step past the end. 32 bits are faster."""
+        """The type for offsets into either array. 32 bits are faster."""
         largest = self.outer * max(self.length, self.entries) * self.inner * itemsize
-        return mx.uint32 if largest < 2**31 else mx.uint64
+        return mx.uint32 if largest < _NARROW_BYTES else mx.uint64
 
     def index_template(self) -> dict[str, bool | mx.Dtype]:
         """The template arguments that describe the index arrays."""

@@ -10,6 +10,7 @@ import mlx.core as mx
 
 from mlxidx._base import device
 from mlxidx._base.axes import Shape
+from mlxidx._base.dtypes import UNSIGNED_OF_SIZE
 
 THREADS: Final = 256
 FLIGHT: Final = 4
@@ -40,6 +41,11 @@ def groups_for(items: int, per_group: int) -> int:
 def _numbers(values: tuple[int, ...]) -> mx.array:
     # Sizes are inputs, so a new size compiles nothing. They are kept, since CUDA must page in a new buffer.
     return mx.array([*values, *[0] * (_LEAST_INPUT - len(values))], mx.int64)
+
+
+def words(x: mx.array) -> mx.array:
+    """`x` as unsigned words of its item size, so that one compiled kernel serves all dtypes of that size."""
+    return mx.view(x, UNSIGNED_OF_SIZE[x.itemsize])
 
 
 def _padded(x: mx.array) -> mx.array:

@@ -4,7 +4,7 @@ from typing import Final
 
 import mlx.core as mx
 
-from mlxidx._kernels.launch import THREADS, Kernel
+from mlxidx._kernels.launch import THREADS, Kernel, words
 
 _COUNT: Final = Kernel("count", "mask", "bits counts", needs="prefix")
 _COMPACT: Final = Kernel("compact", "x bits ends", "out", needs="prefix")
@@ -18,6 +18,7 @@ def pack(mask: mx.array) -> list[mx.array]:
 
 def compact(bits: mx.array, counts: mx.array, size: int, x: mx.array | None = None) -> mx.array:
     """The items of `x` at the first `size` ones, or without `x` their positions. The rest is undefined."""
-    inputs = [bits if x is None else x, bits, mx.cumsum(counts)]
-    output = (size,), mx.int64 if x is None else x.dtype
-    return _COMPACT(inputs, (size,), [output], counts.size, VALUES=x is not None)[0]
+    inputs = [bits if x is None else words(x), bits, mx.cumsum(counts)]
+    output = (size,), mx.int64 if x is None else inputs[0].dtype
+    (result,) = _COMPACT(inputs, (size,), [output], counts.size, VALUES=x is not None)
+    return result if x is None else mx.view(result, x.dtype)

@@ -7,7 +7,7 @@ import mlx.core as mx
 
 from mlxidx._base.axes import Shape
 from mlxidx._kernels.geometry import ALARM_OUTPUT, Geometry
-from mlxidx._kernels.launch import FLIGHT, MAX_GROUPS, THREADS, Kernel, groups_for
+from mlxidx._kernels.launch import FLIGHT, MAX_GROUPS, THREADS, Kernel, groups_for, words
 
 _GATHER: Final = Kernel("gather", "x first second fill", "out alarm", needs="site")
 _GATHER_STAGED: Final = Kernel("gather_staged", "x first fill", "out alarm", needs="site")
@@ -32,6 +32,11 @@ def _groups_for_rows(rows: int, geometry: Geometry, itemsize: int) -> int:
 
 def gather(x: mx.array, geometry: Geometry, fill: mx.array, shape: Shape) -> list[mx.array]:
     """The selection, of `shape`. `fill` holds the value for a bad index 16 times."""
+    result, alarm = _gather_words(words(x), geometry, words(fill), shape)
+    return [mx.view(result, x.dtype), alarm]
+
+
+def _gather_words(x: mx.array, geometry: Geometry, fill: mx.array, shape: Shape) -> list[mx.array]:
     outputs = [(shape, x.dtype), ALARM_OUTPUT]
     if (
         geometry.inner == 1
@@ -72,10 +77,13 @@ def assign(x: mx.array, geometry: Geometry, values: mx.array) -> list[mx.array]:
     if single:
         values = mx.broadcast_to(values, (-(-geometry.inner // 16), 16))
     groups = _groups_for_rows(geometry.length, geometry, x.itemsize)
-    (result,) = _MERGE([x, owners, values], geometry.numbers(single), [(x.shape, x.dtype)], groups, Offset=offset)
-    return [result, alarm]
+    inputs = [words(x), owners, words(values)]
+    (result,) = _MERGE(inputs, geometry.numbers(single), [(x.shape, inputs[0].dtype)], groups, Offset=offset)
+    return [mx.view(result, x.dtype), alarm]
 
 
 def spread(x: mx.array, shape: Shape, start: int, step: int) -> mx.array:
     """Zeros of `shape`, with the entries of `x` at the flat positions start, start + step, and so on."""
-    return _DIAGONAL([x], (x.size, start, step), [(shape, x.dtype)], groups_for(x.size, THREADS), True)[0]
+    entries = words(x)
+    (result,) = _DIAGONAL([entries], (x.size, start, step), [(shape, entries.dtype)], groups_for(x.size, THREADS), True)
+    return mx.view(result, x.dtype)

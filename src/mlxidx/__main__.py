@@ -1,0 +1,69 @@
+"""`python -m mlxidx`: show the back end, and check every kernel against NumPy in a few seconds."""
+
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import mlxidx as xp
+from mlxidx._base.device import backend
+from mlxidx._kernels import launch
+
+# A name, the call, and NumPy's answer.
+_Check = tuple[str, Callable[[], Any], NDArray[Any]]
+
+
+def _updated(ufunc: Any, x: NDArray[Any], index: Any, values: Any) -> NDArray[Any]:
+    result = x.copy()
+    if ufunc is None:
+        result[index] = values
+    else:
+        ufunc.at(result, index, values)
+    return result
+
+
+def checks() -> Iterator[_Check]:
+    """Calls that together reach every kernel. The sizes are just past the point where each takes over."""
+    rng = np.random.default_rng(0)
+    words = rng.integers(-(2**63), 2**63, 70_000)
+    index = rng.integers(-300, 300, words.size)
+    mask = rng.random(words.size) < 0.3
+    table = rng.integers(-9, 9, (300, 1024)).astype(np.float32)
+    rows = rng.integers(-9, 9, (4096, 1024)).astype(np.float32)
+    few, columns, picks = words[:300], rng.integers(0, 1024, 300), index[:4096]
+    arrays: list[Any] = [xp.asarray(a) for a in (words, index, table, few)]
+    x, i, t, f = arrays
+
+    yield "diag", lambda: xp.diag(f, 2), np.diag(few, 2)
+    yield "take", lambda: xp.take(x[1:], i), words[1:][index]
+    yield "take rows", lambda: t[columns % 300], table[columns % 300]
+    yield "take columns", lambda: t[:, columns], table[:, columns]
+    yield "take pairs", lambda: t[i, i], table[index, index]
+    yield "put", lambda: f.at[i].set(x), _updated(None, few, index, words)
+    yield "add int64", lambda: f.at[i].add(x), _updated(np.add, few, index, words)
+    yield "add float32", lambda: t[0].at[i].add(1.0), _updated(np.add, table[0], index, 1.0)
+    yield "add rows", lambda: t.at[picks].add(rows), _updated(np.add, table, picks, rows)
+    yield "max int64", lambda: f.at[i].max(x), _updated(np.maximum, few, index, words)
+    yield "mask", lambda: x[mask], words[mask]
+    yield "nonzero", lambda: xp.flatnonzero(xp.asarray(mask)), np.flatnonzero(mask)
+    yield "cumulative_sum", lambda: xp.cumulative_sum(x), np.cumsum(words)
+
+
+def main() -> int:
+    """Print a line for each check, and return 1 if any differs from NumPy."""
+    print(f"back end: {backend()}, with {'our kernels' if launch.enabled() else 'the portable twins of the kernels'}")
+    example = [9007199254740993, 4611686018427387903]
+    print(f"diag({example}) =\n{np.asarray(xp.diag(xp.asarray(example)))}")
+    failures = 0
+    for name, call, expected in checks():
+        result = np.asarray(call())
+        agrees = result.dtype == expected.dtype and np.array_equal(result, expected)
+        print(f"{name:16}{'ok' if agrees else 'DIFFERS FROM NUMPY'}")
+        failures += not agrees
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,55 @@
+"""NumPy's `diag`, `diagonal` and `fill_diagonal`. They keep the dtype and every bit."""
+
+import operator
+from typing import Any
+
+import mlx.core as mx
+
+from mlxidx._api.indexing import cycled
+from mlxidx._array import views
+from mlxidx._array.array import Array, view_of
+from mlxidx._array.steps import DIAGONAL
+from mlxidx._base.axes import many_axes
+from mlxidx._base.convert import as_array, handle
+from mlxidx._boundary import Target, public
+from mlxidx._indexing.diagonal import embed
+from mlxidx._indexing.portable import unravel
+from mlxidx._indexing.primitives import assign
+from mlxidx._indexing.site import Site
+
+__all__ = ["diag", "diagonal", "fill_diagonal"]
+
+
+@public
+def diag(x: Array, /, k: int = 0) -> mx.array:
+    """Put a vector on diagonal `k` of a new matrix, or view diagonal `k` of a matrix, read-only."""
+    k = operator.index(k)
+    if x.ndim == 2:
+        return diagonal(x, k)
+    if x.ndim != 1:
+        raise ValueError(f"diag takes one or two axes, not shape {x.shape}")
+    return embed(handle(x), (x.size + abs(k),) * 2, k)
+
+
+@public
+def diagonal(x: Array, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> mx.array:
+    """View a diagonal of two axes, read-only. It becomes the last axis."""
+    if x.ndim < 2:
+        raise ValueError(f"diagonal takes at least two axes, not shape {x.shape}")
+    return view_of(x, DIAGONAL, (operator.index(offset), *many_axes((axis1, axis2), x.ndim)))
+
+
+@public
+def fill_diagonal(a: Target, val: Any, wrap: bool = False) -> None:
+    """Write `val`, repeated as needed, on the main diagonal. `wrap` starts again below it in a tall matrix."""
+    if a.ndim < 2 or (a.ndim > 2 and len(set(a.shape)) > 1):
+        raise ValueError(f"fill_diagonal takes a matrix, or axes all of one length, not shape {a.shape}")
+    values = as_array(val, a.dtype)
+    if a.size == 0 or values.size == 0:
+        return
+    indices = [mx.arange(min(a.shape))] * a.ndim
+    if wrap and a.shape[0] > a.shape[1]:
+        step = a.shape[1] + 1
+        indices = list(unravel(mx.arange(-(-a.size // step), dtype=mx.int64) * step, a.shape))
+    site = Site(0, "trusted", distinct=True)
+    views.assign(a, (), assign(handle(a), indices, cycled(values, indices[0].size), site))

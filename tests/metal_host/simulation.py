@@ -1,0 +1,116 @@
+"""Make MLX's CPU build look like its Metal build, and refuse what that refuses. Call before importing mlxidx."""
+
+import contextlib
+import functools
+import os
+
+import mlx.core as mx
+
+from metal_host import launcher
+
+# These build no operation.
+PASSIVE = {
+    *("eval", "async_eval", "compile", "grad", "value_and_grad", "vjp", "jvp", "vmap", "export_function"),
+    *("export_to_dot", "save", "savez", "save_safetensors", "load", "from_dlpack", "asarray", "result_type"),
+    *("can_cast", "isdtype", "issubdtype", "item", "tolist", "__init__", "__new__", "__copy__", "__deepcopy__"),
+    *("__len__", "__bool__", "__int__", "__float__", "__complex__", "__index__", "__repr__", "__format__"),
+    *("__bytes__", "__array__", "__dlpack__", "__dlpack_device__", "__getstate__", "__setstate__"),
+    *("__array_namespace__", "__iter__"),
+}
+# These return their input when shape and dtype stay the same.
+MAY_DO_NOTHING = {"astype", "reshape", "broadcast_to", "flatten"}
+NO_COMPLEX = {"argmax", "argmin", "arcsinh", "arccosh", "arctanh", "asinh", "acosh", "atanh", "arange"}
+SCATTERS = {"put_along_axis", "eye", "identity"}
+ON_THE_GPU_IN_LINALG = {"norm", "cross"}
+
+on_gpu = True
+
+
+def _arrays(value):
+    if isinstance(value, (list, tuple)):
+        return [array for item in value for array in _arrays(item)]
+    return [value] if isinstance(value, mx.array) else []
+
+
+def _refuse(what):
+    raise AssertionError(f"Metal cannot run {what}")
+
+
+def _judge(area, name, args, kwargs, result):
+    inputs, outputs = _arrays([args, list(kwargs.values())]), _arrays(result)
+    first = inputs[0] if inputs else None
+    if any(x.dtype == mx.float64 for x in inputs + outputs):
+        if name in MAY_DO_NOTHING and (first.shape, first.dtype) == (result.shape, result.dtype):
+            return
+        raise ValueError("float64 is not supported on the GPU")
+    dtype = (inputs + outputs)[0].dtype if inputs + outputs else None
+    if name in NO_COMPLEX and dtype == mx.complex64:
+        _refuse(f"{name} of complex64")
+    if (name in SCATTERS or (name == "diag" and first.ndim == 1)) and dtype.size == 8:
+        _refuse(f"{name} of {dtype}")
+    if area == "at" and dtype.size == 8 and (name, dtype) != ("add", mx.complex64):
+        _refuse(f"at[].{name} of {dtype}")
+    if area == "linalg" and name not in ON_THE_GPU_IN_LINALG:
+        _refuse(f"linalg.{name}")
+    if area == "fft" and not name.endswith(("shift", "freq")):
+        points = max(max(x.shape, default=0) for x in inputs + outputs)
+        if points > (2**23 if points & (points - 1) else 2**24):
+            _refuse(f"an FFT of {points} points")
+
+
+def _guarded(area, name, function):
+    @functools.wraps(function)
+    def call(*args, **kwargs):
+        stream = kwargs.get("stream")
+        result = function(*args, **kwargs)
+        if on_gpu and stream is None:
+            _judge(area, name, args, kwargs, result)
+        return result
+
+    return call
+
+
+def _guarded_assignment(assign, select):
+    def call(x, key, values):
+        indices = _arrays(key)
+        if on_gpu and x.dtype == mx.float64 and not (type(key) is tuple and not key and values.shape == x.shape):
+            raise ValueError("float64 is not supported on the GPU")
+        if on_gpu and indices and indices[0].dtype != mx.bool_:
+            if x.itemsize == 8:
+                _refuse(f"a scatter of {x.dtype}")
+            if type(key) is tuple and all(isinstance(i, mx.array) and i.ndim == 1 for i in key) and values.ndim:
+                # A GPU writes in any order. Backwards is the worst for "the last value wins".
+                backwards = slice(None, None, -1)
+                key, values = tuple(select(index, backwards) for index in key), select(values, backwards)
+        assign(x, key, values)
+
+    return call
+
+
+@contextlib.contextmanager
+def _stream(_):
+    """The CPU's is the only stream that can be named here."""
+    global on_gpu
+    before, on_gpu = on_gpu, False
+    try:
+        yield
+    finally:
+        on_gpu = before
+
+
+def install():
+    assign, select = mx.array.__setitem__, mx.array.__getitem__
+    owners = {"core": mx, "linalg": mx.linalg, "fft": mx.fft, "array": mx.array, "at": mx.ArrayAt}
+    for area, owner in owners.items():
+        for name, function in list(vars(owner).items()):
+            is_operation = type(function).__name__ in ("nb_func", "nb_method") and name not in PASSIVE
+            if is_operation and (area, name) != ("at", "__getitem__"):
+                setattr(owner, name, _guarded(area, name, function))
+    mx.array.__setitem__ = _guarded_assignment(assign, select)
+    mx.stream = _stream
+    mx.default_device = lambda: mx.Device(mx.gpu if on_gpu else mx.cpu)
+    mx.metal.is_available = lambda: True
+    mx.device_info = lambda *_: {"max_buffer_length": 2**34, "device_name": "simulated Metal"}
+    mx.fast.metal_kernel = launcher.metal_kernel
+    if os.environ.get("MLXIDX_KERNELS") != "0":
+        mx.disable_compile()  # The host launcher runs at once, so it cannot be traced.
