@@ -36,6 +36,8 @@ def parse(argv: list[str]) -> argparse.Namespace:
     options = parser.parse_args(argv)
     if options.scale <= 0 or options.seed < 0:
         parser.error(f"--scale must be above 0 and --seed at least 0, not {options.scale:g} and {options.seed}")
+    if options.redraw and not options.redraw.is_file():
+        parser.error(f"--redraw needs the results.json of an earlier run; {options.redraw} is not a file")
     options.sets = {name: SETS[name](options.seed) for name in options.set or ["standard"]}
     if not any(options.rows.search(row.name) for chosen in options.sets.values() for row in chosen.rows):
         parser.error(f"no row of {', '.join(options.sets)} matches {options.rows.pattern!r}")
