@@ -130,5 +130,8 @@ def as_array(value: Any, dtype: DType | None = None) -> mx.array:
     if isinstance(value, (list, tuple)) and any(issubclass(kind, mx.array) for kind in leaf_types(value)):
         # Stacked on the device, so that the result stays lazy and differentiable.
         parts = [item if type(item) in _PYTHON_SCALARS else as_array(item, dtype) for item in value]
-        return mx.stack(common(*parts, dtype=dtype))
+        shared = dtype or promotion.result_dtype(*parts)
+        if dtype is None and int in map(type, parts) and shared in dtypes.INTEGRAL - {mx.uint64}:
+            shared = mx.int64
+        return mx.stack(common(*parts, dtype=shared))
     return from_numpy(host_array(value, dtype), dtype)
