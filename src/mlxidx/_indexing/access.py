@@ -9,7 +9,7 @@ import numpy as np
 from mlxidx._base.axes import MAX_EXTENT, Shape
 from mlxidx._indexing import compaction
 from mlxidx._indexing.basic import select
-from mlxidx._indexing.bounds import Mode
+from mlxidx._indexing.bounds import Mode, check
 from mlxidx._indexing.key import Plan
 from mlxidx._indexing.primitives import gather
 from mlxidx._indexing.scatter import COMBINE, Operation, scatter
@@ -82,7 +82,14 @@ def _arrange(x: mx.array, plan: Plan, mode: Mode) -> _Arranged:
     indices: list[mx.array] = []
     for array, _, _ in plan.indices:
         indices += compaction.coordinates(array) if array.dtype == mx.bool_ else [array]
-    return _Arranged(x, order, broadcast_indices(indices), Site(plan.position, mode, names=tuple(source_axes)))
+    site = Site(plan.position, mode, names=tuple(source_axes))
+    common = broadcast_indices(indices)
+    if mode == "raise" and common[0].size == 0:
+        # Nothing is selected, but NumPy still checks a 0-d index, as it does an integer.
+        for index, length, name in zip(indices, site.lengths(x, indices), source_axes, strict=True):
+            if index.ndim == 0:
+                check([index], [length], [name])  # Waits.
+    return _Arranged(x, order, common, site)
 
 
 def read(x: mx.array, plan: Plan, mode: Mode = "raise", fill: mx.array | None = None) -> mx.array:
