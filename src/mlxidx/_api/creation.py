@@ -85,7 +85,10 @@ def linspace(
 def _filled(shape: Any, value: Any, dtype: DType | None) -> mx.array:
     shape, fill = as_shape(shape), as_array(value, dtype)
     check_size(shape, fill.dtype)
-    return mx.full(shape, fill)
+    if isinstance(value, (int, float, complex)):
+        return mx.full(shape, fill)
+    # In MLX 0.32.5 the gradient of `full` is wrong by a factor of the fill value.
+    return mx.contiguous(mx.broadcast_to(fill, shape))
 
 
 @public
