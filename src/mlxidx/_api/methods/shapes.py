@@ -115,7 +115,7 @@ def split(self: Array, /, indices_or_sections: Any, axis: int = 0) -> list[Array
 
 @method
 def copy(self: Array, /, order: str = "C") -> Array:
-    """An array that later writes do not share. The copy is row-major whatever `order` says."""
+    """An array that later writes do not share. MLX chooses the layout, so `order` is ignored."""
     return asarray(self, copy=True)
 
 
