@@ -1,3 +1,0 @@
-"""To be written."""
-
-__all__: list[str] = []

@@ -1,0 +1,173 @@
+"""Arithmetic, signs, rounding and the parts of complex numbers."""
+
+import mlx.core as mx
+
+from mlxidx._api.elementwise.operands import REAL, WHOLE, by_parts, floats, numbers, promoted, require
+from mlxidx._api.elementwise.short_cuts import binary, unary
+from mlxidx._base.convert import common
+from mlxidx._base.dtypes import ALL, COMPLEX, INEXACT, INTEGRAL, NUMERIC, REAL_FLOATING
+from mlxidx._boundary import Operand, complex128_by, public
+from mlxidx._ops import complex64, complex_parts, float_bits, integer
+from mlxidx._ops import real as real_ops
+
+
+@binary(mx.array.__add__, ALL)
+@public
+def add(x1: Operand, x2: Operand, /) -> mx.array:
+    """`x1 + x2`."""
+    return mx.add(*common(x1, x2))
+
+
+@binary(mx.array.__sub__, NUMERIC)
+@public
+def subtract(x1: Operand, x2: Operand, /) -> mx.array:
+    """`x1 - x2`."""
+    return mx.subtract(*promoted("subtract", NUMERIC, x1, x2))
+
+
+@binary(mx.array.__mul__, ALL)
+@public
+def multiply(x1: Operand, x2: Operand, /) -> mx.array:
+    """`x1 * x2`."""
+    return mx.multiply(*common(x1, x2))
+
+
+@binary(mx.divide, REAL_FLOATING)
+@public
+def divide(x1: Operand, x2: Operand, /) -> mx.array:
+    """`x1 / x2`. Integers give the default float dtype."""
+    a, b = floats("divide", ALL, x1, x2)
+    return complex64.divide(a, b) if a.dtype in COMPLEX else a / b
+
+
+@public
+def floor_divide(x1: Operand, x2: Operand, /) -> mx.array:
+    """The exact quotient, rounded down. An integer over 0 gives 0."""
+    a, b = numbers("floor_divide", REAL, x1, x2)
+    return integer.floor_divide(a, b) if a.dtype in INTEGRAL else real_ops.floor_divide(a, b)
+
+
+@public
+def remainder(x1: Operand, x2: Operand, /) -> mx.array:
+    """The remainder of `floor_divide`, with the sign of `x2`. An integer over 0 gives 0."""
+    a, b = numbers("remainder", REAL, x1, x2)
+    return integer.remainder(a, b) if a.dtype in INTEGRAL else real_ops.remainder(a, b)
+
+
+@public
+def pow(x1: Operand, x2: Operand, /) -> mx.array:
+    """`x1 ** x2`. Integers refuse a negative exponent, so they wait for a signed array of exponents."""
+    a, b = numbers("pow", ALL, x1, x2)
+    if a.dtype in COMPLEX:
+        return complex64.power(a, b) if isinstance(x2, mx.array) else complex64.power_by_number(a, x2)
+    if a.dtype in INTEGRAL:
+        integer.check_exponent(x2 if isinstance(x2, (mx.array, int)) else b)  # Waits.
+    # A product is faster than a general power, and on a GPU more accurate.
+    return mx.square(a) if not isinstance(x2, mx.array) and x2 == 2 else mx.power(a, b)
+
+
+@unary(mx.square, NUMERIC)
+@public
+def square(x: mx.array, /) -> mx.array:
+    """`x * x`."""
+    return mx.square(*numbers("square", ALL, x))
+
+
+@unary(mx.reciprocal, REAL_FLOATING)
+@public
+@complex128_by(lambda z: 1 / z)
+def reciprocal(x: mx.array, /) -> mx.array:
+    """`1 / x`. Integers give the default float dtype."""
+    return complex64.reciprocal(x) if x.dtype in COMPLEX else mx.reciprocal(*floats("reciprocal", REAL, x))
+
+
+@unary(mx.negative, NUMERIC - COMPLEX)
+@public
+def negative(x: mx.array, /) -> mx.array:
+    """`-x`."""
+    return complex64.negative(x) if require("negative", x.dtype, NUMERIC) in COMPLEX else -x
+
+
+@public
+def positive(x: mx.array, /) -> mx.array:
+    """`+x`, a new array of the same values."""
+    require("positive", x.dtype, NUMERIC)
+    return x
+
+
+@unary(mx.abs, REAL)
+@public
+def abs(x: mx.array, /) -> mx.array:
+    """The absolute value. That of a complex number is real."""
+    return complex64.modulus(x) if x.dtype in COMPLEX else mx.abs(x)
+
+
+@unary(mx.sign, INTEGRAL)
+@public
+@complex128_by(by_parts(complex_parts.sign))
+def sign(x: mx.array, /) -> mx.array:
+    """`x / abs(x)`, and 0 at 0."""
+    if require("sign", x.dtype, NUMERIC) in INTEGRAL:
+        return mx.sign(x)
+    return complex64.sign(x) if x.dtype in COMPLEX else real_ops.sign(x)
+
+
+@public
+def copysign(x1: Operand, x2: Operand, /) -> mx.array:
+    """The magnitude of `x1` with the sign bit of `x2`."""
+    return float_bits.copysign(*floats("copysign", REAL, x1, x2))
+
+
+@public
+def nextafter(x1: Operand, x2: Operand, /) -> mx.array:
+    """The float next to `x1` in the direction of `x2`."""
+    return float_bits.nextafter(*floats("nextafter", REAL, x1, x2))
+
+
+@unary(mx.ceil, REAL_FLOATING)
+@public
+def ceil(x: mx.array, /) -> mx.array:
+    """Round up, in the same dtype."""
+    return x if require("ceil", x.dtype, REAL) in WHOLE else mx.ceil(x)
+
+
+@unary(mx.floor, REAL_FLOATING)
+@public
+def floor(x: mx.array, /) -> mx.array:
+    """Round down, in the same dtype."""
+    return x if require("floor", x.dtype, REAL) in WHOLE else mx.floor(x)
+
+
+@unary(mx.trunc, REAL_FLOATING)
+@public
+def trunc(x: mx.array, /) -> mx.array:
+    """Round toward 0, in the same dtype."""
+    return x if require("trunc", x.dtype, REAL) in WHOLE else mx.trunc(x)
+
+
+@unary(mx.round, INEXACT)
+@public
+def round(x: mx.array, /) -> mx.array:
+    """Round to the nearest whole number, halves to the even one, in the same dtype."""
+    return x if x.dtype in WHOLE else mx.round(x)
+
+
+@unary(mx.real, ALL)
+@public
+def real(x: mx.array, /) -> mx.array:
+    """The real part, as a new array."""
+    return mx.real(x)
+
+
+@unary(mx.imag, COMPLEX)
+@public
+def imag(x: mx.array, /) -> mx.array:
+    """The imaginary part, as a new array. That of a real array is zeros."""
+    return mx.imag(x) if x.dtype in COMPLEX else mx.zeros_like(x)
+
+
+@unary(mx.conj, ALL)
+@public
+def conj(x: mx.array, /) -> mx.array:
+    """The complex conjugate. Real arrays keep their values."""
+    return mx.conj(x)

@@ -1,0 +1,116 @@
+"""Comparisons, extremes and tests of a number's class."""
+
+import operator
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+from mlxidx._api.elementwise.operands import REAL, WHOLE, require
+from mlxidx._api.elementwise.short_cuts import binary, unary
+from mlxidx._base.convert import common
+from mlxidx._base.dtypes import ALL
+from mlxidx._boundary import Operand, complex128_by, public
+from mlxidx._indexing.ordering import extreme
+from mlxidx._ops import float_bits
+from mlxidx._ops.comparison import compare, limit
+
+
+@binary(mx.equal, ALL)
+@public
+def equal(x1: Operand, x2: Operand, /) -> mx.array:
+    """`x1 == x2`. Integers of any size and signedness compare exactly."""
+    return compare(operator.eq, x1, x2)
+
+
+@binary(mx.not_equal, ALL)
+@public
+def not_equal(x1: Operand, x2: Operand, /) -> mx.array:
+    """`x1 != x2`. Integers of any size and signedness compare exactly."""
+    return compare(operator.ne, x1, x2)
+
+
+@binary(mx.less, REAL)
+@public
+def less(x1: Operand, x2: Operand, /) -> mx.array:
+    """`x1 < x2`. Integers of any size and signedness compare exactly."""
+    return compare(operator.lt, x1, x2)
+
+
+@binary(mx.less_equal, REAL)
+@public
+def less_equal(x1: Operand, x2: Operand, /) -> mx.array:
+    """`x1 <= x2`. Integers of any size and signedness compare exactly."""
+    return compare(operator.le, x1, x2)
+
+
+@binary(mx.greater, REAL)
+@public
+def greater(x1: Operand, x2: Operand, /) -> mx.array:
+    """`x1 > x2`. Integers of any size and signedness compare exactly."""
+    return compare(operator.gt, x1, x2)
+
+
+@binary(mx.greater_equal, REAL)
+@public
+def greater_equal(x1: Operand, x2: Operand, /) -> mx.array:
+    """`x1 >= x2`. Integers of any size and signedness compare exactly."""
+    return compare(operator.ge, x1, x2)
+
+
+@binary(mx.maximum, REAL)
+@public
+def maximum(x1: Operand, x2: Operand, /) -> mx.array:
+    """The greater of each pair. NaN wins."""
+    a, b = common(x1, x2)
+    return extreme(a, b, largest=True)
+
+
+@binary(mx.minimum, REAL)
+@public
+def minimum(x1: Operand, x2: Operand, /) -> mx.array:
+    """The lesser of each pair. NaN wins."""
+    a, b = common(x1, x2)
+    return extreme(a, b, largest=False)
+
+
+def _clip_on_host(x: Any, /, min: Any = None, max: Any = None) -> Any:
+    if not np.iscomplexobj(x):
+        raise TypeError(f"an array of dtype {np.result_type(x)} cannot be clipped to a complex bound")
+    return np.clip(x, min, max).astype(np.result_type(x))
+
+
+@public
+@complex128_by(_clip_on_host)
+def clip(x: mx.array, /, min: Operand | None = None, max: Operand | None = None) -> mx.array:
+    """Hold `x` between `min` and `max`, in the dtype of `x`. NaN in any of the three wins."""
+    if min is not None:
+        x = limit(x, min, is_lower=True)
+    return x if max is None else limit(x, max, is_lower=False)
+
+
+@unary(mx.isfinite, ALL)
+@public
+def isfinite(x: mx.array, /) -> mx.array:
+    """Whether each number is neither infinite nor NaN."""
+    return mx.isfinite(x)
+
+
+@unary(mx.isinf, ALL)
+@public
+def isinf(x: mx.array, /) -> mx.array:
+    """Whether each number, or either of its parts, is infinite."""
+    return mx.isinf(x)
+
+
+@unary(mx.isnan, ALL)
+@public
+def isnan(x: mx.array, /) -> mx.array:
+    """Whether each number, or either of its parts, is NaN."""
+    return mx.isnan(x)
+
+
+@public
+def signbit(x: mx.array, /) -> mx.array:
+    """Whether the sign bit is set, as it is in -0.0."""
+    return x < 0 if require("signbit", x.dtype, REAL) in WHOLE else float_bits.signbit(x)

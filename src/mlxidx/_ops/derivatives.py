@@ -1,0 +1,34 @@
+"""Derivatives for elementwise functions that move bits or choose between branches."""
+
+from collections.abc import Callable
+from typing import Any
+
+import mlx.core as mx
+
+from mlxidx._base.device import routed
+
+
+def _as_tuple(value: Any) -> tuple[Any, ...]:
+    # MLX passes the arguments of a function of one array bare.
+    return tuple(value) if isinstance(value, (tuple, list)) else (value,)
+
+
+def with_derivatives(function: Callable[..., mx.array], *slopes: Callable[..., Any]) -> Callable[..., mx.array]:
+    """`function` of arrays of one shape, differentiated by `slopes`: one function of all operands for each.
+
+    MLX 0.32.5 cannot differentiate a view of bits, and lets NaN through from a branch that was not chosen.
+    """
+
+    def pull_back(cotangent: mx.array, *operands: mx.array) -> tuple[mx.array, ...]:
+        # MLX's convention for complex numbers is the conjugate of the derivative.
+        products = [cotangent * mx.conj(slope(*operands)) for slope in slopes]
+        return tuple(p if x.dtype == mx.complex64 else mx.real(p) for p, x in zip(products, operands, strict=True))
+
+    def push_forward(tangents: tuple[mx.array | None, ...], *operands: mx.array) -> mx.array:
+        terms = [t * slope(*operands) for t, slope in zip(tangents, slopes, strict=True) if t is not None]
+        return sum(terms[1:], terms[0])
+
+    custom: Any = mx.custom_function(function)
+    custom.vjp(lambda operands, cotangent, _: routed(pull_back, cotangent, *_as_tuple(operands)))
+    custom.jvp(lambda operands, tangents: routed(push_forward, _as_tuple(tangents), *_as_tuple(operands)))
+    return lambda *operands: custom(*mx.broadcast_arrays(*operands))

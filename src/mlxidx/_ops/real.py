@@ -1,0 +1,58 @@
+"""Functions of real floats that MLX lacks, or whose special cases it misses. Operands share one dtype."""
+
+import mlx.core as mx
+
+from mlxidx._base.fusion import fused
+
+
+def hypot_steps(a: mx.array, b: mx.array) -> mx.array:
+    """`sqrt(a**2 + b**2)` in float32 or float64, for use inside another fused function."""
+    largest = mx.stop_gradient(mx.maximum(mx.abs(a), mx.abs(b)))
+    # Scaling rounds, so only operands whose squares could leave the range are scaled.
+    extreme = ((largest > 1e18) & (largest < mx.inf)) | ((largest < 1e-15) & (largest > 0))
+    scale = mx.where(extreme, largest, 1)
+    # The root of 0 has no finite slope, so the origin takes that of 1 and is then replaced.
+    root = mx.sqrt(mx.square(a / scale) + mx.square(b / scale) + (largest == 0))
+    return mx.where((mx.abs(a) == mx.inf) | (mx.abs(b) == mx.inf), mx.inf, mx.where(largest == 0, 0, scale * root))
+
+
+@fused
+def _sin_keeping_zeros(x: mx.array) -> mx.array:
+    return mx.where(x == 0, x, mx.sin(x))
+
+
+def sin(x: mx.array) -> mx.array:
+    """The sine. On the CPU, MLX 0.32.5 drops the sign of a zero that is narrower than float64."""
+    return mx.sin(x) if x.dtype == mx.float64 else _sin_keeping_zeros(x)
+
+
+@fused
+def hypot(a: mx.array, b: mx.array) -> mx.array:
+    """`sqrt(a**2 + b**2)` without overflow or underflow on the way."""
+    wide = mx.float32 if a.itemsize < 4 else a.dtype
+    return hypot_steps(a.astype(wide), b.astype(wide)).astype(a.dtype)
+
+
+@fused
+def sign(x: mx.array) -> mx.array:
+    """-1, 0, 1 or NaN. MLX 0.32.5 gives 0 for NaN."""
+    return mx.where(x != x, x, mx.sign(x))
+
+
+@fused
+def remainder(a: mx.array, b: mx.array) -> mx.array:
+    """The remainder with the sign of `b`, which MLX 0.32.5 does not give to a zero."""
+    rest = mx.remainder(a, b)
+    # Both sums turn either zero into +0, and keep the slope.
+    return mx.where(b < 0, -(0 - rest), rest + 0)
+
+
+@fused
+def floor_divide(a: mx.array, b: mx.array) -> mx.array:
+    """The floor of the exact quotient: `1.0 // 0.1` is 9, although `1.0 / 0.1` rounds to 10."""
+    a, b = mx.stop_gradient(a), mx.stop_gradient(b)
+    quotient = a / b
+    floor = mx.floor(quotient)
+    # A whole quotient was rounded up if nearly all of `b` remains. The others skip the slow remainder.
+    rest = mx.remainder(mx.where(quotient == floor, a, 0), b)
+    return mx.where(2 * mx.abs(rest) > mx.abs(b), floor - 1, floor)
