@@ -1,3 +1,164 @@
-"""To be written."""
+"""The standard's Fourier transform extension.
 
-__all__: list[str] = []
+Results keep the input's precision. MLX transforms in single precision only, so NumPy computes the
+transforms of float64 and complex128. 16-bit floats count as float32, and integers as the default float dtype.
+"""
+
+import operator
+from collections.abc import Sequence
+
+import mlx.core as mx
+
+from mlxidx._base import dtypes
+from mlxidx._base.axes import as_shape, integers, single_axis
+from mlxidx._base.convert import cast, scalar
+from mlxidx._base.device import Device
+from mlxidx._base.dtypes import DType
+from mlxidx._boundary import public
+from mlxidx._ops.fourier import OPPOSITE, Kind, Norm, Step, transform
+from mlxidx._ops.products import conjugate
+
+__all__ = [
+    "fft", "fftfreq", "fftn", "fftshift", "hfft", "ifft", "ifftn", "ifftshift", "ihfft", "irfft", "irfftn",
+    "rfft", "rfftfreq", "rfftn",
+]  # fmt: skip
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def _step(kind: Kind, x: mx.array, n: int | None, axis: int) -> Step:
+    axis = single_axis(axis, x.ndim)
+    if n is not None:
+        return axis, operator.index(n)
+    return axis, 2 * (x.shape[axis] - 1) if kind == "irfft" else x.shape[axis]
+
+
+def _one(kind: Kind, x: mx.array, n: int | None, axis: int, norm: Norm) -> mx.array:
+    return transform(kind, x, [_step(kind, x, n, axis)], norm or "backward")
+
+
+def _many(kind: Kind, x: mx.array, s: Sequence[int] | None, axes: Sequence[int] | None, norm: Norm) -> mx.array:
+    axes = range(-(x.ndim if s is None else len(s)), 0) if axes is None else integers(axes)
+    if s is None:
+        steps = [_step(kind if place == len(axes) - 1 else "fft", x, None, axis) for place, axis in enumerate(axes)]
+    elif len(s) == len(axes):
+        steps = [_step("fft", x, None if n == -1 else n, axis) for n, axis in zip(s, axes, strict=True)]
+    else:
+        raise ValueError(f"s has {len(s)} entries, but axes has {len(axes)}")
+    return transform(kind, x, steps, norm or "backward")
+
+
+@public
+def fft(x: mx.array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> mx.array:
+    """The discrete Fourier transform of `x`, cut or padded with zeros to `n` points."""
+    return _one("fft", x, n, axis, norm)
+
+
+@public
+def ifft(x: mx.array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> mx.array:
+    """The inverse of `fft`."""
+    return _one("ifft", x, n, axis, norm)
+
+
+@public
+def rfft(x: mx.array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> mx.array:
+    """The `n // 2 + 1` terms of nonnegative frequency in the transform of real `x`."""
+    return _one("rfft", x, n, axis, norm)
+
+
+@public
+def irfft(x: mx.array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> mx.array:
+    """The inverse of `rfft`: a real signal of `n` points, by default an even number."""
+    return _one("irfft", x, n, axis, norm)
+
+
+@public
+def hfft(x: mx.array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> mx.array:
+    """The real transform, of `n` points, of a Hermitian signal whose first half is `x`."""
+    return _one("irfft", conjugate(x), n, axis, OPPOSITE.get(norm or "backward", norm))
+
+
+@public
+def ihfft(x: mx.array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> mx.array:
+    """The inverse of `hfft`."""
+    return conjugate(_one("rfft", x, n, axis, OPPOSITE.get(norm or "backward", norm)))
+
+
+@public
+def fftn(
+    x: mx.array, /, *, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = "backward"
+) -> mx.array:
+    """`fft` along each of `axes`, with the lengths `s`, where -1 keeps a length."""
+    return _many("fft", x, s, axes, norm)
+
+
+@public
+def ifftn(
+    x: mx.array, /, *, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = "backward"
+) -> mx.array:
+    """The inverse of `fftn`."""
+    return _many("ifft", x, s, axes, norm)
+
+
+@public
+def rfftn(
+    x: mx.array, /, *, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = "backward"
+) -> mx.array:
+    """`rfft` along the last of `axes`, then `fft` along the others."""
+    return _many("rfft", x, s, axes, norm)
+
+
+@public
+def irfftn(
+    x: mx.array, /, *, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = "backward"
+) -> mx.array:
+    """The inverse of `rfftn`. `s` holds the lengths of the result."""
+    return _many("irfft", x, s, axes, norm)
+
+
+def _count_to(stop: int) -> mx.array:
+    return mx.arange(as_shape(stop)[0])
+
+
+def _frequencies(cycles: mx.array, n: int, d: float, dtype: DType | None) -> mx.array:
+    target = dtype or dtypes.default_float()
+    if target not in dtypes.REAL_FLOATING:
+        raise TypeError(f"frequencies need a real floating dtype, not {dtypes.name_of(target)}")
+    if n < 1 or d == 0:
+        raise ValueError(f"frequencies need at least 1 point and a nonzero spacing, not n={n} and d={d}")
+    wide = mx.float64 if target == mx.float64 else mx.float32
+    return cast(cast(cycles, wide) * scalar(1 / (n * float(d)), wide), target)
+
+
+@public
+def fftfreq(n: int, /, *, d: float = 1.0, dtype: DType | None = None, device: Device | None = None) -> mx.array:
+    """The frequency of each term of `fft`, for `n` samples that are `d` apart."""
+    places = _count_to(n)
+    return _frequencies(mx.where(places > (places.size - 1) // 2, places - places.size, places), n, d, dtype)
+
+
+@public
+def rfftfreq(n: int, /, *, d: float = 1.0, dtype: DType | None = None, device: Device | None = None) -> mx.array:
+    """The frequency of each term of `rfft`, for `n` samples that are `d` apart."""
+    return _frequencies(_count_to(n // 2 + 1), n, d, dtype)
+
+
+def _shifted(x: mx.array, axes: int | Sequence[int] | None, direction: int) -> mx.array:
+    for axis in range(x.ndim) if axes is None else [single_axis(axis, x.ndim) for axis in integers(axes)]:
+        if x.size:
+            x = mx.roll(x, direction * (x.shape[axis] // 2), axis)
+    return x
+
+
+@public
+def fftshift(x: mx.array, /, *, axes: int | Sequence[int] | None = None) -> mx.array:
+    """Roll each of `axes` so that the term of frequency zero is in the middle."""
+    return _shifted(x, axes, 1)
+
+
+@public
+def ifftshift(x: mx.array, /, *, axes: int | Sequence[int] | None = None) -> mx.array:
+    """The inverse of `fftshift`."""
+    return _shifted(x, axes, -1)

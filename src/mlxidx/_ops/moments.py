@@ -20,6 +20,17 @@ def as_floating(x: mx.array) -> mx.array:
     return cast(x, promotion.floating(x.dtype))
 
 
+def real_dtype(dtype: mx.Dtype) -> mx.Dtype:
+    """The dtype of the magnitudes of `as_floating`'s results."""
+    return mx.float32 if dtype == mx.complex64 else dtypes.native(promotion.floating(dtype))
+
+
+def require_single_precision(x: mx.array) -> None:
+    """Hand the public call to NumPy if a complex result in the precision of `x` would be complex128."""
+    if real_dtype(x.dtype) == mx.float64:
+        raise dtypes.NeedsComplex128
+
+
 def squared_magnitude(x: mx.array) -> mx.array:
     """The square of the absolute value, which is real."""
     return mx.square(mx.real(x)) + mx.square(mx.imag(x)) if x.dtype == mx.complex64 else mx.square(x)
@@ -43,4 +54,4 @@ def spread(x: mx.array, axes: Axes, keepdims: bool, correction: float, root: boo
     freedom = count(x, axes) - float(correction)
     squares = squared_magnitude(wide - mean(wide, axes, True))
     variance = _sum_over(squares, axes, keepdims, freedom if freedom > 0 else math.nan)
-    return cast(mx.sqrt(variance) if root else variance, mx.float32 if x.dtype in dtypes.COMPLEX else x.dtype)
+    return cast(mx.sqrt(variance) if root else variance, real_dtype(x.dtype))
