@@ -1,3 +1,271 @@
-"""To be written."""
+"""The standard's linear algebra extension.
 
-__all__: list[str] = []
+Decompositions run on the CPU stream, and real ones in float64 whatever the input's precision, as in
+NumPy. Integers count as the default float dtype. A function that can raise `LinAlgError` because of its
+input's values waits for them; under `mx.compile` and `mx.vmap` it gives NaN instead.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple
+
+import mlx.core as mx
+import numpy as np
+from numpy.linalg import LinAlgError
+from numpy.typing import NDArray
+
+from mlxidx._api.linear_algebra import matmul, matrix_transpose, tensordot, vecdot
+from mlxidx._array.array import Array, view_of
+from mlxidx._array.steps import DIAGONAL
+from mlxidx._base.axes import many_axes, single_axis
+from mlxidx._base.convert import as_array, cast, common
+from mlxidx._base.device import on_cpu
+from mlxidx._base.dtypes import DType
+from mlxidx._boundary import Operand, complex128_by, public
+from mlxidx._indexing.diagonal import diagonal as read_diagonal
+from mlxidx._ops import factors, norms, products, spectra, stacks
+from mlxidx._ops.moments import as_floating, real_dtype, require_single_precision
+from mlxidx._ops.stacks import for_lapack, leave_complex_to_numpy, require_matrices, transposed
+from mlxidx._ops.summation import total, total_dtype
+
+__all__ = [
+    "LinAlgError", "cholesky", "cross", "det", "diagonal", "eig", "eigh", "eigvals", "eigvalsh", "inv", "matmul",
+    "matrix_norm", "matrix_power", "matrix_rank", "matrix_transpose", "outer", "pinv", "qr", "slogdet", "solve",
+    "svd", "svdvals", "tensordot", "trace", "vecdot", "vector_norm",
+]  # fmt: skip
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+class EigResult(NamedTuple):
+    """What `eig` returns. Column `i` of `eigenvectors` belongs to eigenvalue `i`."""
+
+    eigenvalues: mx.array
+    eigenvectors: mx.array
+
+
+class EighResult(NamedTuple):
+    """What `eigh` returns. Column `i` of `eigenvectors` belongs to eigenvalue `i`."""
+
+    eigenvalues: mx.array
+    eigenvectors: mx.array
+
+
+class QRResult(NamedTuple):
+    """What `qr` returns."""
+
+    Q: mx.array
+    R: mx.array
+
+
+class SlogdetResult(NamedTuple):
+    """What `slogdet` returns."""
+
+    sign: mx.array
+    logabsdet: mx.array
+
+
+class SVDResult(NamedTuple):
+    """What `svd` returns."""
+
+    U: mx.array
+    S: mx.array
+    Vh: mx.array
+
+
+def _decomposed(
+    function: Callable[[mx.array], mx.array | Sequence[mx.array]],
+    x: mx.array,
+    *,
+    square: bool = False,
+    real_only: str | None = None,
+) -> list[mx.array]:
+    """The results of a function built on LAPACK, in the precision of `x`. `real_only` names one that needs NumPy."""
+    require_matrices(x, square=square)
+    if real_only:
+        leave_complex_to_numpy(x, real_only)
+    precision = real_dtype(x.dtype)
+
+    def run() -> list[mx.array]:
+        found = function(for_lapack(x))
+        results = [found] if isinstance(found, mx.array) else found
+        return [cast(result, precision) if result.dtype == mx.float64 else result for result in results]
+
+    return on_cpu(run)
+
+
+def _eig(x: mx.array, with_vectors: bool) -> list[mx.array]:
+    require_single_precision(x)
+    return _decomposed(lambda a: spectra.eig(a, with_vectors), x, square=True)
+
+
+def _tolerance(x: mx.array, rtol: Operand | None) -> mx.array:
+    if rtol is None:
+        rtol = max(x.shape[-2:]) * mx.finfo(real_dtype(x.dtype)).eps
+    return as_array(rtol, mx.float64)
+
+
+@public
+@complex128_by(np.linalg.cholesky)
+def cholesky(x: mx.array, /, *, upper: bool = False) -> mx.array:
+    """The Cholesky factor, from the same triangle of `x`. Raises LinAlgError unless `x` is positive definite."""
+    factor = (lambda a: transposed(factors.cholesky(transposed(a)))) if upper else factors.cholesky
+    return _decomposed(factor, x, square=True, real_only="cholesky")[0]
+
+
+@public
+def cross(x1: mx.array, x2: mx.array, /, *, axis: int = -1) -> mx.array:
+    """The cross product of the vectors along `axis`, which must have length 3."""
+    a, b = (mx.moveaxis(x, single_axis(axis, x.ndim), -1) for x in common(x1, x2))
+    return mx.moveaxis(products.cross(a, b), -1, axis)
+
+
+@public
+def det(x: mx.array, /) -> mx.array:
+    """The determinant."""
+    return _decomposed(factors.det, x, square=True, real_only="det")[0]
+
+
+@public
+def diagonal(x: Array, /, *, offset: int = 0) -> Array:
+    """A read-only view of a diagonal of each matrix."""
+    require_matrices(x)
+    return view_of(x, DIAGONAL, (operator.index(offset), x.ndim - 2, x.ndim - 1))
+
+
+@public
+def eig(x: mx.array, /) -> EigResult:
+    """Eigenvalues and unit eigenvectors, always complex. Raises LinAlgError for NaN or infinity."""
+    return EigResult(*_eig(x, with_vectors=True))
+
+
+@public
+def eigh(x: mx.array, /) -> EighResult:
+    """Ascending eigenvalues and their vectors, from the lower triangle of a Hermitian matrix."""
+    return EighResult(*_decomposed(spectra.eigh, x, square=True))
+
+
+@public
+def eigvals(x: mx.array, /) -> mx.array:
+    """The eigenvalues, always complex. Raises LinAlgError for NaN or infinity."""
+    return _eig(x, with_vectors=False)[0]
+
+
+@public
+def eigvalsh(x: mx.array, /) -> mx.array:
+    """Ascending eigenvalues, from the lower triangle of a Hermitian matrix."""
+    return _decomposed(spectra.eigvalsh, x, square=True)[0]
+
+
+def _inverse(x: mx.array) -> mx.array:
+    return _decomposed(factors.inverse, x, square=True, real_only="the inverse")[0]
+
+
+@public
+def inv(x: mx.array, /) -> mx.array:
+    """The inverse. Raises LinAlgError for a singular matrix."""
+    return _inverse(x)
+
+
+@public
+def matrix_norm(
+    x: mx.array, /, *, keepdims: bool = False, ord: int | float | Literal["fro", "nuc"] | None = "fro"
+) -> mx.array:
+    """A norm of each matrix: "fro", "nuc", or 1, 2 or inf with either sign."""
+    require_matrices(x)
+    norm = norms.matrix_norm(as_floating(x), "fro" if ord is None else ord)
+    return norm[..., None, None] if keepdims else norm
+
+
+@public
+def matrix_power(x: mx.array, n: int, /) -> mx.array:
+    """`x` multiplied by itself `n` times. A negative power is that of the inverse."""
+    require_matrices(x, square=True)
+    n = operator.index(n)
+    if n == 0:
+        return mx.broadcast_to(stacks.identity(x.shape[-1], x.dtype), x.shape)
+    return products.matrix_power(x if n > 0 else _inverse(x), abs(n))
+
+
+def _host_rank(x: NDArray[Any], *, rtol: Any = None) -> NDArray[Any]:
+    """NumPy's own fails on matrices without elements."""
+    return np.linalg.matrix_rank(x, rtol=rtol) if x.size else np.zeros(x.shape[:-2], np.int64)
+
+
+@public
+@complex128_by(_host_rank)
+def matrix_rank(x: mx.array, /, *, rtol: Operand | None = None) -> mx.array:
+    """The number of singular values above `rtol` times the largest; by default the longer side times epsilon."""
+    return _decomposed(lambda a: spectra.rank(a, _tolerance(x, rtol)), x)[0]
+
+
+@public
+def outer(x1: mx.array, x2: mx.array, /) -> mx.array:
+    """The matrix of all products of two vectors."""
+    if x1.ndim != 1 or x2.ndim != 1:
+        raise ValueError(f"outer needs two vectors, but the shapes are {x1.shape} and {x2.shape}")
+    a, b = common(x1, x2)
+    return a[:, None] * b
+
+
+@public
+def pinv(x: mx.array, /, *, rtol: Operand | None = None) -> mx.array:
+    """The pseudo-inverse, from the singular values that `matrix_rank` counts."""
+    return _decomposed(lambda a: spectra.pseudo_inverse(a, _tolerance(x, rtol)), x)[0]
+
+
+@public
+def qr(x: mx.array, /, *, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
+    """Orthonormal columns Q and an upper triangle R whose product is `x`."""
+    if mode not in ("reduced", "complete"):
+        raise ValueError(f"mode must be 'reduced' or 'complete', not {mode!r}")
+    return QRResult(*_decomposed(lambda a: factors.qr(a, mode == "complete"), x, real_only="qr"))
+
+
+@public
+def slogdet(x: mx.array, /) -> SlogdetResult:
+    """The sign of the determinant and the logarithm of its magnitude: 0 and -inf for a singular matrix."""
+    return SlogdetResult(*_decomposed(factors.slogdet, x, square=True, real_only="slogdet"))
+
+
+@public
+def solve(x1: mx.array, x2: mx.array, /) -> mx.array:
+    """The `x` with `x1 @ x == x2`, where only a 1-D `x2` is a vector. Raises LinAlgError if `x1` is singular."""
+    if x2.ndim == 0:
+        raise ValueError("the right side of a system needs at least one axis, but it has none")
+    a, b = common(x1, x2[:, None] if x2.ndim == 1 else x2)
+    leave_complex_to_numpy(b, "solve")
+    solution = _decomposed(lambda left: factors.solve(left, for_lapack(b)), a, square=True)[0]
+    return solution[..., 0] if x2.ndim == 1 else solution
+
+
+@public
+def svd(x: mx.array, /, *, full_matrices: bool = True) -> SVDResult:
+    """The singular value decomposition, with descending values. Raises LinAlgError for NaN."""
+    return SVDResult(*_decomposed(lambda a: spectra.svd(a, full_matrices), x))
+
+
+@public
+def svdvals(x: mx.array, /) -> mx.array:
+    """The descending singular values. Raises LinAlgError for NaN."""
+    return _decomposed(spectra.svdvals, x)[0]
+
+
+@public
+def trace(x: mx.array, /, *, offset: int = 0, dtype: DType | None = None) -> mx.array:
+    """The sum of a diagonal of each matrix, with the dtype of `sum`."""
+    require_matrices(x)
+    entries = read_diagonal(x, operator.index(offset), x.ndim - 2, x.ndim - 1)
+    return total(entries, (x.ndim - 2,), False, total_dtype(x.dtype, dtype))
+
+
+@public
+def vector_norm(
+    x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False, ord: int | float = 2
+) -> mx.array:
+    """The `ord`-norm over `axis`. Order 0 counts the nonzero elements."""
+    if isinstance(ord, str):
+        raise ValueError(f"the order of a vector norm is a number, not {ord!r}")
+    return norms.vector_norm(as_floating(x), many_axes(axis, x.ndim), keepdims, float(ord))

@@ -1,17 +1,15 @@
-"""What MLX 0.32.5 cannot do on a GPU, apart from float64, which `device.routed` handles."""
+"""What MLX 0.32.5 cannot do on a GPU, apart from float64 and decompositions, which always use the CPU stream."""
 
 import math
 import sys
 from functools import cache
-from typing import Final, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import mlx.core as mx
 
 from mlxidx._base.device import backend
 
-Operation: TypeAlias = Literal["arcsinh", "arccosh", "arctanh", "decomposition", "fft"]
-
-_NO_COMPLEX_ON_METAL: Final = {"arcsinh", "arccosh", "arctanh"}
+Operation: TypeAlias = Literal["arcsinh", "arccosh", "arctanh", "fft"]
 
 
 def _metal_has_fft(points: int) -> bool:
@@ -21,15 +19,9 @@ def _metal_has_fft(points: int) -> bool:
 
 def stream_for(operation: Operation, dtype: mx.Dtype, *points: int) -> mx.DeviceType | None:
     """The `stream=` for an MLX call: the CPU's if the current GPU lacks it. `points` are an FFT's lengths."""
-    gpu = backend()
-    if gpu == "cpu":
+    if backend() != "metal":
         return None
-    if operation == "fft":
-        lacking = gpu == "metal" and not all(map(_metal_has_fft, points))
-    elif operation in _NO_COMPLEX_ON_METAL:
-        lacking = gpu == "metal" and dtype == mx.complex64
-    else:
-        lacking = True
+    lacking = not all(map(_metal_has_fft, points)) if operation == "fft" else dtype == mx.complex64
     return mx.cpu if lacking else None
 
 

@@ -94,3 +94,22 @@ def contract(a: mx.array, b: mx.array, a_axes: Sequence[int], b_axes: Sequence[i
     left = mx.reshape(mx.transpose(a, [*a_free, *a_axes]), (math.prod(rows), terms))
     right = mx.reshape(mx.transpose(b, [*b_axes, *b_free]), (terms, math.prod(columns)))
     return mx.reshape(matrix_product(left, right), rows + columns)
+
+
+def matrix_power(x: mx.array, exponent: int) -> mx.array:
+    """A positive power of square matrices, by repeated squaring."""
+    result = x
+    for bit in f"{exponent:b}"[1:]:
+        result = matrix_product(result, result)
+        if bit == "1":
+            result = matrix_product(result, x)
+    return result
+
+
+def cross(a: mx.array, b: mx.array) -> mx.array:
+    """The cross product along the last axis of two arrays of one dtype."""
+    if a.shape[-1] != 3 or b.shape[-1] != 3:
+        raise ValueError(f"a cross product needs vectors of length 3, not {a.shape[-1]} and {b.shape[-1]}")
+    if a.dtype == mx.bool_:
+        raise TypeError("a cross product needs numbers, not bools")
+    return mx.stack([a[..., i] * b[..., j] - a[..., j] * b[..., i] for i, j in ((1, 2), (2, 0), (0, 1))], axis=-1)
