@@ -6,6 +6,8 @@ import pytest
 
 from conformance import checkout, results, standard
 
+pytestmark = pytest.mark.subprocess
+
 CONFTEST = """
 def pytest_addoption(parser):
     for name in "--max-examples", "--skips-file", "--xfails-file":

@@ -152,6 +152,7 @@ def test_gradients_reach_array_arguments(function, expected):
     assert mx.grad(lambda a: xp.sum(function(a)))(mx.array(2.0)).item() == expected
 
 
+@pytest.mark.compiles
 def test_creation_works_under_compile():
     result = mx.compile(lambda x: xp.stack([x, xp.arange(0, 1, 0.25), xp.linspace(0, 3, 4), xp.eye(4)[1]]))(mx.ones(4))
     assert host(xp.asarray(result)).tolist() == [[1, 1, 1, 1], [0, 0.25, 0.5, 0.75], [0, 1, 2, 3], [0, 1, 0, 0]]

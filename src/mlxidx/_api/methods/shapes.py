@@ -9,7 +9,6 @@ import mlx.core as mx
 import numpy as np
 
 from mlxidx._api import creation, data_types, manipulation
-from mlxidx._api.interchange import asarray
 from mlxidx._api.methods.install import install, method
 from mlxidx._array import views
 from mlxidx._array.array import Array, view_of
@@ -19,6 +18,7 @@ from mlxidx._base import dtypes
 from mlxidx._base.axes import integers, single_axis
 from mlxidx._base.device import on_stream, routed
 from mlxidx._base.dtypes import DType
+from mlxidx._boundary import complex128_by, public
 
 # NumPy's `ravel` shares only contiguous memory, which is stricter than its `reshape`.
 _CONTIGUOUS: Final = RESHAPE._replace(mirror=lambda shadow, _: np.asarray(shadow, order="C", copy=False))
@@ -114,9 +114,11 @@ def split(self: Array, /, indices_or_sections: Any, axis: int = 0) -> list[Array
 
 
 @method
-def copy(self: Array, /, order: str = "C") -> Array:
-    """An array that later writes do not share. MLX chooses the layout, so `order` is ignored."""
-    return asarray(self, copy=True)
+@public
+@complex128_by(lambda x, order="C": x.copy())
+def copy(self: mx.array, /, order: str = "C") -> mx.array:
+    """An array that later writes do not share. It is row-major whatever `order` says."""
+    return mx.contiguous(self)
 
 
 @method
