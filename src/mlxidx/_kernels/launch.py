@@ -24,6 +24,8 @@ ALARM: Final = 0x5BD1E995
 # Metal binds a smaller input in another address space, which would need a variant of every kernel.
 _LEAST_INPUT: Final = 8
 
+_BUFFER_TYPES: Final = [f"Buffer{slot}" for slot in range(31)]
+
 _ALLOWED: Final = os.environ.get("MLXIDX_KERNELS") != "0"
 
 
@@ -82,13 +84,20 @@ class Kernel:
         for x in inputs:
             if x.nbytes > device.MAX_BYTES:  # A broadcast, which the launch would copy out in full.
                 device.check_size(x.shape, x.dtype)
+        output_dtypes = [dtype for _, dtype in outputs]
+        arguments = list(template.items())
+        if device.GPU == "metal":
+            inputs = [_padded(x) for x in inputs]
+        else:
+            # MLX 0.32.5 reuses a compiled CUDA kernel for other dtypes, unless they are template arguments.
+            arguments += zip(_BUFFER_TYPES, [*(x.dtype for x in inputs), *output_dtypes], strict=False)
         return self._compiled(
-            inputs=[*(map(_padded, inputs) if device.GPU == "metal" else inputs), _numbers(numbers)],
+            inputs=[*inputs, _numbers(numbers)],
             output_shapes=[shape for shape, _ in outputs],
-            output_dtypes=[dtype for _, dtype in outputs],
+            output_dtypes=output_dtypes,
             grid=(groups * THREADS, 1, 1),
             threadgroup=(THREADS, 1, 1),
-            template=list(template.items()),
+            template=arguments,
             init_value=0 if zeroed else None,
             stream=mx.gpu,
         )
