@@ -207,6 +207,12 @@ def test_round_matches_numpy_for_floats(dtype, decimals):
     assert_close(xp.asarray(values).round(decimals), values.round(decimals), rtol=2 * np.finfo(dtype).eps)
 
 
+@pytest.mark.parametrize("dtype", [xp.float32, xp.complex64])
+def test_round_has_a_gradient_of_zero(dtype):
+    gradient = mx.grad(lambda x: xp.astype(x, dtype).round(1).real.sum())(mx.array([1.234, 5.0]))
+    assert gradient.tolist() == [0, 0]
+
+
 def test_round_is_exact_for_integers():
     values = [5, 15, -25, -26, 2**62 + 1, -(2**62) - 11]
     for decimals in 2, -1, -3, -18, -19, -30:

@@ -26,8 +26,9 @@ def round_to(x: mx.array, decimals: int) -> mx.array:
     if decimals == 0:
         return mx.round(x)
     if x.dtype == mx.complex64:
-        parts = [round_to(part, decimals) for part in (mx.real(x), mx.imag(x))]
-        return mx.view(mx.stack(parts, axis=-1), mx.complex64)[..., 0]
+        # `mx.view` has no derivative, and that of rounding is zero.
+        pairs = mx.view(mx.contiguous(mx.stop_gradient(x)[..., None]), mx.float32)
+        return mx.view(round_to(pairs, decimals), mx.complex64)[..., 0]
     # 16-bit floats would overflow when scaled.
     wide = mx.astype(x, mx.float32) if x.itemsize == 2 else x
     unit = scalar(float(f"1e{abs(decimals)}"), wide.dtype)
