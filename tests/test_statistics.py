@@ -20,7 +20,7 @@ def rng():
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("name", ["all", "any", "count_nonzero", "max", "min", "sum", "prod"])
 def test_exact_reductions_agree_with_numpy(rng, name, dtype):
-    values = small_numbers(rng, (2, 2, 2) if name == "prod" else (3, 37, 5), dtype)
+    values = small_numbers(rng, (2, 2, 2) if name == "prod" else (3, 71, 5), dtype)
     for axis in AXES:
         for keepdims in False, True:
             expected = getattr(np, name)(values, axis=axis, keepdims=keepdims)
@@ -30,7 +30,7 @@ def test_exact_reductions_agree_with_numpy(rng, name, dtype):
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize(("name", "options"), [("mean", {}), ("var", {}), ("std", {"correction": 0.5})])
 def test_moments_agree_with_numpy(rng, name, options, dtype):
-    values = small_numbers(rng, (3, 37, 5), dtype)
+    values = small_numbers(rng, (3, 71, 5), dtype)
     floating = values if values.dtype.kind in "fc" else values.astype("float32")
     function = getattr(np, name)
     result_dtype = function(floating).dtype

@@ -16,6 +16,7 @@ Axes = tuple[int, ...]
 # On the CPU, MLX 0.32.5 adds terms one by one, so a float32 sum of ones stops at 2**24. NumPy's
 # pairwise sum has runs of this length.
 _CPU_RUN: Final = 16
+_CPU_ROW: Final = 16
 # A GPU shares an axis among the threads of one group, each of which adds its part one by one.
 _GPU_RUN: Final = 2**14
 
@@ -54,10 +55,14 @@ def _sum_in_runs(x: mx.array, axis: int, on_gpu: bool) -> mx.array:
     length = x.shape[axis]
     if length < 2 * run:
         return mx.sum(x, axis, keepdims=True)
+    # The CPU is fast only when it adds rows of some width to each other; a GPU, on neighbouring terms.
+    width = math.prod(x.shape[axis + 1 :])
+    neighbours = on_gpu or width >= _CPU_ROW
+    while not neighbours and length // run * width < _CPU_ROW:
+        run //= 2
     runs, left_over = divmod(length, run)
     whole = part(x, axis, 0, runs * run) if left_over else x
-    # A GPU is fastest on neighbouring terms; the CPU, when it adds long rows to each other.
-    split, terms = ((runs, run), axis + 1) if on_gpu else ((run, runs), axis)
+    split, terms = ((runs, run), axis + 1) if neighbours else ((run, runs), axis)
     result = _sum_in_runs(mx.sum(mx.unflatten(whole, axis, split), terms), axis, on_gpu)
     return result + mx.sum(part(x, axis, runs * run, length), axis, keepdims=True) if left_over else result
 
@@ -65,7 +70,7 @@ def _sum_in_runs(x: mx.array, axis: int, on_gpu: bool) -> mx.array:
 def _float_sum(x: mx.array, axes: Axes, keepdims: bool) -> mx.array:
     on_gpu, terms = backend() != "cpu", count(x, axes)
     # A GPU spreads a sum of everything over all its groups, which leaves each thread few terms.
-    if (terms < 2 * _GPU_RUN or terms == x.size) if on_gpu else terms < 2 * _CPU_RUN:
+    if (terms < 2 * _GPU_RUN or terms == x.size) if on_gpu else terms < 4 * _CPU_RUN:
         return mx.sum(x, axes, keepdims)
     for axis in sorted(axes, key=x.shape.__getitem__, reverse=True):
         x = _sum_in_runs(x, axis, on_gpu)
