@@ -20,7 +20,7 @@ def _from_pairs(pairs: mx.array) -> mx.array:
     return mx.squeeze(mx.view(pairs, mx.complex64), -1)
 
 
-_join: Final = with_derivatives(
+join: Final = with_derivatives(
     lambda a, b: _from_pairs(mx.stack([a, b], axis=-1)), lambda *_: mx.array(1 + 0j), lambda *_: mx.array(1j)
 )
 
@@ -73,12 +73,12 @@ def modulus(z: mx.array) -> mx.array:
 
 def negative(z: mx.array) -> mx.array:
     """`-z`. On CUDA, MLX 0.32.5 subtracts from 0, which puts a real number on the wrong side of a branch cut."""
-    return _join(-z.real, -z.imag)
+    return join(-z.real, -z.imag)
 
 
 def sign(z: mx.array) -> mx.array:
     """`z / |z|`, and 0 at 0."""
-    return _join(*parts.sign(z.real, z.imag))
+    return join(*parts.sign(z.real, z.imag))
 
 
 def power(z: mx.array, w: mx.array) -> mx.array:

@@ -6,13 +6,8 @@ import mlx.core as mx
 
 from mlxidx._base import dtypes, promotion
 from mlxidx._base.convert import cast, scalar
-from mlxidx._indexing import rules
+from mlxidx._ops.complex64 import join
 from mlxidx._ops.summation import Axes, count, total, widened
-
-# Adding an imaginary part by arithmetic would spread its NaN or infinity to the real part.
-_from_pairs = rules.like(
-    lambda pairs: pairs[..., 0] + 1j * pairs[..., 1], lambda pairs: mx.view(pairs, mx.complex64)[..., 0]
-)
 
 
 def as_floating(x: mx.array) -> mx.array:
@@ -39,7 +34,7 @@ def squared_magnitude(x: mx.array) -> mx.array:
 def _sum_over(x: mx.array, axes: Axes, keepdims: bool, divisor: float) -> mx.array:
     sums = total(x, axes, keepdims, x.dtype)
     if x.dtype == mx.complex64:
-        return _from_pairs(mx.stack([mx.real(sums), mx.imag(sums)], axis=-1) / divisor) if sums.size else sums
+        return join(mx.real(sums) / divisor, mx.imag(sums) / divisor)
     return sums / scalar(float(divisor), x.dtype)
 
 
