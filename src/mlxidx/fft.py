@@ -16,7 +16,7 @@ from mlxidx._base.device import Device
 from mlxidx._base.dtypes import DType
 from mlxidx._boundary import public
 from mlxidx._ops.fourier import OPPOSITE, Kind, Norm, Step, transform
-from mlxidx._ops.products import conjugate
+from mlxidx._ops.stacks import conjugate
 
 __all__ = [
     "fft", "fftfreq", "fftn", "fftshift", "hfft", "ifft", "ifftn", "ifftshift", "ihfft", "irfft", "irfftn",

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 import mlx.core as mx
 
-from mlxidx._base.device import backend
+from mlxidx._base.device import GPU, backend
 
 Operation: TypeAlias = Literal["arcsinh", "arccosh", "arctanh", "fft"]
 
@@ -43,3 +43,17 @@ def argmax_skips_nan() -> bool:
     the time, so the GPU is asked, once.
     """
     return backend() != "cpu" and _gpu_argmax_skips_nan()
+
+
+@cache
+def _has_matrix_units() -> bool:
+    if GPU == "metal":
+        return mx.metal.is_nax_available()
+    return int(mx.device_info(mx.gpu).get("compute_capability_major", 8)) >= 8
+
+
+def matmul_uses_tf32(dtype: mx.Dtype) -> bool:
+    """Whether MLX may round the factors of a matrix product on the current stream to 11 bits."""
+    gpu = backend()
+    affected = gpu != "cpu" and (dtype == mx.float32 or (dtype == mx.complex64 and gpu == "cuda"))
+    return affected and mx.config.get("MLX_ENABLE_TF32", 1) != 0 and _has_matrix_units()

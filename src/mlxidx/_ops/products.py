@@ -6,22 +6,18 @@ from typing import Final
 
 import mlx.core as mx
 
-from mlxidx._base import dtypes
+from mlxidx._base import dtypes, gaps
 from mlxidx._base.axes import Shape
 from mlxidx._base.convert import cast, scalar
 from mlxidx._base.device import check_size
+from mlxidx._ops import tf32
 from mlxidx._ops.summation import part, total, widened
 
-# Up to this many products, forming them all is cheaper than splitting integers into digits.
+# Up to this many products, forming them all is cheaper than splitting the factors.
 _FEW_PRODUCTS: Final = 2**18
 _DIGIT_BITS: Final = 16
 # float64 holds the sum of this many products of two digits exactly.
 _EXACT_TERMS: Final = 2 ** (53 - 2 * _DIGIT_BITS)
-
-
-def conjugate(x: mx.array) -> mx.array:
-    """The complex conjugate; real arrays are returned as they are."""
-    return mx.conjugate(x) if x.dtype == mx.complex64 else x
 
 
 def dot(a: mx.array, b: mx.array, axis: int) -> mx.array:
@@ -67,10 +63,12 @@ def matrix_product(a: mx.array, b: mx.array) -> mx.array:
         return mx.zeros(shape, a.dtype)
     if a.dtype == mx.bool_:
         return (cast(a, mx.float32) @ cast(b, mx.float32)) > 0
-    if a.dtype in dtypes.INTEGRAL:
-        few = math.prod(shape) * a.shape[-1] <= max(_FEW_PRODUCTS, a.size, b.size)
-        return _by_terms(a, b) if few else _by_digits(a, b)
-    return a @ b
+    is_integral = a.dtype in dtypes.INTEGRAL
+    if not (is_integral or gaps.matmul_uses_tf32(a.dtype)):
+        return a @ b
+    if math.prod(shape) * a.shape[-1] <= max(_FEW_PRODUCTS, a.size, b.size):
+        return _by_terms(a, b)
+    return _by_digits(a, b) if is_integral else tf32.matrix_product(a, b)
 
 
 def matmul(a: mx.array, b: mx.array) -> mx.array:

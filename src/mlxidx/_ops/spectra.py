@@ -8,9 +8,10 @@ import mlx.core as mx
 from mlxidx._base.device import check_size
 from mlxidx._indexing.rules import Arrays
 from mlxidx._ops import factors
-from mlxidx._ops.products import conjugate
 from mlxidx._ops.stacks import (
+    adjoint,
     anywhere,
+    conjugate,
     differentiable,
     identity,
     leave_complex_to_numpy,
@@ -21,18 +22,13 @@ from mlxidx._ops.stacks import (
 
 
 def _not_finite(x: mx.array) -> mx.array:
-    x = mx.stop_gradient(x)
-    return ~(mx.isfinite(mx.real(x)) & mx.isfinite(mx.imag(x)) if x.dtype == mx.complex64 else mx.isfinite(x))
+    return ~mx.isfinite(mx.stop_gradient(x))
 
 
 def _guarded(decompose: Callable[[mx.array], Arrays], x: mx.array) -> list[mx.array]:
     """Keep NaN and infinity from LAPACK, which may abort or never return. Such a matrix has NaN results."""
     failed = anywhere(_not_finite(x))
     return [nan_where(failed, result) for result in decompose(mx.where(failed, 0, x))]
-
-
-def _adjoint(x: mx.array) -> mx.array:
-    return conjugate(transposed(x))
 
 
 def _no_values(x: mx.array) -> mx.array:
@@ -46,7 +42,7 @@ def _values_tangent(left: mx.array, change: mx.array, right: mx.array) -> mx.arr
 
 def _hermitian(x: mx.array) -> mx.array:
     """The matrix that the lower triangle of `x` stands for."""
-    return mx.tril(x) + _adjoint(mx.tril(x, -1))
+    return mx.tril(x) + adjoint(mx.tril(x, -1))
 
 
 def eigh(x: mx.array) -> Arrays:
@@ -117,7 +113,7 @@ def svd(x: mx.array, full: bool) -> Arrays:
 def _singular_values_tangent(tangents: Arrays, x: mx.array) -> mx.array:
     u, values, vh = svd(x, full=x.dtype == mx.complex64)
     count = values.shape[-1]
-    return _values_tangent(u[..., :count], tangents[0], _adjoint(vh[..., :count, :]))
+    return _values_tangent(u[..., :count], tangents[0], adjoint(vh[..., :count, :]))
 
 
 _svdvals: Final = differentiable(
@@ -147,4 +143,4 @@ def pseudo_inverse(x: mx.array, rtol: mx.array) -> mx.array:
     """The inverse of the part of `x` that `rank` counts."""
     u, values, vh = svd(x, full=False)
     reciprocals = mx.where(_significant(values, rtol), 1 / values, 0)
-    return (_adjoint(vh) * mx.astype(reciprocals, x.dtype)[..., None, :]) @ _adjoint(u)
+    return (adjoint(vh) * mx.astype(reciprocals, x.dtype)[..., None, :]) @ adjoint(u)

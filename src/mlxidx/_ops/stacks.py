@@ -30,6 +30,16 @@ def transposed(x: mx.array) -> mx.array:
     return mx.swapaxes(x, -1, -2)
 
 
+def conjugate(x: mx.array) -> mx.array:
+    """The complex conjugate; real arrays are returned as they are."""
+    return mx.conjugate(x) if x.dtype == mx.complex64 else x
+
+
+def adjoint(x: mx.array) -> mx.array:
+    """Each matrix transposed and conjugated."""
+    return conjugate(transposed(x))
+
+
 def main_diagonal(x: mx.array) -> mx.array:
     """The diagonal of each matrix."""
     return diagonal(x, 0, x.ndim - 2, x.ndim - 1)
