@@ -1,4 +1,4 @@
-"""Reductions, sorting, linear algebra and FFTs under MLX's transforms."""
+"""Reductions, sorting, linear algebra and FFTs under MLX's transforms and on strided input."""
 
 import mlx.core as mx
 import numpy as np
@@ -112,3 +112,19 @@ def test_second_derivative_of_a_determinant():
         return xp.linalg.det(mx.eye(3) * t)
 
     assert_near(mx.grad(mx.grad(determinant))(mx.array(2.0)), 12)
+
+
+LAYOUTS = {
+    "reversed": lambda n, x: x[::-1, ::-1][: SHAPE[0], :3],
+    "reversed rows": lambda n, x: n.asarray(np.array(x[: SHAPE[0], :3]))[::-1],
+    "reversed columns": lambda n, x: n.asarray(np.array(x[: SHAPE[0], :3]))[:, ::-1],
+    "strided": lambda n, x: x[::2, 1:7:2],
+    "transposed": lambda n, x: x[:3, : SHAPE[0]].T,
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("name", [*DIFFERENTIABLE, *OTHERS])
+def test_layout_does_not_matter(name, layout):
+    function, cut, x = (DIFFERENTIABLE | OTHERS)[name], LAYOUTS[layout], normal((2 * SHAPE[0], 40), 0)
+    assert_near(function(xp, cut(xp, xp.asarray(x))), function(reference, cut(reference, x)))

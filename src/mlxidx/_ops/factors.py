@@ -12,7 +12,7 @@ from mlxidx._base.device import check_size
 from mlxidx._indexing.rules import Arrays
 from mlxidx._ops.stacks import (
     anywhere,
-    differentiable,
+    differentiable_on_cpu,
     identity,
     main_diagonal,
     nan_where,
@@ -45,7 +45,7 @@ def _inverse_tangent(tangents: Arrays, x: mx.array) -> mx.array:
 
 
 # MLX factors the transpose of what it inverts. Undoing that gives the pivots that `_packed_lu` has seen.
-_invert: Final = differentiable(lambda x: transposed(mx.linalg.inv(transposed(x))), _inverse_tangent)
+_invert: Final = differentiable_on_cpu(lambda x: transposed(mx.linalg.inv(transposed(x))), _inverse_tangent)
 
 
 def inverse(x: mx.array, *, check: bool = True) -> mx.array:
@@ -75,7 +75,7 @@ def _solution_tangent(tangents: Arrays, a: mx.array, *others: mx.array) -> mx.ar
     return inverse(a, check=False) @ (tangents[1] - tangents[0] @ _solution(a, *others))
 
 
-_solution: Final = differentiable(_substitute, _solution_tangent)
+_solution: Final = differentiable_on_cpu(_substitute, _solution_tangent)
 
 
 def solve(a: mx.array, b: mx.array) -> mx.array:
@@ -121,8 +121,8 @@ def _pair_tangent(tangents: Arrays, x: mx.array) -> mx.array:
     return mx.stack([mx.zeros(change.shape, change.dtype), change], axis=-1)
 
 
-_det: Final = differentiable(_determinant, lambda tangents, x: det(x) * _logarithm_tangent(tangents, x))
-_slogdet: Final = differentiable(_sign_and_logarithm, _pair_tangent)
+_det: Final = differentiable_on_cpu(_determinant, lambda tangents, x: det(x) * _logarithm_tangent(tangents, x))
+_slogdet: Final = differentiable_on_cpu(_sign_and_logarithm, _pair_tangent)
 
 
 def det(x: mx.array) -> mx.array:
@@ -145,7 +145,7 @@ def _cholesky_tangent(tangents: Arrays, x: mx.array) -> mx.array:
     return lower @ (mx.tril(change) - change * identity(x.shape[-1], x.dtype) / 2)
 
 
-_cholesky: Final = differentiable(mx.linalg.cholesky, _cholesky_tangent)
+_cholesky: Final = differentiable_on_cpu(mx.linalg.cholesky, _cholesky_tangent)
 
 
 def cholesky(x: mx.array) -> mx.array:

@@ -12,7 +12,7 @@ from mlxidx._ops.stacks import (
     adjoint,
     anywhere,
     conjugate,
-    differentiable,
+    differentiable_on_cpu,
     identity,
     leave_complex_to_numpy,
     nan_where,
@@ -55,7 +55,9 @@ def _eigenvalues_tangent(tangents: Arrays, x: mx.array) -> mx.array:
     return _values_tangent(vectors, tangents[0], vectors)
 
 
-_eigvalsh: Final = differentiable(lambda x: _guarded(lambda a: [mx.linalg.eigvalsh(a)], x)[0], _eigenvalues_tangent)
+_eigvalsh: Final = differentiable_on_cpu(
+    lambda x: _guarded(lambda a: [mx.linalg.eigvalsh(a)], x)[0], _eigenvalues_tangent
+)
 
 
 def eigvalsh(x: mx.array) -> mx.array:
@@ -116,7 +118,7 @@ def _singular_values_tangent(tangents: Arrays, x: mx.array) -> mx.array:
     return _values_tangent(u[..., :count], tangents[0], adjoint(vh[..., :count, :]))
 
 
-_svdvals: Final = differentiable(
+_svdvals: Final = differentiable_on_cpu(
     lambda x: _guarded(lambda a: [mx.linalg.svd(a, compute_uv=False)], x)[0],  # type: ignore[list-item]
     _singular_values_tangent,
 )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import mlx.core as mx
@@ -124,3 +125,8 @@ def differentiable(forward: rules.Function, jvp: rules.Jvp, vjp: rules.Vjp | Non
         lambda axes, *stacks: (call(*_batch_in_front(axes, stacks)), 0),
     )
     return call
+
+
+def differentiable_on_cpu(forward: rules.Function, jvp: rules.Jvp) -> rules.Function:
+    """`differentiable` for a function built on LAPACK. MLX calls the rules later, with any stream current."""
+    return differentiable(partial(on_cpu, forward), partial(on_cpu, jvp))
