@@ -107,7 +107,7 @@ def test_real_binary_functions_match_numpy(name, dtype):
         b = b[b >= 0]
     if name == "floor_divide" and "float" in dtype:
         a = b = a[~np.isinf(a)]
-    # The standard leaves the sign of a zero open for these three, and NumPy's float16 nextafter misses the standard there.
+    # The standard leaves the sign of a zero open for these three; NumPy's float16 nextafter gets it wrong.
     zeros = name not in ("maximum", "minimum", "logaddexp") and (name, dtype) != ("nextafter", "float16")
     check(name, a[:, None], b, ulps=8 if name in ROUNDED else 0, signed_zeros=zeros)
 

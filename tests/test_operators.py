@@ -1,7 +1,9 @@
 """Python's operators: plain, reflected and in place, with every kind of operand."""
 
+import ast
 import operator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import mlx.core as mx
 import numpy as np
@@ -152,3 +154,12 @@ def test_a_result_of_another_thread_can_be_read():
     with ThreadPoolExecutor(1) as pool:
         result = pool.submit(lambda: -(xp.asarray([1, 2]) + 1)).result()
     assert_equal(result, [-2, -3])
+
+
+def test_type_checkers_are_told_of_every_operator_and_method():
+    stub = ast.parse((Path(xp.__file__).parent / "_array" / "installed.pyi").read_text())
+    (body,) = (node.body for node in stub.body if isinstance(node, ast.ClassDef))
+    declared = {node.name if isinstance(node, ast.FunctionDef) else node.target.id for node in body}
+    operators = {f"__{side}{name}__" for name in ARITHMETIC for side in ("", "r", "i")}
+    methods = {name for name in vars(xp.Array) if not name.startswith("_")}
+    assert operators | methods <= declared <= set(vars(xp.Array))

@@ -5,7 +5,7 @@
 
 from collections.abc import Iterator
 from threading import get_ident
-from typing import Any, Final
+from typing import TYPE_CHECKING, Any, Final
 
 import mlx.core as mx
 
@@ -22,11 +22,16 @@ from mlxidx._indexing import access
 from mlxidx._indexing.basic import mlx_get, mlx_set, select, selected_shape
 from mlxidx._indexing.key import make_plan
 
+if TYPE_CHECKING:
+    from mlxidx._array.installed import Installed as _Base
+else:
+    _Base = mx.array
+
 # The hash of the dtype that the short cuts must leave to `routed`; a hash compares faster than a dtype.
 _CPU_ONLY: Final = hash(mx.float64) if device.GPU else None
 
 
-class Array(mx.array):
+class Array(_Base):
     """An MLX array that follows the array API standard and NumPy's indexing. Make one with `asarray`."""
 
     __slots__ = ()
