@@ -234,6 +234,14 @@ def test_fused_functions_agree_with_their_steps(name, dtype):
         assert_agrees(result, np.resize(expected, shape), ulps=2)
 
 
+def test_fused_functions_check_shapes():
+    column = xp.ones((fusion.FUSE_FROM, 1))
+    assert (column % xp.ones(2)).shape == (fusion.FUSE_FROM, 2)
+    assert (column % xp.ones(0)).shape == (fusion.FUSE_FROM, 0)
+    with pytest.raises(ValueError, match="broadcast"):
+        column % xp.ones((3, 1))
+
+
 @pytest.mark.parametrize("name", ["add", "divide", "floor_divide", "maximum", "less", "bitwise_and", "hypot"])
 def test_mixed_dtypes_promote_as_in_numpy(name):
     for first, second in itertools.product(DTYPES, repeat=2):

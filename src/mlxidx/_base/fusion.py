@@ -5,6 +5,7 @@ from functools import wraps
 from typing import Final
 
 import mlx.core as mx
+import numpy as np
 
 # Below this many elements the passes saved never repay the compiler's start-up.
 FUSE_FROM: Final = 2**18
@@ -22,7 +23,10 @@ def fused(function: Callable[..., mx.array]) -> Callable[..., mx.array]:
     def call(*operands: mx.array) -> mx.array:
         for operand in operands:
             if operand.size >= FUSE_FROM:
-                return compiled(*operands)
+                # A shapeless kernel of MLX 0.32.5 takes the greatest extent of each axis, unchecked: it would
+                # read past the end of an operand that is empty or does not broadcast.
+                shape = np.broadcast_shapes(*(x.shape for x in operands))
+                return function(*operands) if 0 in shape else compiled(*operands)
         return function(*operands)
 
     return call
