@@ -9,7 +9,7 @@ from typing import Final, TypeAlias
 
 import mlx.core as mx
 
-from mlxidx._ops.real import hypot_steps
+from mlxidx._ops.real import hypot_steps, infinity
 
 Parts: TypeAlias = tuple[mx.array, mx.array]
 Formula: TypeAlias = Callable[..., Parts]
@@ -26,11 +26,11 @@ def _flipped(x: mx.array, by: mx.array) -> mx.array:
 
 
 def _is_infinite(x: mx.array) -> mx.array:
-    return mx.abs(x) == mx.inf
+    return mx.abs(x) == infinity(x)
 
 
 def _is_finite(x: mx.array) -> mx.array:
-    return mx.abs(x) < mx.inf
+    return mx.abs(x) < infinity(x)
 
 
 def _is_far(a: mx.array, b: mx.array) -> mx.array:
@@ -90,7 +90,7 @@ def sqrt(a: mx.array, b: mx.array) -> Parts:
     major = mx.sqrt((mx.abs(a) * scale + hypot_steps(a * scale, b * scale)) / 2) / mx.sqrt(scale)
     minor = mx.where(major == 0, 0, mx.abs(b) / (2 * major))
     real, imag = mx.where(a < 0, minor, major), _flipped(mx.where(a < 0, major, minor), b)
-    return mx.where(_is_infinite(b), mx.inf, real), mx.where(_is_infinite(b), b, imag)
+    return mx.where(_is_infinite(b), infinity(a), real), mx.where(_is_infinite(b), b, imag)
 
 
 def exp(a: mx.array, b: mx.array) -> Parts:
@@ -149,7 +149,7 @@ def _hyperbolic(a: mx.array) -> tuple[mx.array, mx.array, mx.array]:
 def cosh(a: mx.array, b: mx.array) -> Parts:
     """The hyperbolic cosine."""
     even, odd, factor = _hyperbolic(a)
-    real = mx.where(_is_infinite(a) & ~_is_finite(b), mx.inf, even * mx.cos(b) * factor)
+    real = mx.where(_is_infinite(a) & ~_is_finite(b), infinity(a), even * mx.cos(b) * factor)
     imag = mx.where((a == 0) & ~_is_finite(b), a, odd * mx.sin(b) * factor)
     return real, mx.where(b == 0, _flipped(b, a), imag)
 
@@ -212,7 +212,7 @@ def atanh(a: mx.array, b: mx.array) -> Parts:
     real = mx.log1p(4 * x / (mx.square(1 - x) + b * b)) / 4
     # Beside the pole the square of `b` may underflow.
     real = mx.where((x == 1) & (mx.abs(b) < 1e-10), (mx.log(1 + x) - mx.log(mx.abs(b))) / 2, real)
-    real = mx.where(far, mx.where(length == mx.inf, 0, x / length / length), real)
+    real = mx.where(far, mx.where(_is_infinite(length), 0, x / length / length), real)
     right_angle = _flipped(mx.arctan2(length, _constant(0, a)), b)
     imag = mx.where(far & (b == b), right_angle, mx.arctan2(2 * b, (1 - x) * (1 + x) - b * b) / 2)
     return mx.where(a == 0, a, _flipped(real, a)), imag

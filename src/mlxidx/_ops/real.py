@@ -5,15 +5,21 @@ import mlx.core as mx
 from mlxidx._base.fusion import fused
 
 
+def infinity(like: mx.array) -> mx.array:
+    """Infinity as a quotient. MLX 0.32.5 fuses the constant as a C macro that its CUDA headers do not define."""
+    return mx.array(1, like.dtype) / 0
+
+
 def hypot_steps(a: mx.array, b: mx.array) -> mx.array:
     """`sqrt(a**2 + b**2)` in float32 or float64, for use inside another fused function."""
+    inf = infinity(a)
     largest = mx.stop_gradient(mx.maximum(mx.abs(a), mx.abs(b)))
     # Scaling rounds, so only operands whose squares could leave the range are scaled.
-    extreme = ((largest > 1e18) & (largest < mx.inf)) | ((largest < 1e-15) & (largest > 0))
+    extreme = ((largest > 1e18) & (largest < inf)) | ((largest < 1e-15) & (largest > 0))
     scale = mx.where(extreme, largest, 1)
     # The root of 0 has no finite slope, so the origin takes that of 1 and is then replaced.
     root = mx.sqrt(mx.square(a / scale) + mx.square(b / scale) + (largest == 0))
-    return mx.where((mx.abs(a) == mx.inf) | (mx.abs(b) == mx.inf), mx.inf, mx.where(largest == 0, 0, scale * root))
+    return mx.where((mx.abs(a) == inf) | (mx.abs(b) == inf), inf, mx.where(largest == 0, 0, scale * root))
 
 
 @fused
