@@ -88,3 +88,10 @@ def test_functions_can_be_traced(transform, name, dtype):
     a, b = np.array([[3, -4], [5, 6]], dtype), np.array([[1, 2], [4, 3]], dtype)
     result = transform(lambda *operands: getattr(xp, name)(*operands))(xp.asarray(a), xp.asarray(b))
     np.testing.assert_allclose(np.asarray(result), getattr(np, name)(a, b), rtol=1e-6, strict=True)
+
+
+@pytest.mark.parametrize(("name", "base"), [("log2", 2), ("log10", 10)])
+def test_float64_logarithms_have_float64_gradients(name, base):
+    with mx.stream(mx.cpu):
+        gradient = mx.grad(getattr(xp, name))(xp.asarray(3.0, dtype=xp.float64))
+    np.testing.assert_allclose(gradient.item(), 1 / (3 * np.log(base)), rtol=1e-15)

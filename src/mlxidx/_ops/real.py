@@ -1,8 +1,13 @@
 """Functions of real floats that MLX lacks, or whose special cases it misses. Operands share one dtype."""
 
+import math
+from collections.abc import Callable
+from typing import Final
+
 import mlx.core as mx
 
 from mlxidx._base.fusion import fused
+from mlxidx._ops.derivatives import with_derivatives
 
 
 def infinity(like: mx.array) -> mx.array:
@@ -30,6 +35,16 @@ def _sin_keeping_zeros(x: mx.array) -> mx.array:
 def sin(x: mx.array) -> mx.array:
     """The sine. On the CPU, MLX 0.32.5 drops the sign of a zero that is narrower than float64."""
     return mx.sin(x) if x.dtype == mx.float64 else _sin_keeping_zeros(x)
+
+
+def _logarithm(native: Callable[[mx.array], mx.array], base: int) -> Callable[[mx.array], mx.array]:
+    # MLX 0.32.5 scales the derivative by a float32 constant, whatever the dtype.
+    wide = with_derivatives(native, lambda x: 1 / (x * math.log(base)))
+    return lambda x: wide(x) if x.dtype == mx.float64 else native(x)
+
+
+log2: Final = _logarithm(mx.log2, 2)
+log10: Final = _logarithm(mx.log10, 10)
 
 
 @fused

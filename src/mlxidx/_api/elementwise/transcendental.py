@@ -48,18 +48,18 @@ def log1p(x: mx.array, /) -> mx.array:
     return _apply(x, mx.log1p, complex64.log1p)
 
 
-@unary(mx.log2, REAL_FLOATING)
+@unary(mx.log2, REAL_FLOATING - {mx.float64})
 @public
 def log2(x: mx.array, /) -> mx.array:
     """The logarithm to base 2."""
-    return _apply(x, mx.log2, complex64.log2)
+    return _apply(x, real_ops.log2, complex64.log2)
 
 
-@unary(mx.log10, REAL_FLOATING)
+@unary(mx.log10, REAL_FLOATING - {mx.float64})
 @public
 def log10(x: mx.array, /) -> mx.array:
     """The logarithm to base 10."""
-    return _apply(x, mx.log10, complex64.log10)
+    return _apply(x, real_ops.log10, complex64.log10)
 
 
 @unary(mx.sqrt, REAL_FLOATING)
