@@ -10,7 +10,7 @@ from helpers import assert_equal, assert_same_bits, host, random_bits, small_num
 
 import mlxidx as xp
 from mlxidx import __main__ as self_check
-from mlxidx._indexing import bounds, primitives
+from mlxidx._indexing import bounds, few, primitives
 from mlxidx._kernels import geometry, launch, moves, sums
 
 WORDS = ["uint8", "float16", "float32", "int64"]
@@ -22,7 +22,8 @@ UFUNCS = {"add": np.add, "min": np.minimum, "max": np.maximum}
 @pytest.fixture
 def always_kernels(monkeypatch):
     """Send even the smallest call to the kernels, and let them check the indices."""
-    monkeypatch.setattr(primitives, "SMALL", 0)
+    monkeypatch.setattr(few, "SMALL", 0)
+    monkeypatch.setattr(primitives, "_SPARSE", 2**40)
     monkeypatch.setattr(primitives, "_DENSE", 2**40)
     monkeypatch.setattr(bounds, "FEW", 0)
     monkeypatch.setattr(sums, "LONG_VECTOR", 0)

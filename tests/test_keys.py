@@ -146,8 +146,12 @@ def test_at_refuses_a_result_of_another_kind(dtype, call):
 @pytest.mark.parametrize("operation", ["set", "add", "multiply", "min", "max"])
 def test_at_modes(rng, dtype, operation):
     x, index = small_numbers(rng, (4, 2), dtype), np.array([3, 9, -1, -5, 0, 4])
-    values, kept = small_numbers(rng, (6, 2), dtype), (-4 <= index) & (index < 4)
-    for mode, places, used in [("wrap", index % 4, values), ("clip", index.clip(-4, 3), values), ("drop", index[kept], values[kept])]:
+    values, kept = small_numbers(rng, (6, 2), dtype), (index >= -4) & (index < 4)
+    for mode, places, used in [
+        ("wrap", index % 4, values),
+        ("clip", index.clip(-4, 3), values),
+        ("drop", index[kept], values[kept]),
+    ]:
         expected = x.copy()
         if operation == "set":
             expected[places] = used

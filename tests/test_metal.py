@@ -23,7 +23,9 @@ pytestmark = [on_the_host, pytest.mark.subprocess]
 def run(*arguments, sanitized=True, **variables):
     environment = {**os.environ, **(sanitizer_environment() if sanitized else {}), **variables}
     environment["PYTHONPATH"] = os.pathsep.join([str(TESTS), environment.get("PYTHONPATH", "")])
-    done = subprocess.run([sys.executable, *arguments], env=environment, capture_output=True, text=True, cwd=TESTS.parent)
+    done = subprocess.run(
+        [sys.executable, *arguments], env=environment, capture_output=True, text=True, cwd=TESTS.parent
+    )
     return done.returncode, done.stdout + done.stderr
 
 
@@ -68,7 +70,7 @@ FAULTS = [
     ("compact", "ix::barrier();", "", "overflow|DIFFERS"),
     ("compact", "ix::barrier();", "if (lane == 3) return; ix::barrier();", "returned while others wait"),
     ("count", "bits[word] = packed;", "bits[word] = packed; if (lane == 3) return;", "part of a SIMD group"),
-    ("accumulate", " + uint32_t(sum < low)", "", "DIFFERS"),
+    ("accumulate", "from_halves(uint64_t(before)) + ", "", "DIFFERS"),
     ("diagonal", "= x[entry]", "= ((const constant uint64_t*)x)[entry]", "address space"),
     ("diagonal", "const int64_t stride", "const uint64_t* plain = x; const int64_t stride", "cannot initialize"),
     ("diagonal", "const int64_t stride", "double unused; const int64_t stride", "Metal has no 'double'"),

@@ -82,7 +82,9 @@ def test_any_layout(rng, layout, dtype):
     x, array = LAYOUTS[layout](base, np), LAYOUTS[layout](xp.asarray(base), xp)
     for axis in range(3):
         index = rng.integers(-x.shape[axis], x.shape[axis], x.shape)
-        assert_same_bits(xp.take(array, xp.asarray(index)[::-1, 0], axis=axis, mode="wrap"), x.take(index[::-1, 0], axis))
+        assert_same_bits(
+            xp.take(array, xp.asarray(index)[::-1, 0], axis=axis, mode="wrap"), x.take(index[::-1, 0], axis)
+        )
         assert_same_bits(xp.take_along_axis(array, index, axis=axis), np.take_along_axis(x, index, axis))
         if layout != "broadcast":
             values = random_bits(rng, x.shape[1:], dtype)
@@ -136,7 +138,8 @@ def test_the_last_value_wins(rng, count, dtype):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "fill"), [("bool", True), ("int8", -128), ("uint64", 2**64 - 1), ("float32", np.nan), ("complex128", np.nan)]
+    ("dtype", "fill"),
+    [("bool", True), ("int8", -128), ("uint64", 2**64 - 1), ("float32", np.nan), ("complex128", np.nan)],
 )
 def test_fill_and_drop(dtype, fill):
     x = xp.asarray([0, 1, 0], dtype=dtype)

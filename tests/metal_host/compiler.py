@@ -74,8 +74,10 @@ def _entry_point(name, source):
         arguments.append(f"({declared})host::buffers[{slot}]" if slot else f"uint3{{{POSITIONS[attribute]}, 0, 0}}")
     instance = re.search(r"decltype\((.+?)\) ", source)
     return f"""
-extern "C" const char* launch(int count, int inputs, char** data, size_t* sizes, size_t* offsets, uint grid, uint size) {{
-  return run([] {{ {instance[1] if instance else name}({", ".join(arguments)}); }}, count, inputs, data, sizes, offsets, grid, size);
+extern "C" const char* launch(
+    int count, int inputs, char** data, size_t* sizes, size_t* offsets, uint grid, uint size) {{
+  auto call = [] {{ {instance[1] if instance else name}({", ".join(arguments)}); }};
+  return run(call, count, inputs, data, sizes, offsets, grid, size);
 }}"""
 
 

@@ -16,14 +16,14 @@ from numpy.typing import NDArray
 
 from mlxidx._api import by_position
 from mlxidx._array import views
-from mlxidx._array.array import own
+from mlxidx._array.array import Array, own
 from mlxidx._base.axes import MAX_EXTENT, single_axis
 from mlxidx._base.convert import as_array, cast, handle
 from mlxidx._base.device import check_size
 from mlxidx._base.promotion import Scalar
 from mlxidx._base.tracing import require_values
 from mlxidx._boundary import Target, complex128_by, public
-from mlxidx._indexing import bounds, compaction, portable
+from mlxidx._indexing import bounds, compaction, few, portable
 from mlxidx._indexing.access import broadcast_indices, fitted
 from mlxidx._indexing.bounds import Mode, read_mode
 from mlxidx._indexing.key import index_array, integer_array
@@ -71,20 +71,27 @@ def _fill(fill_value: Any, x: mx.array) -> mx.array | None:
 
 
 def _read_by_position(along: bool, *args: Any, **kwargs: Any) -> NDArray[Any]:
-    return by_position.read(take_along_axis if along else take, *args, **kwargs)
+    return by_position.read(take_along_axis if along else _take, *args, **kwargs)
 
 
 @public
 @complex128_by(partial(_read_by_position, False))
+def _take(x: mx.array, indices: Any, axis: int | None, mode: str, fill_value: Scalar | None) -> mx.array:
+    return gather(*_on_axis(x, integer_array(indices), axis, read_mode(mode)), _fill(fill_value, x))
+
+
 def take(
     x: mx.array, indices: Any, /, *, axis: int | None = None, mode: str = "raise", fill_value: Scalar | None = None
-) -> mx.array:
+) -> Array:
     """Select entries along `axis`, or from the flattened array. `indices` may have any shape.
 
     `mode` is "raise", "wrap", "clip" or "fill"; only "raise" waits for `indices`. The default `fill_value`
     is NaN, True, the least signed or the greatest unsigned integer.
     """
-    return gather(*_on_axis(x, integer_array(indices), axis, read_mode(mode)), _fill(fill_value, x))
+    is_plain = type(x) is type(indices) is Array and mode == "raise" and (x.ndim == 1 if axis is None else axis == 0)
+    if is_plain and (picked := few.take(x, indices)) is not None:
+        return own(picked)
+    return _take(x, indices, axis, mode, fill_value=fill_value)
 
 
 @public

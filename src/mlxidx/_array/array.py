@@ -18,7 +18,7 @@ from mlxidx._base.axes import as_shape
 from mlxidx._base.convert import as_array, handle, scalar
 from mlxidx._base.device import MAX_BYTES, routed
 from mlxidx._base.tracing import schedule
-from mlxidx._indexing import access
+from mlxidx._indexing import access, few
 from mlxidx._indexing.basic import mlx_get, mlx_set, select, selected_shape
 from mlxidx._indexing.key import make_plan
 
@@ -49,6 +49,8 @@ class Array(_Base):
                 result.__class__ = Array
                 attach(result, self, SELECT, (rows,))
                 return result
+        elif type(key) is Array and (picked := few.take(self, key)) is not None:
+            return _retag(picked)
         return routed(_read, self, key)
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
@@ -63,6 +65,8 @@ class Array(_Base):
         ):
             mlx_set(self, key, scalar(value, dtype))
             note_write(self)
+        elif type(key) is type(value) is Array and (updated := few.put(self, key, value)) is not None:
+            routed(views.assign, self, (), updated)
         else:
             routed(_write, self, key, value)
 

@@ -156,6 +156,9 @@ def assign(target: mx.array, key: Basic, values: mx.array) -> None:
 
     `values` is plain, has the dtype of `target`, and is 0-d or of the selected shape.
     """
+    if not key and target.shape == values.shape and is_alone(target):
+        overwrite(target, values)
+        return
     if not is_writeable(target):
         raise ValueError("assignment destination is read-only: it is a view through a broadcast or a diagonal")
     if target.size == 0 or range(0) in key:

@@ -1,12 +1,14 @@
 """What becomes of an index that is out of range."""
 
 from collections.abc import Sequence
-from typing import Final, Literal, TypeAlias
+from typing import Any, Final, Literal, TypeAlias
 
 import mlx.core as mx
+import numpy as np
+from numpy.typing import NDArray
 
 from mlxidx._base import dtypes
-from mlxidx._base.convert import INTEGER_RANGE, cast, to_numpy
+from mlxidx._base.convert import INTEGER_RANGE, cast, handle, to_numpy
 from mlxidx._base.device import backend
 from mlxidx._base.promotion import Scalar
 from mlxidx._base.tracing import can_read
@@ -22,6 +24,8 @@ Mode: TypeAlias = Literal["raise", "fill", "wrap", "clip", "clamp", "trusted"]
 
 # Up to this many indices are looked at on the host, which costs less than a launch.
 FEW: Final = 4096
+
+_UNSIGNED: Final = {size: dtypes.TO_NUMPY[dtype] for size, dtype in dtypes.UNSIGNED_OF_SIZE.items()}
 
 
 def read_mode(mode: object, *, in_key: bool = False) -> Mode:
@@ -43,9 +47,24 @@ def default_fill(dtype: mx.Dtype) -> Scalar:
     return True if dtype == mx.bool_ else float("nan")
 
 
+def _is_on_host(x: mx.array) -> bool:
+    return x.size <= FEW or backend() == "cpu"
+
+
+def plain_values(index: mx.array, length: int) -> NDArray[Any] | None:
+    """The values of a nonempty `index`, for immediate use, if they can be read and all lie in [0, length)."""
+    if not can_read(index):  # Waits.
+        return None
+    # Read as unsigned, a negative index is a large one, so one pass serves. `argmax` starts faster than `max`.
+    size = index.itemsize
+    values = np.asarray(handle(index)).view(_UNSIGNED[size])
+    greatest = values.item(values.argmax())
+    return values if greatest < length and not greatest >> (8 * size - 1) else None
+
+
 def extremes(x: mx.array) -> tuple[int, int] | None:
     """The least and greatest of some integers, or None if a trace hides them."""
-    if x.size <= FEW or backend() == "cpu":
+    if _is_on_host(x):
         if not can_read(x):  # Waits.
             return None
         values = to_numpy(x)
@@ -54,16 +73,21 @@ def extremes(x: mx.array) -> tuple[int, int] | None:
     return (int(low), int(high)) if can_read(low, high) else None  # Waits.
 
 
-def check(indices: Sequence[mx.array], lengths: Sequence[int], axes: Sequence[int]) -> list[int] | None:
-    """Raise for an index out of range. Return each array's least index, or None if a trace hides one."""
-    least = []
+def check(indices: Sequence[mx.array], lengths: Sequence[int], axes: Sequence[int]) -> Mode:
+    """Raise for an index out of range. Return the cheapest mode that serves them: "fill" if a trace hides one."""
+    mode: Mode = "trusted"
     for index, length, axis in zip(indices, lengths, axes, strict=True):
-        if found := extremes(index):  # Waits.
-            for value in reversed(found):
-                if not -length <= value < length:
-                    raise out_of_bounds(value, axis, length)
-            least.append(found[0])
-    return least if len(least) == len(indices) else None
+        if _is_on_host(index) and plain_values(index, length) is not None:  # Waits.
+            continue
+        found = extremes(index)  # Waits.
+        for value in reversed(found or ()):
+            if not -length <= value < length:
+                raise out_of_bounds(value, axis, length)
+        if found is None:
+            mode = "fill"
+        elif found[0] < 0 and mode == "trusted":
+            mode = "wrap"
+    return mode
 
 
 def resolve(index: mx.array, length: int, mode: Mode) -> mx.array:
@@ -76,8 +100,9 @@ def resolve(index: mx.array, length: int, mode: Mode) -> mx.array:
     index = cast(index, mx.int64)
     if mode == "wrap":
         return index % length
-    if mode != "clip":
-        index = mx.where(index < 0, index + length, index)
-    if mode in ("clip", "clamp"):
+    if mode == "clip":
         return mx.clip(index, 0, length - 1)
-    return mx.where((index >= 0) & (index < length), index, -1)
+    if mode == "clamp":
+        index = mx.clip(index, -length, length - 1)
+        return index + (index >> 63 & length)
+    return mx.where((index >= -length) & (index < length), index + (index >> 63 & length), -1)

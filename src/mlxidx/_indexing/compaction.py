@@ -58,7 +58,7 @@ def _compact_first(size: int, mask: mx.array) -> mx.array:
 
 @lru_cache(maxsize=64)
 def _first_function(size: int) -> rules.Function:
-    return rules.like(partial(_search_first, size), partial(_compact_first, size))
+    return rules.like(partial(_search_first, size), partial(_compact_first, size), reused=False)
 
 
 def first_positions(mask: mx.array, size: int) -> mx.array:
@@ -82,7 +82,5 @@ def compress(x: mx.array, mask: mx.array) -> mx.array:
     bits, counts, size = _counted(mask)
     if size == 0:
         return mx.zeros((0,), x.dtype)
-    return rules.like(
-        lambda x: _read_at(x, masks.compact(bits, counts, size)),
-        lambda x: masks.compact(bits, counts, size, x),
-    )(x)
+    compact = partial(masks.compact, bits, counts, size)
+    return rules.like(lambda x: _read_at(x, compact()), compact, reused=False)(x)

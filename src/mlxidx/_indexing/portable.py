@@ -85,6 +85,13 @@ class _Rows(NamedTuple):
             values = mx.transpose(values, _to_front(self.site.axis, index.ndim, values.ndim))
         return mx.reshape(values, shape)
 
+    def neutralised(self, values: mx.array, index: mx.array, neutral: float) -> mx.array:
+        """The `arranged` values, with `neutral` for each entry that is dropped."""
+        updates = self.arranged(values, index)
+        if self.site.mode != "fill":
+            return updates
+        return mx.where(_per_row(self.positions < 0, updates.ndim), cast(mx.array(neutral), updates.dtype), updates)
+
     def restored(self, result: mx.array, indexed: int) -> mx.array:
         """An array shaped like `self.x`, in the original shape."""
         if self.site.along or not self.site.axis:
@@ -128,7 +135,7 @@ def gather(x: mx.array, indices: Sequence[mx.array], site: Site, fill: mx.array)
 
 
 def _as_words(x: mx.array) -> mx.array:
-    return mx.view(mx.contiguous(x)[..., None], mx.uint32)
+    return mx.view(mx.contiguous(mx.stop_gradient(x))[..., None], mx.uint32)
 
 
 def assign(x: mx.array, indices: Sequence[mx.array], values: mx.array, site: Site) -> mx.array:
@@ -165,15 +172,20 @@ def reduce(x: mx.array, indices: Sequence[mx.array], values: mx.array, site: Sit
     On a GPU MLX takes items of up to 4 bytes, and complex64 for `add`.
     """
     rows = _Rows.of(x, indices, site)
-    updates = rows.arranged(values, indices[0])
-    if site.mode == "fill":
-        neutral = cast(mx.array(1.0 if method == "multiply" else -0.0), x.dtype)
-        updates = mx.where(_per_row(rows.positions < 0, updates.ndim), neutral, updates)
-    if method == "add" and backend() == "cpu" and rows.x.ndim == 1 and updates.size * 16 > x.size:
-        # Only as this gradient does Python reach MLX's fast scatter-add.
-        (totals,) = mx.vjp(lambda a: mx.take_along_axis(a, rows.positions, 0), [rows.x], [updates])[1]
-        return rows.restored(add_totals(rows.x, totals), len(indices))
+    updates = rows.neutralised(values, indices[0], 1.0 if method == "multiply" else -0.0)
     return rows.restored(getattr(rows.x.at[rows.key], method)(updates), len(indices))
+
+
+def totals(x: mx.array, indices: Sequence[mx.array], values: mx.array, site: Site) -> mx.array:
+    """The sum of the `values` aimed at each place of `x`, in their dtype."""
+    zeros = mx.zeros(x.shape, values.dtype)
+    rows = _Rows.of(zeros, indices, site)
+    if backend() != "cpu" or rows.x.ndim > 1:
+        return reduce(zeros, indices, values, site, "add")
+    # Only as this gradient does Python reach the CPU's fast scatter-add.
+    updates = rows.neutralised(values, indices[0], 0.0)
+    (sums,) = mx.vjp(lambda a: mx.take_along_axis(a, rows.positions, 0), [rows.x], [updates])[1]
+    return rows.restored(sums, len(indices))
 
 
 def fold(

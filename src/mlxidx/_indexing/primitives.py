@@ -14,15 +14,13 @@ import numpy as np
 from mlxidx._base import dtypes
 from mlxidx._base.convert import cast, from_numpy, to_numpy
 from mlxidx._base.device import backend, check_size
-from mlxidx._indexing import bounds, portable
+from mlxidx._indexing import bounds, few, host, portable
 from mlxidx._indexing.rules import Arrays, Jvp, Vjp, with_rules
 from mlxidx._indexing.site import Site, geometry, run_checked, settled
 from mlxidx._kernels import launch, moves, sums
 
 Update: TypeAlias = Callable[[mx.array, Arrays, mx.array, Site], mx.array]
 
-# Up to this many elements, the launch is the whole cost, and MLX's own operations have the cheaper one.
-SMALL: Final = 2**14
 # A kernel writes a new array. MLX's scatter updates in place, which wins if x is this much larger.
 _SPARSE: Final = 16
 # Summing into a table takes two more passes over x than MLX's scatter does, so x may be only this much larger.
@@ -89,7 +87,8 @@ def _gather_function(site: Site, by_kernel: bool) -> Callable[..., Arrays]:
     def forward(x: mx.array, fills: mx.array, *indices: mx.array) -> Arrays:
         if by_kernel:
             return moves.gather(x, geometry(x, indices, site), fills, site.selected_shape(x, indices))
-        return [portable.gather(x, indices, site, fills)]
+        picked = host.gather(x, indices[0], site) if host.applies(x, indices, site) else None
+        return [portable.gather(x, indices, site, fills) if picked is None else picked]
 
     def vjp(cotangent: mx.array, x: mx.array, _: mx.array, *indices: mx.array) -> Arrays:
         return [add(mx.zeros_like(x), indices, cotangent, again)]
@@ -110,21 +109,16 @@ def _gather_function(site: Site, by_kernel: bool) -> Callable[..., Arrays]:
 
 def gather(x: mx.array, indices: Arrays, site: Site, fill: mx.array | None = None) -> mx.array:
     """The selection. `fill`, 0-d and of the dtype of `x`, is what a bad index reads in mode "fill"."""
+    is_plain = site.axis == 0 and site.mode == "raise" and len(indices) == 1 and not site.along
+    if is_plain and (picked := few.take(x, indices[0])) is not None:
+        return picked
     shape = site.selected_shape(x, indices)
-    size = math.prod(shape)
-    if 0 < size <= SMALL and x.size and len(indices) == 1 and not site.along:
-        site = settled(x, indices, site)
-        if site.mode == "trusted":
-            return mx.take(x, mx.stop_gradient(indices[0]), site.axis)
     check_size(shape, x.dtype)
     fills = _default_fills(x.dtype) if fill is None else mx.broadcast_to(mx.stop_gradient(fill), (16,))
-    if size == 0 or x.size == 0:
+    if 0 in shape or x.size == 0:
         settled(x, indices, site)
         return mx.full(shape, fills[0], x.dtype)
-    by_kernel = launch.enabled()
-    return run_checked(
-        x, indices, site, by_kernel, lambda arrays, site: _gather_function(site, by_kernel)(x, fills, *arrays)
-    )
+    return run_checked(_gather_function, launch.enabled(), x, fills, indices, site)
 
 
 def run_update(
@@ -139,7 +133,7 @@ def run_update(
     if x.size == 0 or indices[0].size == 0:
         settled(x, indices, site)
         return x
-    return run_checked(x, indices, site, by_kernel, lambda arrays, site: function(site, by_kernel)(x, values, *arrays))
+    return run_checked(function, by_kernel, x, values, indices, site)
 
 
 @lru_cache(maxsize=256)
@@ -149,7 +143,9 @@ def _assign_function(site: Site, by_kernel: bool) -> Callable[..., Arrays]:
     def forward(x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
         if by_kernel:
             return moves.assign(x, geometry(x, indices, site), values)
-        return [portable.assign(x, indices, values, site)]
+        on_host = host.applies(x, indices, site) and not _is_sparse(x, indices, site)
+        result = host.assign(x, indices[0], values, site) if on_host else None
+        return [portable.assign(x, indices, values, site) if result is None else result]
 
     def vjp(cotangent: mx.array, x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
         reached = gather(cotangent, indices, again, _zero(x))
@@ -171,16 +167,35 @@ def _wins(x: mx.array, indices: Arrays, site: Site) -> mx.array:
     return gather(assign(places, indices, entries, site), indices, site) == entries
 
 
+def _is_sparse(x: mx.array, indices: Arrays, site: Site) -> bool:
+    return math.prod(site.selected_shape(x, indices)) <= max(few.SMALL, x.size // _SPARSE)
+
+
+def _without_repeats(x: mx.array, indices: Arrays, values: mx.array, site: Site) -> tuple[Arrays, mx.array]:
+    """The entries that are the last for their place. The indices have been evaluated, and are in range."""
+    lengths = site.lengths(x, indices)
+    places = np.ravel_multi_index([to_numpy(index).ravel().astype(np.int64) for index in indices], lengths, "wrap")
+    distinct, from_end = np.unique(places[::-1], return_index=True)
+    if distinct.size == places.size:
+        return indices, values
+    if values.ndim:
+        entries = mx.reshape(values, (*x.shape[: site.axis], places.size, *x.shape[site.axis + len(indices) :]))
+        values = mx.take(entries, from_numpy(places.size - 1 - from_end), site.axis)
+    return [from_numpy(index) for index in np.unravel_index(distinct, lengths)], values
+
+
 def assign(x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.array:
     """`x` with `values` in the selection. Of repeated indices the last wins, and only it has a gradient."""
-    by_kernel = launch.enabled()
-    count = indices[0].size
-    if count <= bounds.FEW and site.mode == "raise" and len(indices) == 1 and not site.along and backend() != "cpu":
+    is_few = 0 < indices[0].size <= bounds.FEW and x.size > 0 and _is_sparse(x, indices, site)
+    if is_few and site.mode == "raise" and not site.along:
         site = settled(x, indices, site)
-        if site.mode == "trusted":
-            site = site._replace(distinct=len(set(to_numpy(indices[0]).ravel().tolist())) == count)
-    if by_kernel and count <= bounds.FEW and (site.distinct or x.nbytes >= _LARGE_BYTES):
-        by_kernel = math.prod(site.selected_shape(x, indices)) > max(SMALL, x.size // _SPARSE)
+        if site.waited:
+            indices, values = _without_repeats(x, indices, values, site)
+            site = site._replace(distinct=True)
+    if is_few and site.distinct and site.mode in ("trusted", "wrap") and x.dtype != mx.complex64:
+        # MLX's own rules are right here, save for complex64 on a GPU. Ours would keep x alive, and force a copy.
+        return portable.assign(x, [mx.stop_gradient(index) for index in indices], values, site)
+    by_kernel = launch.enabled() and not (is_few and x.nbytes >= _LARGE_BYTES)
     return run_update(_assign_function, by_kernel, x, indices, values, site)
 
 
@@ -195,7 +210,7 @@ def _add_function(site: Site, by_kernel: bool) -> Callable[..., Arrays]:
         if x.dtype in dtypes.INTEGRAL and x.itemsize == 8 and backend() != "cpu":
             return [portable.fold(x, indices, values, site, mx.add)]
         wide = mx.float32 if _is_half(x) else x.dtype
-        return [cast(portable.reduce(cast(x, wide), indices, cast(values, wide), site, "add"), x.dtype)]
+        return [portable.add_totals(x, portable.totals(x, indices, cast(values, wide), site))]
 
     def vjp(cotangent: mx.array, x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
         return [cotangent, _like_values(gather(cotangent, indices, again, _zero(x)), values)]
@@ -212,11 +227,15 @@ def _is_half(x: mx.array) -> bool:
 
 def is_dense(x: mx.array, indices: Arrays, site: Site) -> bool:
     """Whether an update is worth a kernel's table, which is cleared and then joined with `x`."""
-    return math.prod(site.selected_shape(x, indices)) > max(SMALL, x.size // _DENSE)
+    return math.prod(site.selected_shape(x, indices)) > max(few.SMALL, x.size // _DENSE)
 
 
 def add(x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.array:
     """`x` with each value added at its index. 16-bit floats are summed in float32 and rounded once."""
-    mlx_can = x.itemsize <= 4 and not _is_half(x)
+    mlx_can = not _is_half(x) and (x.itemsize <= 4 or x.dtype == mx.complex64 or backend() == "cpu")
+    if mlx_can and x.size > 0 and indices[0].size > 0 and _is_sparse(x, indices, site):
+        # MLX's own rules are right here. Ours would keep x alive, and force a copy.
+        site = settled(x, indices, site)
+        return portable.reduce(x, [mx.stop_gradient(index) for index in indices], values, site, "add")
     by_kernel = launch.enabled() and x.dtype != mx.complex64 and (not mlx_can or is_dense(x, indices, site))
     return run_update(_add_function, by_kernel, x, indices, values, site)

@@ -1,11 +1,12 @@
 """Derivative and vmap rules for functions that MLX cannot see into."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 import mlx.core as mx
 
+from mlxidx._base.axes import Shape
 from mlxidx._base.device import routed
 
 Arrays: TypeAlias = Sequence[mx.array]
@@ -50,6 +51,20 @@ def with_rules(
     return function
 
 
+@lru_cache(maxsize=512)
+def _recorded(function: Callable[..., Arrays], *shapes: Shape) -> Callable[..., Arrays]:
+    # One compiled function for each set of shapes, since MLX's own cache of shapes only grows.
+    return mx.compile(lambda *arrays: function(*arrays))
+
+
+def replayed(function: Callable[..., Arrays], *arrays: mx.array) -> Arrays:
+    """`function(*arrays)`, from a recording if these shapes have come before. Planning launches costs more.
+
+    `function` must not wait, nor compute elementwise with a size, which MLX would compile into a kernel.
+    """
+    return _recorded(function, *[x.shape for x in arrays])(*arrays)
+
+
 def derivatives_of(reference: Function, inputs: int) -> tuple[Vjp, Jvp]:
     """The rules of a differentiable function, with respect to its first `inputs` arguments."""
 
@@ -66,11 +81,14 @@ def derivatives_of(reference: Function, inputs: int) -> tuple[Vjp, Jvp]:
     return vjp, jvp
 
 
-def like(reference: Function, fast: Function) -> Function:
-    """`fast`, with the rules of `reference`, which gives the same values. The first argument has a gradient."""
+def like(reference: Function, fast: Function, *, reused: bool = True) -> Function:
+    """`fast`, with the rules of `reference`, which gives the same values. The first argument has a gradient.
+
+    A function that is `reused` is `replayed`.
+    """
     function = with_rules(
         lambda *arrays: [fast(*arrays)],
         *derivatives_of(reference, 1),
         lambda axes, *primals: (mx.vmap(reference, axes if len(axes) > 1 else axes[0])(*primals), 0),
     )
-    return lambda *arrays: function(*arrays)[0]
+    return lambda *arrays: (replayed(function, *arrays) if reused else function(*arrays))[0]

@@ -11,6 +11,7 @@ from mlxidx._base.convert import cast
 from mlxidx._base.tracing import can_read
 from mlxidx._indexing import bounds
 from mlxidx._indexing.bounds import Mode
+from mlxidx._indexing.rules import Arrays, replayed
 from mlxidx._kernels.geometry import Geometry
 from mlxidx._kernels.launch import ALARM
 
@@ -21,8 +22,9 @@ class Site(NamedTuple):
     axis: int  # The first of those axes.
     mode: Mode
     along: bool = False  # One index array, with the shape of the whole selection, as in `take_along_axis`.
-    distinct: bool = False  # No place is known to be named twice.
+    distinct: bool = False  # It is known that no place is named twice.
     names: tuple[int, ...] = ()  # The axes' numbers in error messages, if they differ.
+    waited: bool = False  # This call has evaluated the indices, and found them in range.
 
     def lengths(self, x: mx.array, indices: Sequence[mx.array]) -> Shape:
         """The lengths of the indexed axes."""
@@ -37,7 +39,7 @@ class Site(NamedTuple):
     @property
     def unchecked(self) -> "Site":
         """This site for further uses of indices that have been checked once."""
-        return self._replace(mode="fill") if self.mode == "raise" else self
+        return Site(self.axis, "fill" if self.mode == "raise" else self.mode, self.along, self.distinct)
 
 
 def linear_positions(indices: Sequence[mx.array], lengths: Shape, mode: Mode) -> mx.array:
@@ -65,7 +67,7 @@ def geometry(x: mx.array, indices: Sequence[mx.array], site: Site) -> Geometry:
     return Geometry(wide, outer, lengths, entries, inner, mode, site.along)
 
 
-def _check(x: mx.array, indices: Sequence[mx.array], site: Site) -> list[int] | None:
+def _check(x: mx.array, indices: Sequence[mx.array], site: Site) -> Mode:
     names = site.names or range(site.axis, site.axis + len(indices))
     return bounds.check(indices, site.lengths(x, indices), names)  # Waits.
 
@@ -74,29 +76,30 @@ def settled(x: mx.array, indices: Sequence[mx.array], site: Site) -> Site:
     """Check the indices now if the mode asks for it, and give the site that needs no further check."""
     if indices[0].size == 0:
         return site.unchecked
-    least = _check(x, indices, site) if site.mode == "raise" else None  # Waits.
-    if least is not None:
-        return site._replace(mode="trusted" if min(least) >= 0 else "wrap")
+    if site.mode == "raise" and (mode := _check(x, indices, site)) != "fill":  # Waits.
+        return Site(site.axis, mode, site.along, site.distinct, waited=True)
     if site.mode != "fill" and 0 in site.lengths(x, indices):
         raise IndexError(f"cannot index an axis of size 0; the array's shape is {x.shape}")
     return site.unchecked
 
 
 def run_checked(
-    x: mx.array,
-    indices: Sequence[mx.array],
-    site: Site,
+    function: Callable[[Site, bool], Callable[..., Arrays]],
     by_kernel: bool,
-    run: Callable[[list[mx.array], Site], Sequence[mx.array]],
+    x: mx.array,
+    other: mx.array,
+    indices: Arrays,
+    site: Site,
 ) -> mx.array:
-    """Call `run`, and raise for a bad index if the mode asks for it. Neither array may be empty.
+    """Call `function(site, by_kernel)(x, other, *indices)`, and raise for a bad index if the mode asks for it.
 
-    Many indices are checked by the kernel as it reads them: in mode "raise" `run` also returns its alarm.
+    Many indices are checked by the kernel as it reads them: in mode "raise" the call also returns its alarm.
     """
-    if not by_kernel or indices[0].size <= bounds.FEW:
+    if not site.waited and (not by_kernel or indices[0].size <= bounds.FEW):
         site = settled(x, indices, site)
     # An index computed from a traced value, such as argsort(x), has no derivative.
-    result, *alarm = run([mx.stop_gradient(index) for index in indices], site)
+    run, arrays = function(site, by_kernel), (x, other, *map(mx.stop_gradient, indices))
+    result, *alarm = replayed(run, *arrays) if by_kernel and len(indices) <= 2 else run(*arrays)
     if site.mode == "raise" and not (can_read(*alarm) and alarm[0].item() != ALARM):  # Waits.
         _check(x, indices, site)
     return result

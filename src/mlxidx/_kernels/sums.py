@@ -6,8 +6,9 @@ import mlx.core as mx
 
 from mlxidx._base import dtypes
 from mlxidx._base.axes import MAX_EXTENT, Shape
+from mlxidx._base.fusion import fused
 from mlxidx._kernels.geometry import ALARM_OUTPUT, Geometry
-from mlxidx._kernels.launch import MAX_GROUPS, THREADS, Kernel, groups_for
+from mlxidx._kernels.launch import FLIGHT, MAX_GROUPS, THREADS, Kernel, groups_for
 
 _ACCUMULATE: Final = Kernel("accumulate", "first second values order", "table alarm", needs="site")
 _PLACE: Final = Kernel("place", "first second ends", "order filled", needs="site")
@@ -16,6 +17,7 @@ _SCAN: Final = Kernel("scan", "x ends", "out", needs="prefix")
 # Sorting the entries by destination pays for this many elements, in rows at least this long.
 _ORDERED_ELEMENTS: Final = 2**22
 _ORDERED_INNER: Final = 16
+_ORDERED_RUN: Final = 32
 # A group's cache is worth clearing and emptying for this many runs per thread, given enough groups.
 _PASSES: Final = 16
 _ENOUGH_GROUPS: Final = 512
@@ -28,6 +30,12 @@ LONG_VECTOR: Final = 2**16
 def _sum_type(dtype: mx.Dtype) -> mx.Dtype:
     """Integers add as unsigned words, which wrap alike; 16-bit floats add as float32."""
     return mx.float32 if dtype in dtypes.REAL_FLOATING else dtypes.UNSIGNED_OF_SIZE[max(dtype.size, 4)]
+
+
+@fused
+def _from_halves(table: mx.array) -> mx.array:
+    """The kernel counts the low half of a 64-bit sum as signed."""
+    return table - ((table & 2**31) << 1)
 
 
 def _order_by_destination(geometry: Geometry) -> list[mx.array]:
@@ -58,28 +66,29 @@ def accumulate(geometry: Geometry, values: mx.array, shape: Shape, largest: bool
         and max(geometry.entries, geometry.length) <= MAX_EXTENT
     )
     order, *order_alarm = _order_by_destination(geometry) if ordered else geometry.indices[:1]
-    run = 16 if ordered else 4
-    items = geometry.outer * -(-geometry.entries // run) * geometry.inner
+    run, columns = (_ORDERED_RUN, 4) if ordered else (FLIGHT, 1)
+    items = geometry.outer * -(-geometry.entries // run) * -(-geometry.inner // columns)
     passes = 1 if ordered else min(-(-items // (THREADS * _ENOUGH_GROUPS)), _PASSES)
     passes = max(passes, -(-items // (THREADS * MAX_GROUPS)))
     size = geometry.outer * geometry.length * geometry.inner
-    copies = min(max(_CACHE_BYTES // sum_type.size // size, 1), 32)
+    copies = min(_CACHE_BYTES // sum_type.size // size, 32)
     single = values.ndim == 0
     table, alarm = _ACCUMULATE(
         [*geometry.pair, mx.broadcast_to(values, (16,)) if single else values, order],
-        geometry.numbers(single, passes, 1 << (copies.bit_length() - 1)),
+        geometry.numbers(single, passes, 1 << copies.bit_length() >> 1),
         [(shape, sum_type), ALARM_OUTPUT],
         groups_for(items, THREADS * passes),
         True,
         Offset=geometry.offset(1),
         Sum=sum_type,
         RUN=run,
+        COLUMNS=columns,
         LARGEST=largest,
         ORDERED=ordered,
         CACHED=not ordered and size < 2**32,
         **geometry.index_template(),
     )
-    return [table, *(order_alarm or [alarm])]
+    return [_from_halves(table) if table.itemsize == 8 else table, *(order_alarm or [alarm])]
 
 
 def running_sum(x: mx.array, dtype: mx.Dtype) -> mx.array:

@@ -14,6 +14,7 @@ from mlxidx._indexing.primitives import add, assign, gather
 from mlxidx._indexing.scan import running_sum
 from mlxidx._indexing.scatter import scatter
 from mlxidx._indexing.site import Site
+from mlxidx._ops.order import argsort, insertion_points, sort
 
 _KNOWN: Final = Site(0, "trusted")
 _DISTINCT: Final = Site(0, "trusted", distinct=True)
@@ -48,8 +49,8 @@ def _by_counting(x: mx.array, low: int, high: int, wanted: Wanted) -> list[mx.ar
 
 
 def _by_sorting(x: mx.array, wanted: Wanted) -> list[mx.array]:
-    order = argsort(x)
-    ordered = gather(x, [order], _DISTINCT) if wanted.first or wanted.inverse or x.dtype == mx.complex64 else mx.sort(x)
+    order = argsort(x, 0, False)
+    ordered = gather(x, [order], _DISTINCT) if wanted.first or wanted.inverse else sort(x, 0, False)
     is_new = mx.concatenate([mx.array([True]), ordered[1:] != ordered[:-1]])
     starts = compaction.positions(is_new)  # Waits.
     results = [gather(ordered, [starts], _DISTINCT)]
@@ -61,10 +62,6 @@ def _by_sorting(x: mx.array, wanted: Wanted) -> list[mx.array]:
     if wanted.counts:
         results.append(mx.concatenate([starts[1:], mx.array([x.size], mx.int64)]) - starts)
     return results
-
-
-def argsort(x: mx.array) -> mx.array:
-    return mx.argsort(mx.stop_gradient(x))
 
 
 def _by_numpy(x: mx.array, wanted: Wanted) -> list[mx.array]:
@@ -90,19 +87,9 @@ def unique(x: mx.array, wanted: Wanted) -> list[mx.array]:
     return results
 
 
-def _searchable(x: mx.array) -> mx.array:
-    """`x` in a dtype that MLX can search, where equal values stay equal."""
-    if x.dtype == mx.complex64:
-        parts = mx.stack([x.real, x.imag], axis=-1)
-        return mx.view(mx.where(parts == 0, 0, parts), mx.uint64)[..., 0]
-    return cast(x, mx.uint8) if x.dtype == mx.bool_ else x
-
-
 def is_member(x: mx.array, members: mx.array) -> mx.array:
     """Whether each element of `x` equals one of `members`, which have its dtype."""
     if x.size == 0 or members.size == 0:
         return mx.zeros(x.shape, mx.bool_)
-    x = mx.stop_gradient(x)
-    keys, table = _searchable(x), mx.sort(_searchable(mx.flatten(mx.stop_gradient(members))))
-    found = gather(table, [mx.searchsorted(table, keys)], Site(0, "clip")) == keys
-    return found & (x == x) if x.dtype == mx.complex64 else found
+    table = sort(mx.flatten(mx.stop_gradient(members)), 0, False)
+    return gather(table, [insertion_points(table, x, "left")], Site(0, "clip")) == x

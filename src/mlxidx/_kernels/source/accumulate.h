@@ -1,10 +1,10 @@
 // table[block, index, :] += values[block, entry, :], or with LARGEST the maximum. `table` starts as zeros.
-// A thread takes RUN consecutive entries of one column and joins neighbours with the same destination.
+// A thread takes a run of RUN consecutive entries, in COLUMNS columns, and joins neighbours that have the
+// same destination. It takes numbers[8] such runs. If numbers[7] is set, one value serves every element.
 //   ORDERED: entries are taken in the order of `order` (1 + entry, 0 for none), so most neighbours join.
-//   CACHED:  the group keeps the first destinations it meets in threadgroup memory. Crowded destinations
-//            come early, so they reach the device once per group. Each has numbers[9] slots, a power of
-//            two that is 1 unless the whole table fits, so that lanes seldom collide.
-// If numbers[7] is set, one value serves every element. A thread takes numbers[8] runs.
+//   CACHED:  sums gather in threadgroup memory, and reach the device once per group. A table that fits
+//            there has numbers[9] copies, a power of two, so that lanes seldom collide. Otherwise
+//            numbers[9] is 0 and a slot goes to the first destination that wants it: crowded ones come early.
 namespace ix {
 
 template <typename Space, bool LARGEST, typename Pointer> FUNCTION void apply(Pointer at, uint32_t value) {
@@ -16,11 +16,15 @@ template <typename Space, bool LARGEST, typename Pointer> FUNCTION void apply(Po
   Space::add(at, value);
 }
 
-// Metal has no 64-bit add. Each add to the low half sees whether it wrapped, and passes that carry on.
+// Metal has no 64-bit add, so each add to the low half sees whether it wrapped, and passes on the carry.
+// The low half counts as signed, so that small sums of either sign never touch the high half.
+FUNCTION uint64_t from_halves(uint64_t halves) { return halves - ((halves & 0x80000000u) << 1); }
+FUNCTION uint32_t from_halves(uint32_t sum) { return sum; }
+FUNCTION float from_halves(float sum) { return sum; }
+
 template <typename Space, bool LARGEST, typename Pointer> FUNCTION void apply(Pointer at, uint64_t value) {
-  const uint32_t low = uint32_t(value);
-  const uint32_t sum = Space::add(Space::halves(at), low) + low;
-  const uint32_t high = uint32_t(value >> 32) + uint32_t(sum < low);
+  const uint32_t before = Space::add(Space::halves(at), uint32_t(value));
+  const uint32_t high = uint32_t((from_halves(uint64_t(before)) + value + 0x80000000u) >> 32);
   if (high) Space::add(Space::halves(at) + 1, high);
 }
 
@@ -28,19 +32,29 @@ template <bool LARGEST, typename Sum> FUNCTION Sum joined(Sum a, Sum b) {
   return LARGEST ? (a < b ? b : a) : a + b;
 }
 
+template <bool LARGEST, int SLOTS, typename Sum, typename Offset>
+FUNCTION void deposit(
+    Sum sum, Offset at, DEVICE Sum* table, SHARED Sum* sums, SHARED uint32_t* tags, uint32_t copies, uint32_t lane) {
+  const uint32_t slot = copies ? uint32_t(at) * copies + (lane & (copies - 1)) : uint32_t(at) % SLOTS;
+  if (SLOTS > 1 && (copies || InShared::reserve(tags + slot, uint32_t(at) + 1))) {
+    apply<InShared, LARGEST>(sums + slot, sum);
+  } else {
+    apply<InDevice, LARGEST>(table + at, sum);
+  }
+}
+
 }  // namespace ix
 
 // KERNEL
 enum { SLOTS = CACHED ? 16384 / sizeof(Sum) : 1 };
-SHARED_ARRAY uint32_t tags[SLOTS];  // 1 + (destination * copies + copy), or 0 while the slot is free.
+SHARED_ARRAY uint32_t tags[SLOTS];  // 1 + destination, or 0 while the slot is free.
 SHARED_ARRAY Sum sums[SLOTS];
 const ix::Site<Offset> site = ix::read_site<Offset>(numbers);
 const bool single = numbers[7] != 0;
 const uint32_t passes = uint32_t(numbers[8]);
 const uint32_t copies = uint32_t(numbers[9]);
 const Offset runs = (site.count + RUN - 1) / RUN;
-const Offset total = site.outer * runs * site.inner;
-const Offset nowhere = ~Offset(0);
+const Offset across = (site.inner + COLUMNS - 1) / COLUMNS;  // A thread's columns are this far apart.
 
 if (CACHED) {
   for (uint32_t slot = lane; slot < SLOTS; slot += ix::THREADS) {
@@ -52,59 +66,61 @@ if (CACHED) {
 
 for (uint32_t pass = 0; pass < passes; pass++) {
   const Offset item = (Offset(group) * passes + pass) * ix::THREADS + lane;
-  if (item >= total) break;
-  const ix::Place<Offset> place = ix::split(item, site.outer, runs, site.inner);
-  Offset taken[RUN];  // 1 + entry, or 0 for none.
-  First major[RUN];
-  Second minor[RUN];
-  Sum value[RUN];
-  UNROLL for (int k = 0; k < RUN; k++) {
-    const Offset turn = place.row * RUN + k;
-    taken[k] = turn >= site.count ? 0 : ORDERED ? Offset(order[turn]) : turn + 1;
+  if (item >= site.outer * runs * across) break;
+  const ix::Place<Offset> place = ix::split(item, site.outer, runs, across);
+  Offset held = site.length;  // The row that `sum` is meant for; `length` is none.
+  Sum sum[COLUMNS] = {};
+#define RELEASE                                                                                   \
+  UNROLL for (int c = 0; c < COLUMNS; c++) {                                                      \
+    const Offset column = place.column + c * across;                                              \
+    if (held == site.length || column >= site.inner) continue;                                    \
+    ix::deposit<LARGEST, SLOTS>(                                                                  \
+        sum[c], Offset((place.block * site.length + held) * site.inner + column), table,          \
+        (SHARED Sum*)sums, (SHARED uint32_t*)tags, copies, lane);                                 \
   }
-  UNROLL for (int k = 0; k < RUN; k++) {
-    const Offset entry = taken[k] ? taken[k] - 1 : 0;
-    const Offset element = (place.block * site.count + entry) * site.inner + place.column;
-    major[k] = first[site.along ? element : entry];
-    minor[k] = PAIR ? second[site.along ? element : entry] : Second(0);
-    value[k] = Sum(values[single ? 0 : element]);
-  }
-  Offset held = nowhere;
-  Sum sum = 0;
-  UNROLL for (int k = 0; k <= RUN; k++) {
-    Offset destination = nowhere;
-    if (k < RUN && taken[k % RUN]) {
-      const Offset row = ix::locate<PAIR>(major[k % RUN], minor[k % RUN], site);
-      if (row == site.length) ix::sound(alarm);
-      else destination = (place.block * site.length + row) * site.inner + place.column;
+  NO_UNROLL for (uint32_t step = 0; step < RUN; step += ix::FLIGHT) {
+    Offset taken[ix::FLIGHT];  // 1 + entry, or 0 for none.
+    First major[ix::FLIGHT];
+    Second minor[ix::FLIGHT];
+    Sum value[ix::FLIGHT][COLUMNS];
+    UNROLL for (int k = 0; k < ix::FLIGHT; k++) {
+      const Offset turn = place.row * RUN + step + k;
+      taken[k] = turn >= site.count ? 0 : ORDERED ? Offset(order[turn]) : turn + 1;
     }
-    if (destination == held) {
-      sum = ix::joined<LARGEST>(sum, value[k % RUN]);
-      continue;
-    }
-    if (held != nowhere) {
-      const uint32_t key = uint32_t(held) * copies + (lane & (copies - 1));
-      if (CACHED && ix::InShared::reserve(tags + key % SLOTS, key + 1)) {
-        ix::apply<ix::InShared, LARGEST>(sums + key % SLOTS, sum);
-      } else {
-        ix::apply<ix::InDevice, LARGEST>(table + held, sum);
+    UNROLL for (int k = 0; k < ix::FLIGHT; k++) {
+      const Offset entry = taken[k] ? taken[k] - 1 : 0;
+      const Offset line = (place.block * site.count + entry) * site.inner;
+      major[k] = first[site.along ? line + place.column : entry];
+      minor[k] = PAIR ? second[entry] : Second(0);
+      UNROLL for (int c = 0; c < COLUMNS; c++) {
+        value[k][c] = Sum(values[single ? 0 : line + ix::lesser<Offset>(place.column + c * across, site.inner - 1)]);
       }
     }
-    held = destination;
-    sum = value[k % RUN];
+    UNROLL for (int k = 0; k < ix::FLIGHT; k++) {
+      if (!taken[k]) continue;
+      const Offset row = ix::locate<PAIR>(major[k], minor[k], site);
+      if (row == site.length) ix::sound(alarm);
+      if (row != held) {
+        RELEASE
+      }
+      UNROLL for (int c = 0; c < COLUMNS; c++) {
+        sum[c] = row == held ? ix::joined<LARGEST>(sum[c], value[k][c]) : value[k][c];
+      }
+      held = row;
+    }
   }
+  RELEASE
 }
 
 if (CACHED) {
   ix::barrier();
-  for (uint32_t base = lane * copies; base < SLOTS; base += ix::THREADS * copies) {
-    uint32_t tag = 0;
+  const uint32_t span = copies ? copies : 1;
+  for (uint32_t base = lane * span; base < SLOTS; base += ix::THREADS * span) {
     Sum sum = 0;
-    for (uint32_t copy = 0; copy < copies; copy++) {
-      const uint32_t slot = base + ((copy + lane) & (copies - 1));  // Staggered over the memory banks.
-      if (tags[slot]) tag = tags[slot];
-      sum = ix::joined<LARGEST>(sum, Sum(sums[slot]));
+    for (uint32_t copy = 0; copy < span; copy++) {
+      // Lanes start at different copies, which lie in different memory banks.
+      sum = ix::joined<LARGEST>(sum, ix::from_halves(Sum(sums[base + ((copy + lane) & (span - 1))])));
     }
-    if (tag) ix::apply<ix::InDevice, LARGEST>(table + (tag - 1) / copies, sum);
+    if (sum != 0) ix::apply<ix::InDevice, LARGEST>(table + (copies ? base / copies : tags[base] - 1), sum);
   }
 }

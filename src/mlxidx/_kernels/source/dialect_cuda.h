@@ -1,10 +1,12 @@
 // What the kernels need from CUDA, held to what Metal offers.
 #define FUNCTION __device__ __forceinline__
+#define RARE_FUNCTION __device__ __noinline__
 #define DEVICE
 #define SHARED
 #define SHARED_ARRAY __shared__
 #define LOCAL
 #define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
 
 namespace ix {
 

@@ -1,10 +1,12 @@
 // What the kernels need from Metal. Atomics are 32-bit and relaxed.
 #define FUNCTION inline
+#define RARE_FUNCTION inline
 #define DEVICE device
 #define SHARED threadgroup
 #define SHARED_ARRAY threadgroup
 #define LOCAL thread
 #define UNROLL _Pragma("clang loop unroll(full)")
+#define NO_UNROLL _Pragma("clang loop unroll(disable)")
 
 namespace ix {
 

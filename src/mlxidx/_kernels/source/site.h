@@ -24,15 +24,18 @@ template <typename Offset> FUNCTION Site<Offset> read_site(const DEVICE int64_t*
   return site;
 }
 
-// The index in [0, length), or -1 if `mode` leaves it out of range.
-template <typename I> FUNCTION int32_t resolve(I index, uint32_t length, uint32_t mode) {
-  if (uint64_t(index) < length) return int32_t(index);
-  const bool negative = I(-1) < I(1) && int64_t(index) < 0;
-  const uint64_t distance = negative ? ~uint64_t(index) : uint64_t(index);  // -1 is 0 from the end.
+RARE_FUNCTION int32_t resolve_stray(uint64_t index, bool negative, uint32_t length, uint32_t mode) {
+  const uint64_t distance = negative ? ~index : index;  // -1 is 0 from the end.
   if (negative && mode != CLIP && distance < length) return int32_t(length - 1 - distance);
   if (mode == WRAP) return int32_t(negative ? length - 1 - distance % length : distance % length);
   if (mode == FILL) return -1;
   return negative ? 0 : int32_t(length - 1);
+}
+
+// The index in [0, length), or -1 if `mode` leaves it out of range.
+template <typename I> FUNCTION int32_t resolve(I index, uint32_t length, uint32_t mode) {
+  if (uint64_t(index) < length) return int32_t(index);
+  return resolve_stray(uint64_t(index), I(-1) < I(1) && int64_t(index) < 0, length, mode);
 }
 
 // The place in [0, length) of an index or a pair of them, or `length` if it is out of range.

@@ -1,0 +1,53 @@
+"""Short cuts for a few indices on the first axis, where the cost of the call is the whole cost.
+
+They read the indices on the host and then use one operation of MLX's, with its own derivative rules. Each
+returns None, having done nothing, for any case but the plainest.
+"""
+
+from typing import Final
+
+import mlx.core as mx
+
+from mlxidx._base import device, dtypes
+from mlxidx._base.convert import handle
+from mlxidx._indexing.basic import mlx_set
+from mlxidx._indexing.bounds import plain_values
+
+# Up to this many elements, MLX's own operations cost less than a kernel's launch.
+SMALL: Final = 2**14
+
+# Dtypes go by their hash, which compares faster.
+_INDEX_DTYPES: Final = frozenset(map(hash, dtypes.INTEGRAL))
+# MLX would sum the gradient of a repeated index in 16 bits.
+_HALVES: Final = frozenset({hash(mx.float16), hash(mx.bfloat16)})
+_UNREADABLE: Final = frozenset({hash(mx.float64)} if device.GPU else ())
+_UNWRITABLE: Final = frozenset(hash(dtype) for dtype in dtypes.ALL if device.GPU and dtype.size == 8)
+
+
+def _is_small(x: mx.array, index: mx.array) -> bool:
+    return x.ndim > 0 and 0 < index.size * x.size <= SMALL * len(x) and hash(index.dtype) in _INDEX_DTYPES
+
+
+def take(x: mx.array, index: mx.array) -> mx.array | None:
+    """`x[index]`."""
+    dtype = hash(x.dtype)
+    if dtype in _UNREADABLE or (dtype in _HALVES and index.size > 1) or not _is_small(x, index):
+        return None
+    if plain_values(index, len(x)) is None:  # Waits.
+        return None
+    return (mx.take_along_axis if x.ndim == index.ndim == 1 else mx.take)(x, mx.stop_gradient(index), 0)
+
+
+def put(x: mx.array, index: mx.array, values: mx.array) -> mx.array | None:
+    """`x` with `values` in `x[index]`."""
+    dtype = hash(x.dtype)
+    if dtype in _UNWRITABLE or dtype != hash(values.dtype) or index.ndim != 1 or not _is_small(x, index):
+        return None
+    if values.ndim and values.shape != index.shape + x.shape[1:]:
+        return None
+    places = plain_values(index, len(x))  # Waits.
+    if places is None or len(set(places.tolist())) < index.size:
+        return None
+    result = handle(x)
+    mlx_set(result, mx.stop_gradient(index), values)
+    return result
