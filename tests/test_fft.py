@@ -49,7 +49,7 @@ def test_irfft_on_a_gpu_ignores_the_same_imaginary_parts(monkeypatch, n):
 
 def test_metal_leaves_long_transforms_to_the_cpu(monkeypatch):
     monkeypatch.setattr(gaps, "backend", lambda: "metal")
-    streams = [gaps.stream_for("fft", mx.complex64, n) for n in (2**23 - 1, 2**23 + 1, 2**24, 2**25)]
+    streams = [gaps.fft_stream(n) for n in (2**23 - 1, 2**23 + 1, 2**24, 2**25)]
     assert streams == [None, mx.cpu, None, mx.cpu]
 
 

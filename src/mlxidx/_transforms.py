@@ -15,8 +15,6 @@ from mlxidx._array.array import own
 from mlxidx._base.convert import as_array, handle
 from mlxidx._base.device import on_cpu
 
-__all__ = ["compile", "grad", "jvp", "value_and_grad", "vjp", "vmap"]
-
 _Function = Callable[..., Any]
 
 

@@ -19,8 +19,6 @@ from mlxidx._indexing.bounds import read_mode
 from mlxidx._indexing.key import make_plan
 from mlxidx._indexing.scatter import Operation
 
-__all__: list[str] = []
-
 
 def _rank(values: Any) -> int:
     """0 for booleans, 1 for integers, 2 for real and 3 for complex numbers."""

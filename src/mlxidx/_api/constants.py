@@ -5,13 +5,7 @@ from typing import Final
 
 import mlx.core as mx
 
-from mlxidx._base.dtypes import complex128
-
-__all__ = [
-    "__array_api_version__", "e", "inf", "nan", "newaxis", "pi",
-    "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
-    "float16", "bfloat16", "float32", "float64", "complex64", "complex128",
-]  # fmt: skip
+from mlxidx._base.dtypes import complex128 as complex128
 
 __array_api_version__: Final = "2025.12"
 

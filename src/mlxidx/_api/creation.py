@@ -17,11 +17,6 @@ from mlxidx._indexing import diagonal
 from mlxidx._ops import ranges
 from mlxidx._ops.triangles import triangle
 
-__all__ = [
-    "arange", "empty", "empty_like", "eye", "full", "full_like", "linspace", "meshgrid",
-    "ones", "ones_like", "tril", "triu", "zeros", "zeros_like",
-]  # fmt: skip
-
 
 def _real_number(value: Any) -> float:
     if isinstance(value, mx.array):

@@ -14,8 +14,6 @@ from mlxidx._base.device import Device
 from mlxidx._base.dtypes import DType
 from mlxidx._base.promotion import Scalar
 
-__all__ = ["astype", "can_cast", "finfo", "iinfo", "isdtype", "result_type"]
-
 _KINDS: Final[dict[str, frozenset[DType]]] = {
     "bool": frozenset({mx.bool_}),
     "signed integer": dtypes.SIGNED,

@@ -17,8 +17,6 @@ from mlxidx._indexing.portable import unravel
 from mlxidx._indexing.primitives import assign
 from mlxidx._indexing.site import Site
 
-__all__ = ["diag", "diagonal", "fill_diagonal"]
-
 
 @public
 def diag(x: Array, /, k: int = 0) -> mx.array:

@@ -31,8 +31,6 @@ from mlxidx._indexing.primitives import assign, gather
 from mlxidx._indexing.scan import running_sum
 from mlxidx._indexing.site import Site
 
-__all__ = ["compress", "put", "put_along_axis", "repeat", "take", "take_along_axis"]
-
 _Access = tuple[mx.array, list[mx.array], Site]
 
 

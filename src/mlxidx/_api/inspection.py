@@ -8,8 +8,6 @@ from mlxidx._api.data_types import isdtype
 from mlxidx._base.device import DEVICE, Device, check_device
 from mlxidx._base.dtypes import BY_NAME, DType, default_complex, default_float
 
-__all__ = ["__array_namespace_info__"]
-
 _STANDARD_DTYPES: Final = (
     "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
     "float32", "float64", "complex64", "complex128",

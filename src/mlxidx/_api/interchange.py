@@ -15,8 +15,6 @@ from mlxidx._base.device import Device, check_device, routed
 from mlxidx._base.dtypes import DType, NeedsComplex128
 from mlxidx._base.tracing import require_values
 
-__all__ = ["asarray", "from_dlpack"]
-
 _DLPACK_CPU: Final = 1, 0
 
 

@@ -14,8 +14,6 @@ from mlxidx._boundary import complex128_by, public
 from mlxidx._ops import products
 from mlxidx._ops.stacks import conjugate
 
-__all__ = ["matmul", "matrix_transpose", "tensordot", "vecdot"]
-
 
 @public
 def matmul(x1: mx.array, x2: mx.array, /) -> mx.array:

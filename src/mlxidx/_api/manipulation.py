@@ -16,11 +16,6 @@ from mlxidx._base.device import check_size
 from mlxidx._boundary import public
 from mlxidx._indexing.basic import Basic, select
 
-__all__ = [
-    "broadcast_arrays", "broadcast_shapes", "broadcast_to", "concat", "expand_dims", "flip", "moveaxis",
-    "permute_dims", "reshape", "roll", "squeeze", "stack", "tile", "unstack",
-]  # fmt: skip
-
 
 def broadcast_shapes(*shapes: tuple[int, ...]) -> tuple[int, ...]:
     """The shape that `shapes` broadcast to."""

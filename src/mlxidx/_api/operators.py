@@ -16,8 +16,6 @@ from mlxidx._base.convert import handle
 from mlxidx._base.device import routed
 from mlxidx._base.promotion import require_same_kind
 
-__all__: list[str] = []
-
 _Binary: TypeAlias = Callable[[Any, Any], Any]
 
 # Any other type, such as xarray's or Dask's, gets its own turn at the operator.

@@ -21,11 +21,6 @@ from mlxidx._indexing.portable import unravel
 from mlxidx._indexing.primitives import add
 from mlxidx._indexing.site import Site, linear_positions
 
-__all__ = [
-    "argwhere", "bincount", "flatnonzero", "ix_", "nonzero", "ravel_multi_index", "tril_indices", "triu_indices",
-    "unravel_index",
-]  # fmt: skip
-
 
 def _nonzero_of_complex128(x: Any, **options: Any) -> Any:
     return nonzero(x != 0, **options)

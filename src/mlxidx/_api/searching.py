@@ -13,8 +13,6 @@ from mlxidx._indexing.site import Site
 from mlxidx._ops import order
 from mlxidx._ops.summation import total
 
-__all__ = ["argmax", "argmin", "count_nonzero", "searchsorted", "where"]
-
 
 def _arg_extreme(x: mx.array, axis: int | None, keepdims: bool, largest: bool) -> mx.array:
     if axis is not None:

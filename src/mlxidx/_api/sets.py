@@ -10,8 +10,6 @@ from mlxidx._base.convert import as_array, cast, common
 from mlxidx._boundary import Operand, complex128_by, public
 from mlxidx._ops.sets import Wanted, is_member, unique
 
-__all__ = ["isin", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
-
 
 class UniqueAllResult(NamedTuple):
     """What `unique_all` returns."""

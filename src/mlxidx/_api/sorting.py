@@ -10,8 +10,6 @@ from mlxidx._base.axes import single_axis
 from mlxidx._boundary import complex128_by, public
 from mlxidx._ops import order
 
-__all__ = ["argsort", "sort"]
-
 
 # array-api-compat reverses an ascending sort, which would put NaN first.
 def _host_argsort(x: NDArray[Any], *, axis: int = -1, descending: bool = False, stable: bool = True) -> NDArray[Any]:

@@ -14,8 +14,6 @@ from mlxidx._ops import moments, order, summation
 from mlxidx._ops.moments import as_floating
 from mlxidx._ops.summation import total_dtype
 
-__all__ = ["cumulative_prod", "cumulative_sum", "max", "mean", "min", "prod", "std", "sum", "var"]
-
 
 def _cumulative(
     scan: Callable[[mx.array, int, mx.Dtype], mx.array],

@@ -9,8 +9,6 @@ from mlxidx._base.convert import common
 from mlxidx._boundary import Operand, public
 from mlxidx._ops.summation import part, truth
 
-__all__ = ["all", "any", "diff"]
-
 
 @public
 def all(x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:

@@ -3,13 +3,10 @@
 import math
 import sys
 from functools import cache
-from typing import Literal, TypeAlias
 
 import mlx.core as mx
 
 from mlxidx._base.device import GPU, backend
-
-Operation: TypeAlias = Literal["arcsinh", "arccosh", "arctanh", "fft"]
 
 
 def _metal_has_fft(points: int) -> bool:
@@ -17,12 +14,9 @@ def _metal_has_fft(points: int) -> bool:
     return points <= (2**24 if points & (points - 1) == 0 else 2**23)
 
 
-def stream_for(operation: Operation, dtype: mx.Dtype, *points: int) -> mx.DeviceType | None:
-    """The `stream=` for an MLX call: the CPU's if the current GPU lacks it. `points` are an FFT's lengths."""
-    if backend() != "metal":
-        return None
-    lacking = not all(map(_metal_has_fft, points)) if operation == "fft" else dtype == mx.complex64
-    return mx.cpu if lacking else None
+def fft_stream(*points: int) -> mx.DeviceType | None:
+    """The `stream=` for an FFT of these lengths: the CPU's if the current GPU has no kernel that long."""
+    return mx.cpu if backend() == "metal" and not all(map(_metal_has_fft, points)) else None
 
 
 def sortable_rows() -> int:

@@ -8,7 +8,7 @@ import mlx.core as mx
 
 from mlxidx._base.convert import cast
 from mlxidx._base.device import backend, check_size
-from mlxidx._base.gaps import stream_for
+from mlxidx._base.gaps import fft_stream
 from mlxidx._indexing.rules import Function
 from mlxidx._ops.moments import require_single_precision
 from mlxidx._ops.summation import part
@@ -50,7 +50,7 @@ def _along(kind: Kind, x: mx.array, axis: int, points: int, norm: Norm) -> mx.ar
         return cast(mx.real(first) if kind == "irfft" else first, dtype)
     if kind == "irfft" and backend() != "cpu":
         x = _real_at_the_ends(x, axis, points)
-    run = partial(getattr(mx.fft, kind), n=points, axis=axis, norm=norm, stream=stream_for("fft", x.dtype, points))
+    run = partial(getattr(mx.fft, kind), n=points, axis=axis, norm=norm, stream=fft_stream(points))
     return _with_own_tangent(run)(x) if kind == "irfft" and points % 2 else run(x)
 
 

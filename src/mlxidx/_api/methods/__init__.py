@@ -1,5 +1,3 @@
 """The methods and properties of both array classes, apart from operators, indexing and interchange."""
 
 from mlxidx._api.methods import arithmetic, reductions, selection, shapes, values  # noqa: F401
-
-__all__: list[str] = []
