@@ -13,8 +13,8 @@ from mlxidx._base.axes import many_axes
 from mlxidx._base.convert import as_array, handle
 from mlxidx._boundary import Target, public
 from mlxidx._indexing.diagonal import embed
-from mlxidx._indexing.portable import unravel
 from mlxidx._indexing.primitives import assign
+from mlxidx._indexing.rows import unravel
 from mlxidx._indexing.site import Site
 
 

@@ -23,11 +23,12 @@ from mlxidx._base.device import check_size
 from mlxidx._base.promotion import Scalar
 from mlxidx._base.tracing import require_values
 from mlxidx._boundary import Target, complex128_by, public
-from mlxidx._indexing import bounds, compaction, few, portable
+from mlxidx._indexing import bounds, compaction, few
 from mlxidx._indexing.access import broadcast_indices, fitted
 from mlxidx._indexing.bounds import Mode, read_mode
 from mlxidx._indexing.key import index_array, integer_array
 from mlxidx._indexing.primitives import assign, gather
+from mlxidx._indexing.rows import unravel, with_grids
 from mlxidx._indexing.scan import running_sum
 from mlxidx._indexing.site import Site
 
@@ -43,7 +44,7 @@ def _on_axis(x: mx.array, indices: mx.array, axis: int | None, mode: Mode) -> _A
     if mode == "raise" and indices.size:
         bounds.check([indices], [x.size], [0])  # Waits.
     positions = bounds.resolve(indices, x.size, mode)
-    first, *others = portable.unravel(positions, x.shape)
+    first, *others = unravel(positions, x.shape)
     return x, [mx.where(positions < 0, x.shape[0], first), *others], Site(0, "fill")
 
 
@@ -61,7 +62,7 @@ def _along_axis(x: mx.array, indices: Any, axis: int | None, mode: Mode) -> _Acc
     if all(have in (want, 1) for have, want in zip(index.shape, shape, strict=True)):
         return x, [mx.broadcast_to(index, shape)], Site(axis, mode, along=True)
     # x itself is broadcast, or the shapes do not fit.
-    return x, broadcast_indices(portable.with_grids(index, axis, x.shape)), Site(0, mode)
+    return x, broadcast_indices(with_grids(index, axis, x.shape)), Site(0, mode)
 
 
 def _fill(fill_value: Any, x: mx.array) -> mx.array | None:
@@ -158,6 +159,9 @@ def compress(condition: mx.array, a: mx.array, axis: int | None = None) -> mx.ar
 
 
 @public
+@complex128_by(
+    lambda x, repeats, axis=None: np.repeat(x, np.asarray(repeats).astype(np.intp, casting="same_kind"), axis)
+)
 def repeat(x: mx.array, repeats: int | mx.array, /, *, axis: int | None = None) -> mx.array:
     """Repeat each entry along `axis`, or of the flattened array. An array of counts is waited for."""
     if axis is None or x.ndim == 0:

@@ -17,8 +17,8 @@ from mlxidx._boundary import complex128_by, public
 from mlxidx._indexing import bounds, compaction
 from mlxidx._indexing.access import broadcast_indices
 from mlxidx._indexing.key import index_array, integer_array
-from mlxidx._indexing.portable import unravel
 from mlxidx._indexing.primitives import add
+from mlxidx._indexing.rows import unravel
 from mlxidx._indexing.site import Site, linear_positions
 
 

@@ -1,6 +1,9 @@
 """Evaluation that knows about MLX's transforms and threads."""
 
+import threading
 from collections.abc import Callable
+from functools import partial
+from typing import Final
 
 import mlx.core as mx
 
@@ -46,3 +49,22 @@ def is_traced(x: mx.array) -> bool:
     """Whether any transform, `mx.grad` included, is tracing `x`. Otherwise its evaluation starts."""
     # An evaluated tracer passes `async_eval` unnoticed, so put a fresh node on it.
     return not schedule(mx.stop_gradient(x, stream=mx.cpu if x.dtype == mx.float64 else None))
+
+
+_probe_state: Final = threading.local()
+
+
+@partial(mx.compile, shapeless=True)
+def _probe(*arrays: mx.array) -> None:
+    _probe_state.ran = True
+
+
+def may_be_traced(*arrays: mx.array) -> bool:
+    """False only if no transform is tracing any of `arrays`. This neither waits nor starts any work.
+
+    MLX runs the body of a compiled function for traced arguments, and otherwise only the first time
+    that it sees their dtypes and ranks.
+    """
+    _probe_state.ran = False
+    _probe(*arrays)
+    return _probe_state.ran

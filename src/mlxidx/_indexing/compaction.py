@@ -9,8 +9,9 @@ import numpy as np
 from mlxidx._base.convert import cast, from_numpy, to_numpy
 from mlxidx._base.device import check_size
 from mlxidx._base.tracing import require_values
-from mlxidx._indexing import portable, rules
-from mlxidx._indexing.primitives import gather
+from mlxidx._indexing import rules
+from mlxidx._indexing.primitives import assign, gather
+from mlxidx._indexing.rows import unravel
 from mlxidx._indexing.site import Site
 from mlxidx._kernels import launch, masks
 
@@ -42,13 +43,14 @@ def positions(mask: mx.array) -> mx.array:
 def coordinates(mask: mx.array) -> tuple[mx.array, ...]:
     """The indices of the true entries, one array for each axis."""
     found = positions(mask)
-    return portable.unravel(found, mask.shape) if found.size else (found,) * mask.ndim
+    return unravel(found, mask.shape) if found.size else (found,) * mask.ndim
 
 
-def _search_first(size: int, mask: mx.array) -> mx.array:
-    seen = mx.cumsum(cast(mx.flatten(mask), mx.int32))
-    found = cast(mx.searchsorted(seen, mx.arange(1, size + 1)), mx.int64)
-    return mx.where(found < mask.size, found, -1)
+def _scatter_first(size: int, mask: mx.array) -> mx.array:
+    flat = mx.flatten(mask)
+    ranks = mx.where(flat, mx.cumsum(cast(flat, mx.int32)) - 1, size)
+    nowhere = mx.full((size,), -1, mx.int64)
+    return assign(nowhere, [ranks], mx.arange(flat.size, dtype=mx.int64), Site(0, "fill", distinct=True))
 
 
 def _compact_first(size: int, mask: mx.array) -> mx.array:
@@ -58,7 +60,7 @@ def _compact_first(size: int, mask: mx.array) -> mx.array:
 
 @lru_cache(maxsize=64)
 def _first_function(size: int) -> rules.Function:
-    return rules.like(partial(_search_first, size), partial(_compact_first, size), reused=False)
+    return rules.like(partial(_scatter_first, size), partial(_compact_first, size), reused=False)
 
 
 def first_positions(mask: mx.array, size: int) -> mx.array:
@@ -66,13 +68,13 @@ def first_positions(mask: mx.array, size: int) -> mx.array:
     if size == 0 or mask.size == 0:
         return mx.full((size,), -1, mx.int64)
     mask = mx.stop_gradient(mask)
-    return _first_function(size)(mask) if launch.enabled() else _search_first(size, mask)
+    return _first_function(size)(mask) if launch.enabled() else _scatter_first(size, mask)
 
 
 def _read_at(x: mx.array, found: mx.array) -> mx.array:
     if x.size < 2**31:
         return gather(mx.flatten(x), [found], _FOUND)
-    return gather(x, portable.unravel(found, x.shape), _FOUND)
+    return gather(x, unravel(found, x.shape), _FOUND)
 
 
 def compress(x: mx.array, mask: mx.array) -> mx.array:

@@ -1,7 +1,7 @@
 """Short cuts for a few indices on the first axis, where the cost of the call is the whole cost.
 
-They read the indices on the host and then use one operation of MLX's, with its own derivative rules. Each
-returns None, having done nothing, for any case but the plainest.
+They read the indices on the host and then use one operation of MLX's, whose derivative rules are
+incomplete. So each returns None, having done nothing, under a transform and for any case but the plainest.
 """
 
 from typing import Final
@@ -10,6 +10,7 @@ import mlx.core as mx
 
 from mlxidx._base import device, dtypes
 from mlxidx._base.convert import handle
+from mlxidx._base.tracing import may_be_traced
 from mlxidx._indexing.basic import mlx_set
 from mlxidx._indexing.bounds import plain_values
 
@@ -18,8 +19,6 @@ SMALL: Final = 2**14
 
 # Dtypes go by their hash, which compares faster.
 _INDEX_DTYPES: Final = frozenset(map(hash, dtypes.INTEGRAL))
-# MLX would sum the gradient of a repeated index in 16 bits.
-_HALVES: Final = frozenset({hash(mx.float16), hash(mx.bfloat16)})
 _UNREADABLE: Final = frozenset({hash(mx.float64)} if device.GPU else ())
 _UNWRITABLE: Final = frozenset(hash(dtype) for dtype in dtypes.ALL if device.GPU and dtype.size == 8)
 
@@ -30,12 +29,11 @@ def _is_small(x: mx.array, index: mx.array) -> bool:
 
 def take(x: mx.array, index: mx.array) -> mx.array | None:
     """`x[index]`."""
-    dtype = hash(x.dtype)
-    if dtype in _UNREADABLE or (dtype in _HALVES and index.size > 1) or not _is_small(x, index):
+    if hash(x.dtype) in _UNREADABLE or not _is_small(x, index) or may_be_traced(x, index):
         return None
     if plain_values(index, len(x)) is None:  # Waits.
         return None
-    return (mx.take_along_axis if x.ndim == index.ndim == 1 else mx.take)(x, mx.stop_gradient(index), 0)
+    return (mx.take_along_axis if x.ndim == index.ndim == 1 else mx.take)(x, index, 0)
 
 
 def put(x: mx.array, index: mx.array, values: mx.array) -> mx.array | None:
@@ -43,11 +41,11 @@ def put(x: mx.array, index: mx.array, values: mx.array) -> mx.array | None:
     dtype = hash(x.dtype)
     if dtype in _UNWRITABLE or dtype != hash(values.dtype) or index.ndim != 1 or not _is_small(x, index):
         return None
-    if values.ndim and values.shape != index.shape + x.shape[1:]:
+    if (values.ndim and values.shape != index.shape + x.shape[1:]) or may_be_traced(x, values, index):
         return None
     places = plain_values(index, len(x))  # Waits.
     if places is None or len(set(places.tolist())) < index.size:
         return None
     result = handle(x)
-    mlx_set(result, mx.stop_gradient(index), values)
+    mlx_set(result, index, values)
     return result

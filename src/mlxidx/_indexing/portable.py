@@ -5,37 +5,17 @@ which MLX reads as the last row, so memory outside the array is never touched.
 """
 
 import math
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import mlx.core as mx
-import numpy as np
 
 from mlxidx._base import dtypes
-from mlxidx._base.axes import MAX_EXTENT, Shape
+from mlxidx._base.axes import MAX_EXTENT
 from mlxidx._base.convert import cast, handle
 from mlxidx._base.device import backend
 from mlxidx._base.fusion import fused
+from mlxidx._indexing.rows import Rows, per_row, unravel
 from mlxidx._indexing.site import Site, linear_positions
-
-
-def unravel(positions: mx.array, lengths: Shape) -> tuple[mx.array, ...]:
-    """The coordinates of row-major `positions`."""
-    coordinates = []
-    for length in reversed(lengths[1:]):
-        coordinates.append(positions % length)
-        positions = positions // length
-    return positions, *reversed(coordinates)
-
-
-def _per_row(flags: mx.array, ndim: int) -> mx.array:
-    """`flags` with axes added behind, up to `ndim`."""
-    return mx.reshape(flags, flags.shape + (1,) * (ndim - flags.ndim))
-
-
-def with_grids(index: mx.array, axis: int, shape: Shape) -> list[mx.array]:
-    """`index` for `axis`, and for each other axis of `shape` the index that runs along it."""
-    return [index if other == axis else _per_row(mx.arange(n), len(shape) - other) for other, n in enumerate(shape)]
 
 
 @fused
@@ -48,60 +28,6 @@ def add_totals(x: mx.array, totals: mx.array) -> mx.array:
     if x.dtype in dtypes.INEXACT:
         return _add_floats(x, totals)
     return x + (mx.view(totals, x.dtype) if totals.itemsize == x.itemsize else cast(totals, x.dtype))
-
-
-class _Rows(NamedTuple):
-    """An access with the indexed axes in front, joined into one if an axis can be that long."""
-
-    x: mx.array
-    lengths: Shape
-    positions: mx.array  # A vector.
-    site: Site
-    shape: Shape  # Of the original array.
-
-    @classmethod
-    def of(cls, x: mx.array, indices: Sequence[mx.array], site: Site) -> "_Rows":
-        shape, lengths = x.shape, site.lengths(x, indices)
-        positions = linear_positions(indices, lengths, site.mode)
-        if site.along:
-            flat = linear_positions(with_grids(positions, site.axis, shape), shape, "trusted")
-            positions, lengths = mx.where(positions < 0, -1, flat), shape
-        elif site.axis:
-            x = mx.transpose(x, _to_front(site.axis, len(indices), x.ndim))
-        if len(lengths) > 1 and math.prod(lengths) <= MAX_EXTENT:
-            x, lengths = mx.flatten(x, 0, len(lengths) - 1), (math.prod(lengths),)
-        return cls(x, lengths, mx.flatten(positions), site, shape)
-
-    @property
-    def key(self) -> tuple[mx.array, ...]:
-        return unravel(self.positions, self.lengths)
-
-    def arranged(self, values: mx.array, index: mx.array) -> mx.array:
-        """Values that are 0-d or of the selection's shape, with one row for each position."""
-        shape = (self.positions.size, *self.x.shape[len(self.lengths) :])
-        if values.ndim == 0:
-            return mx.broadcast_to(values, shape)
-        if self.site.axis and not self.site.along:
-            values = mx.transpose(values, _to_front(self.site.axis, index.ndim, values.ndim))
-        return mx.reshape(values, shape)
-
-    def neutralised(self, values: mx.array, index: mx.array, neutral: float) -> mx.array:
-        """The `arranged` values, with `neutral` for each entry that is dropped."""
-        updates = self.arranged(values, index)
-        if self.site.mode != "fill":
-            return updates
-        return mx.where(_per_row(self.positions < 0, updates.ndim), cast(mx.array(neutral), updates.dtype), updates)
-
-    def restored(self, result: mx.array, indexed: int) -> mx.array:
-        """An array shaped like `self.x`, in the original shape."""
-        if self.site.along or not self.site.axis:
-            return mx.reshape(result, self.shape)
-        order = _to_front(self.site.axis, indexed, len(self.shape))
-        return mx.transpose(mx.reshape(result, [self.shape[axis] for axis in order]), np.argsort(order).tolist())
-
-
-def _to_front(start: int, count: int, ndim: int) -> list[int]:
-    return [*range(start, start + count), *range(start), *range(start + count, ndim)]
 
 
 def _along_form(x: mx.array, indices: Sequence[mx.array], site: Site) -> tuple[mx.array, mx.array, int] | None:
@@ -131,11 +57,11 @@ def gather(x: mx.array, indices: Sequence[mx.array], site: Site, fill: mx.array)
         picked = x[(slice(None),) * site.axis + unravel(positions, lengths)]
     if site.mode != "fill":
         return picked
-    return mx.where(_per_row(positions < 0, picked.ndim - site.axis), fill[0], picked)
+    return mx.where(per_row(positions < 0, picked.ndim - site.axis), fill[0], picked)
 
 
 def _as_words(x: mx.array) -> mx.array:
-    return mx.view(mx.contiguous(mx.stop_gradient(x))[..., None], mx.uint32)
+    return mx.view(mx.contiguous(x)[..., None], mx.uint32)
 
 
 def assign(x: mx.array, indices: Sequence[mx.array], values: mx.array, site: Site) -> mx.array:
@@ -147,9 +73,9 @@ def assign(x: mx.array, indices: Sequence[mx.array], values: mx.array, site: Sit
             values = mx.reshape(values, (-1, positions.size))
         return mx.reshape(mx.put_along_axis(lines, positions, values, axis), x.shape)
 
-    rows = _Rows.of(x, indices, site)
+    rows = Rows.of(x, indices, site)
     positions, written = rows.positions, rows.arranged(values, indices[0])
-    if not (on_cpu or site.distinct or values.ndim == 0):
+    if not (on_cpu or site.distinct or values.ndim == 0 or positions.size == 1):
         # Every entry writes what the last entry for its place does, so the order no longer matters.
         order = mx.argsort(positions)
         written = written[order[mx.searchsorted(positions[order], positions, side="right") - 1]]
@@ -171,7 +97,7 @@ def reduce(x: mx.array, indices: Sequence[mx.array], values: mx.array, site: Sit
 
     On a GPU MLX takes items of up to 4 bytes, and complex64 for `add`.
     """
-    rows = _Rows.of(x, indices, site)
+    rows = Rows.of(x, indices, site)
     updates = rows.neutralised(values, indices[0], 1.0 if method == "multiply" else -0.0)
     return rows.restored(getattr(rows.x.at[rows.key], method)(updates), len(indices))
 
@@ -179,35 +105,17 @@ def reduce(x: mx.array, indices: Sequence[mx.array], values: mx.array, site: Sit
 def totals(x: mx.array, indices: Sequence[mx.array], values: mx.array, site: Site) -> mx.array:
     """The sum of the `values` aimed at each place of `x`, in their dtype."""
     zeros = mx.zeros(x.shape, values.dtype)
-    rows = _Rows.of(zeros, indices, site)
-    if backend() != "cpu" or rows.x.ndim > 1:
-        return reduce(zeros, indices, values, site, "add")
-    # Only as this gradient does Python reach the CPU's fast scatter-add.
+    rows = Rows.of(zeros, indices, site)
     updates = rows.neutralised(values, indices[0], 0.0)
-    (sums,) = mx.vjp(lambda a: mx.take_along_axis(a, rows.positions, 0), [rows.x], [updates])[1]
+    if backend() == "cpu" and rows.x.ndim == 1:
+        # Only as this gradient does Python reach the CPU's fast scatter-add.
+        (sums,) = mx.vjp(lambda a: mx.take_along_axis(a, rows.positions, 0), [rows.x], [updates])[1]
+    elif backend() != "cpu" and values.itemsize == 8:
+        # Sorted by place, each sum is a difference of running sums, which is exact for integers.
+        order = mx.argsort(rows.positions)
+        running = mx.cumsum(mx.concatenate([mx.zeros_like(updates[:1]), updates[order]]), 0)
+        edges = running[mx.searchsorted(rows.positions[order], mx.arange(rows.places + 1, dtype=mx.int64))]
+        sums = edges[1:] - edges[:-1]
+    else:
+        sums = rows.x.at[rows.key].add(updates)
     return rows.restored(sums, len(indices))
-
-
-def fold(
-    x: mx.array,
-    indices: Sequence[mx.array],
-    values: mx.array,
-    site: Site,
-    combine: Callable[[mx.array, mx.array], mx.array],
-) -> mx.array:
-    """Reduce by any associative `combine`, for any dtype, with no scatter. MLX can differentiate this.
-
-    The entries are sorted by destination, and each run is combined in steps that double.
-    """
-    rows = _Rows.of(x, indices, site)
-    order = mx.argsort(rows.positions)
-    positions, totals = rows.positions[order], rows.arranged(values, indices[0])[order]
-    step = 1
-    while step < positions.size:
-        same = _per_row(positions[step:] == positions[:-step], totals.ndim)
-        totals = mx.concatenate([totals[:step], mx.where(same, combine(totals[:-step], totals[step:]), totals[step:])])
-        step *= 2
-    places = mx.arange(math.prod(rows.lengths), dtype=mx.int64)
-    last = mx.maximum(mx.searchsorted(positions, places, side="right"), 1) - 1
-    combined = mx.where(_per_row(positions[last] == places, rows.x.ndim), combine(rows.x, totals[last]), rows.x)
-    return rows.restored(combined, len(indices))

@@ -12,7 +12,7 @@ import mlx.core as mx
 import numpy as np
 
 from mlxidx._base import dtypes
-from mlxidx._base.convert import cast, from_numpy, to_numpy
+from mlxidx._base.convert import cast, from_numpy
 from mlxidx._base.device import backend, check_size
 from mlxidx._indexing import bounds, few, host, portable
 from mlxidx._indexing.rules import Arrays, Jvp, Vjp, with_rules
@@ -25,8 +25,8 @@ Update: TypeAlias = Callable[[mx.array, Arrays, mx.array, Site], mx.array]
 _SPARSE: Final = 16
 # Summing into a table takes two more passes over x than MLX's scatter does, so x may be only this much larger.
 _DENSE: Final = 2
-# From here one pass over x costs more than the sort that orders a GPU's writes.
-_LARGE_BYTES: Final = 2**25
+# From about here a pass over x costs more than the sort that orders a GPU's writes.
+_LARGE_BYTES: Final = 2**22
 
 
 @lru_cache
@@ -171,32 +171,10 @@ def _is_sparse(x: mx.array, indices: Arrays, site: Site) -> bool:
     return math.prod(site.selected_shape(x, indices)) <= max(few.SMALL, x.size // _SPARSE)
 
 
-def _without_repeats(x: mx.array, indices: Arrays, values: mx.array, site: Site) -> tuple[Arrays, mx.array]:
-    """The entries that are the last for their place. The indices have been evaluated, and are in range."""
-    lengths = site.lengths(x, indices)
-    places = np.ravel_multi_index([to_numpy(index).ravel().astype(np.int64) for index in indices], lengths, "wrap")
-    distinct, from_end = np.unique(places[::-1], return_index=True)
-    if distinct.size == places.size:
-        return indices, values
-    if values.ndim:
-        entries = mx.reshape(values, (*x.shape[: site.axis], places.size, *x.shape[site.axis + len(indices) :]))
-        values = mx.take(entries, from_numpy(places.size - 1 - from_end), site.axis)
-    return [from_numpy(index) for index in np.unravel_index(distinct, lengths)], values
-
-
 def assign(x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.array:
     """`x` with `values` in the selection. Of repeated indices the last wins, and only it has a gradient."""
-    is_few = 0 < indices[0].size <= bounds.FEW and x.size > 0 and _is_sparse(x, indices, site)
-    if is_few and site.mode == "raise" and not site.along:
-        site = settled(x, indices, site)
-        if site.waited:
-            indices, values = _without_repeats(x, indices, values, site)
-            site = site._replace(distinct=True)
-    if is_few and site.distinct and site.mode in ("trusted", "wrap") and x.dtype != mx.complex64:
-        # MLX's own rules are right here, save for complex64 on a GPU. Ours would keep x alive, and force a copy.
-        return portable.assign(x, [mx.stop_gradient(index) for index in indices], values, site)
-    by_kernel = launch.enabled() and not (is_few and x.nbytes >= _LARGE_BYTES)
-    return run_update(_assign_function, by_kernel, x, indices, values, site)
+    in_place = x.nbytes >= _LARGE_BYTES and indices[0].size <= bounds.FEW and _is_sparse(x, indices, site)
+    return run_update(_assign_function, launch.enabled() and not in_place, x, indices, values, site)
 
 
 @lru_cache(maxsize=256)
@@ -207,8 +185,8 @@ def _add_function(site: Site, by_kernel: bool) -> Callable[..., Arrays]:
         if by_kernel:
             totals, alarm = sums.accumulate(geometry(x, indices, site), values, x.shape)
             return [portable.add_totals(x, totals), alarm]
-        if x.dtype in dtypes.INTEGRAL and x.itemsize == 8 and backend() != "cpu":
-            return [portable.fold(x, indices, values, site, mx.add)]
+        if _mlx_can_add(x) and (backend() != "cpu" or _is_sparse(x, indices, site)):
+            return [portable.reduce(x, indices, values, site, "add")]
         wide = mx.float32 if _is_half(x) else x.dtype
         return [portable.add_totals(x, portable.totals(x, indices, cast(values, wide), site))]
 
@@ -225,6 +203,10 @@ def _is_half(x: mx.array) -> bool:
     return x.dtype in (mx.float16, mx.bfloat16)
 
 
+def _mlx_can_add(x: mx.array) -> bool:
+    return not _is_half(x) and (x.itemsize <= 4 or x.dtype == mx.complex64 or backend() == "cpu")
+
+
 def is_dense(x: mx.array, indices: Arrays, site: Site) -> bool:
     """Whether an update is worth a kernel's table, which is cleared and then joined with `x`."""
     return math.prod(site.selected_shape(x, indices)) > max(few.SMALL, x.size // _DENSE)
@@ -232,10 +214,5 @@ def is_dense(x: mx.array, indices: Arrays, site: Site) -> bool:
 
 def add(x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.array:
     """`x` with each value added at its index. 16-bit floats are summed in float32 and rounded once."""
-    mlx_can = not _is_half(x) and (x.itemsize <= 4 or x.dtype == mx.complex64 or backend() == "cpu")
-    if mlx_can and x.size > 0 and indices[0].size > 0 and _is_sparse(x, indices, site):
-        # MLX's own rules are right here. Ours would keep x alive, and force a copy.
-        site = settled(x, indices, site)
-        return portable.reduce(x, [mx.stop_gradient(index) for index in indices], values, site, "add")
-    by_kernel = launch.enabled() and x.dtype != mx.complex64 and (not mlx_can or is_dense(x, indices, site))
-    return run_update(_add_function, by_kernel, x, indices, values, site)
+    by_mlx = x.dtype == mx.complex64 or (_mlx_can_add(x) and not is_dense(x, indices, site))
+    return run_update(_add_function, launch.enabled() and not by_mlx, x, indices, values, site)

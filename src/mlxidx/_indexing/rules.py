@@ -8,6 +8,7 @@ import mlx.core as mx
 
 from mlxidx._base.axes import Shape
 from mlxidx._base.device import routed
+from mlxidx._base.tracing import may_be_traced
 
 Arrays: TypeAlias = Sequence[mx.array]
 Function: TypeAlias = Callable[..., mx.array]
@@ -48,7 +49,8 @@ def with_rules(
     function.vjp(lambda primals, cotangents, _: routed(backward, _as_tuple(primals), cotangents[0]))
     function.jvp(lambda primals, tangents: [routed(tangent, _as_tuple(primals), _as_tuple(tangents)), *silent()])
     function.vmap(batch)
-    return function
+    # A custom function keeps its inputs alive, which would stop MLX from updating one in place.
+    return lambda *arrays: (function if may_be_traced(*arrays) else forward)(*arrays)
 
 
 @lru_cache(maxsize=512)

@@ -10,6 +10,7 @@ from mlxidx._base.convert import cast
 from mlxidx._base.device import backend
 from mlxidx._indexing import ordering, portable
 from mlxidx._indexing.primitives import add, assign, gather, is_dense, run_update, update_rules
+from mlxidx._indexing.rows import Rows, per_row
 from mlxidx._indexing.rules import Arrays, derivatives_of
 from mlxidx._indexing.site import Site, geometry
 from mlxidx._kernels import launch, sums
@@ -32,10 +33,31 @@ def _widened(x: mx.array) -> mx.array:
     return cast(x, mx.float32) if x.dtype in (mx.float16, mx.bfloat16) else x
 
 
+def _fold(
+    x: mx.array, indices: Arrays, values: mx.array, site: Site, combine: Callable[[mx.array, mx.array], mx.array]
+) -> mx.array:
+    """Reduce by any associative `combine`, for any dtype, without atomics, and with derivatives of every order.
+
+    The entries are sorted by destination, and each run is combined in steps that double.
+    """
+    rows = Rows.of(x, indices, site)
+    order, known = mx.argsort(rows.positions), Site(0, "trusted")
+    positions, totals = (gather(a, [order], known) for a in (rows.positions, rows.arranged(values, indices[0])))
+    step = 1
+    while step < positions.size:
+        same = per_row(positions[step:] == positions[:-step], totals.ndim)
+        totals = mx.concatenate([totals[:step], mx.where(same, combine(totals[:-step], totals[step:]), totals[step:])])
+        step *= 2
+    kept = mx.where(positions < 0, rows.places, positions)
+    last = assign(mx.full((rows.places,), -1), [kept], mx.arange(positions.size), Site(0, "fill"))
+    combined = combine(rows.x, gather(totals, [last], Site(0, "clip")))
+    return rows.restored(mx.where(per_row(last < 0, rows.x.ndim), rows.x, combined), len(indices))
+
+
 @lru_cache(maxsize=256)
 def _multiply_function(site: Site, _: bool) -> Callable[..., Arrays]:
     def reference(x: mx.array, values: mx.array, *indices: mx.array) -> mx.array:
-        return portable.fold(x, indices, values, site, mx.multiply)
+        return _fold(x, indices, values, site, mx.multiply)
 
     def forward(x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
         # Metal cannot swap 64 bits atomically, and a dropped complex factor has no neutral stand-in.
@@ -76,13 +98,13 @@ def _extreme_function(largest: bool, site: Site, _: bool) -> Callable[..., Array
 
     def forward(x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
         if x.dtype == mx.complex64:
-            return [portable.fold(x, indices, values, site, partial(ordering.extreme, largest=largest))]
+            return [_fold(x, indices, values, site, partial(ordering.extreme, largest=largest))]
         keys = _largest_words(ordering.to_key(x, largest), indices, ordering.to_key(values, largest), site)
         return [ordering.from_key(keys, x, largest)]
 
     def mean_of_winners(x: mx.array, values: mx.array, *indices: mx.array) -> mx.array:
         """A linear function with the same derivative: ties share it equally, as in PyTorch."""
-        result = mx.stop_gradient(update(x, indices, values, site))
+        result = update(mx.stop_gradient(x), indices, mx.stop_gradient(values), site)
         x_wins, value_wins = x == result, values == gather(result, indices, site)
         winners = add(cast(x_wins, x.dtype), indices, cast(value_wins, x.dtype), site)
         total = add(mx.where(x_wins, x, 0), indices, mx.where(value_wins, values, 0), site)
