@@ -1,13 +1,17 @@
 """The one change that mlxidx makes to MLX.
 
 In MLX 0.32.5 `mx.Dtype` raises on `== None`, on pickling and on deep copies. Each of those raised
-before, so no working program is altered.
+before, so no working program is altered. It also gains the attributes by which NumPy, Dask and xarray
+read a dtype. Their one side effect is that it compares equal to the `np.dtype` of the same name.
 """
 
 import pkgutil
 from typing import Any
 
 import mlx.core as mx
+import numpy as np
+
+from mlxidx._base import dtypes
 
 
 def _equal(self: mx.Dtype, other: object) -> bool:
@@ -20,7 +24,24 @@ def _reduce(self: mx.Dtype) -> tuple[Any, ...]:
     return pkgutil.resolve_name, (f"mlx.core:{'bool_' if name == 'bool' else name}",)
 
 
+def _numpy_dtype(self: dtypes.DType) -> np.dtype[Any]:
+    if self == mx.bfloat16:
+        raise AttributeError("NumPy has no bfloat16; convert the array to float32 with astype")
+    return dtypes.TO_NUMPY[self]
+
+
+_FOR_NUMPY = {
+    "__numpy_dtype__": _numpy_dtype,
+    "type": lambda self: _numpy_dtype(self).type,
+    "kind": lambda self: dtypes.TO_NUMPY[self].kind,
+    "itemsize": lambda self: self.size,
+}
+
+
 def apply() -> None:
-    """Make comparison with None, pickling and copying of `mx.Dtype` work."""
+    """Make comparison with None, pickling and copying of `mx.Dtype` work, and let NumPy read every dtype."""
     for name, method in ("__eq__", _equal), ("__reduce__", _reduce):
         setattr(mx.Dtype, name, method)
+    for cls in mx.Dtype, dtypes.Complex128:
+        for name, getter in _FOR_NUMPY.items():
+            setattr(cls, name, property(getter))
