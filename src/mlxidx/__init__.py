@@ -4,7 +4,9 @@
 # fmt: off
 from mlxidx import fft, linalg
 # Importing these gives the array classes their methods and operators.
-from mlxidx._api import at as _at, methods as _methods, operators as _operators  # noqa: F401
+from mlxidx._api import (  # noqa: F401
+    at as _at, methods as _methods, numpy_protocols as _numpy_protocols, operators as _operators,
+)
 from mlxidx._api.constants import (
     __array_api_version__, e, inf, nan, newaxis, pi, bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
     float16, bfloat16, float32, float64, complex64, complex128,

@@ -21,7 +21,7 @@ _Binary: TypeAlias = Callable[[Any, Any], Any]
 # Any other type, such as xarray's or Dask's, gets its own turn at the operator.
 _OPERANDS: Final = mx.array, int, float, complex, Complex128Array, np.ndarray, np.number, np.bool_, list, tuple, range
 
-# Above that of ndarray and its subclasses, so that NumPy leaves a mixed operation to us.
+# Above that of ndarray and its subclasses, for the libraries that go by this and not by `__array_ufunc__`.
 _PRIORITY: Final = 100.0
 
 _UNARY: Final = {
@@ -55,7 +55,7 @@ _ARITHMETIC: Final[dict[str, _Binary]] = {
 }
 
 
-def _divmod(x1: Any, x2: Any, /) -> tuple[Array, Array]:
+def quotient_and_remainder(x1: Any, x2: Any, /) -> tuple[Array, Array]:
     """The results of `floor_divide` and `remainder`."""
     return elementwise.floor_divide(x1, x2), elementwise.remainder(x1, x2)
 
@@ -100,7 +100,7 @@ def _in_place(forward: _Binary) -> _Binary:
 
 def _install() -> None:
     methods: dict[str, Callable[..., Any]] = {}
-    for name, function in (_COMPARISONS | _ARITHMETIC | {"divmod": _divmod}).items():
+    for name, function in (_COMPARISONS | _ARITHMETIC | {"divmod": quotient_and_remainder}).items():
         methods[f"__{name}__"] = forward = _forward(function)
         if name not in _COMPARISONS:
             methods[f"__r{name}__"] = _reflected(forward)
