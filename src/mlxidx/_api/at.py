@@ -33,7 +33,9 @@ def _rank(values: Any) -> int:
 
 def _require_operation(operation: Operation, x: mx.array, values: Any) -> None:
     least = 2 if operation == "divide" else 1 if operation == "subtract" else 0
-    if operation != "set" and max(least, _rank(values)) > _rank(x):
+    if operation == "set" or (least == 0 and isinstance(values, mx.array) and values.dtype == x.dtype):
+        return
+    if max(least, _rank(values)) > _rank(x):
         raise TypeError(
             f"the result of {operation} with these values does not fit an array of dtype "
             f"{dtypes.name_of(x.dtype)}; convert the array or the values with astype"

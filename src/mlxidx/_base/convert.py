@@ -122,7 +122,7 @@ def host_array(value: Any, dtype: DType | None = None) -> NDArray[Any]:
 def as_array(value: Any, dtype: DType | None = None) -> mx.array:
     """Anything that users pass for an array, as a plain `mx.array`."""
     if isinstance(value, mx.array):
-        return cast(handle(value), dtype or value.dtype)
+        return handle(value) if dtype is None else cast(handle(value), dtype)
     if type(value) in _PYTHON_SCALARS:
         return scalar(value, dtype or promotion.scalar_dtype(value))
     if isinstance(value, np.ndarray):

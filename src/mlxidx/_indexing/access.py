@@ -20,7 +20,7 @@ class _Arranged(NamedTuple):
     """A selection whose indexed axes stand side by side, at the plan's position."""
 
     x: mx.array
-    order: Sequence[int]  # The permutation that led there; a reshape may have followed.
+    order: Sequence[int] | None  # The permutation that led there, if any; a reshape may have followed.
     indices: list[mx.array]
     site: Site
 
@@ -55,8 +55,8 @@ def broadcast_indices(indices: Sequence[mx.array], error: type[Exception] = Inde
 
 def _lone_mask(x: mx.array, plan: Plan) -> mx.array | None:
     """The plan's only array, if it is a mask, shaped to broadcast against the selection `x`."""
-    (mask, axis, _), *others = plan.indices
-    if others or mask.dtype != mx.bool_ or mask.shape != x.shape[axis : axis + mask.ndim]:
+    mask, is_mask, axis, _ = plan.indices[0]
+    if not is_mask or len(plan.indices) > 1 or mask.shape != x.shape[axis : axis + mask.ndim]:
         return None
     return mx.reshape(mask, mask.shape + (1,) * (x.ndim - axis - mask.ndim))
 
@@ -64,14 +64,15 @@ def _lone_mask(x: mx.array, plan: Plan) -> mx.array | None:
 def _arrange(x: mx.array, plan: Plan, mode: Mode) -> _Arranged:
     axes: list[int] = []
     source_axes: list[int] = []
-    for array, axis, source_axis in plan.indices:
-        taken = array.ndim if array.dtype == mx.bool_ else 1
+    for array, is_mask, axis, source_axis in plan.indices:
+        taken = array.ndim if is_mask else 1
         axes += range(axis, axis + taken)
         source_axes += range(source_axis, source_axis + taken)
-    rest = [axis for axis in range(x.ndim) if axis not in axes]
-    order = rest[: plan.position] + axes + rest[plan.position :]
     is_lone_mask = _lone_mask(x, plan) is not None
-    if order != list(range(x.ndim)):
+    order = None
+    if axes[0] != plan.position or axes[-1] - axes[0] >= len(axes):
+        rest = [axis for axis in range(x.ndim) if axis not in axes]
+        order = rest[: plan.position] + axes + rest[plan.position :]
         x = mx.transpose(x, order)
 
     first = plan.indices[0].array
@@ -80,8 +81,8 @@ def _arrange(x: mx.array, plan: Plan, mode: Mode) -> _Arranged:
         x = mx.flatten(x, plan.position, plan.position + first.ndim - 1)
         return _Arranged(x, order, [compaction.positions(first)], Site(plan.position, "trusted", distinct=True))
     indices: list[mx.array] = []
-    for array, _, _ in plan.indices:
-        indices += compaction.coordinates(array) if array.dtype == mx.bool_ else [array]
+    for array, is_mask, _, _ in plan.indices:
+        indices += compaction.coordinates(array) if is_mask else [array]
     site = Site(plan.position, mode, names=tuple(source_axes))
     common = broadcast_indices(indices)
     if mode == "raise" and common[0].size == 0:
@@ -97,8 +98,8 @@ def read(x: mx.array, plan: Plan, mode: Mode = "raise", fill: mx.array | None = 
     x = select(x, plan.basic)
     if not plan.indices:
         return x
-    mask, *_ = plan.indices[0]
-    if len(plan.indices) == 1 and mask.dtype == mx.bool_ and mask.shape == x.shape:
+    mask, is_mask, _, _ = plan.indices[0]
+    if is_mask and len(plan.indices) == 1 and mask.shape == x.shape:
         return compaction.compress(x, mask)
     arranged = _arrange(x, plan, mode)
     return gather(arranged.x, arranged.indices, arranged.site, fill)
@@ -118,7 +119,7 @@ def updated_selection(
     arranged = _arrange(x, plan, mode)
     values = fitted(values, arranged.site.selected_shape(arranged.x, arranged.indices))
     result = scatter(arranged.x, arranged.indices, values, arranged.site, operation)
+    if arranged.order is None:
+        return mx.reshape(result, x.shape)
     result = mx.reshape(result, [x.shape[axis] for axis in arranged.order])
-    if list(arranged.order) == list(range(x.ndim)):
-        return result
     return mx.transpose(result, np.argsort(arranged.order).tolist())

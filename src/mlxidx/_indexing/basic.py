@@ -39,12 +39,16 @@ def _slices(key: Basic) -> tuple[slice, ...]:
 
 def select(x: mx.array, key: Basic) -> mx.array:
     """`x[key]`, as a new handle."""
+    if not key:
+        return handle(x)
     slices = _slices(key)
     return mx.reshape(mlx_get(x, slices) if slices else handle(x), selected_shape(x.shape, key))
 
 
 def replace(x: mx.array, key: Basic, values: mx.array) -> mx.array:
     """`x` with `values` in place of `x[key]`. They have its dtype and are 0-d or of the selected shape."""
+    if not key and values.shape == x.shape:
+        return values
     slices = _slices(key)
     if values.ndim:
         extents = [1 if isinstance(entry, int) else len(entry) for entry in key if entry is not None]

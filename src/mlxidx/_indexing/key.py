@@ -16,6 +16,7 @@ from mlxidx._indexing.bounds import Mode, out_of_bounds
 _Entry: TypeAlias = int | slice | EllipsisType | mx.array | None
 
 _MAX_AXES: Final = 64
+_INEXACT: Final = frozenset(map(hash, dtypes.INEXACT))  # A hash compares faster than a dtype.
 _VALID: Final = "only integers, slices (`:`), ellipsis (`...`), None and integer or boolean arrays are valid indices"
 
 
@@ -23,6 +24,7 @@ class Index(NamedTuple):
     """An array in a key."""
 
     array: mx.array  # Integers, or a mask of one or more axes.
+    is_mask: bool
     axis: int  # The first axis that it indexes, once the basic part has been applied.
     source_axis: int  # The same axis in the user's array, for error messages.
 
@@ -40,7 +42,7 @@ def index_array(value: Any, error: type[Exception] = IndexError) -> mx.array:
     """Anything array-like as an array of integers or booleans. Other contents raise `error`."""
     if isinstance(value, mx.array) or any(issubclass(kind, mx.array) for kind in leaf_types(value)):
         array = as_array(value)
-        if array.dtype in dtypes.INEXACT:
+        if hash(array.dtype) in _INEXACT:
             raise error(f"an index array must hold integers or booleans, not {dtypes.name_of(array.dtype)}")
         return array
     values = np.asarray(value)
@@ -54,7 +56,7 @@ def index_array(value: Any, error: type[Exception] = IndexError) -> mx.array:
 def integer_array(value: Any) -> mx.array:
     """The indices of a function such as `take`, where NumPy reads booleans as 0 and 1."""
     array = index_array(value, TypeError)
-    return cast(array, mx.uint8) if array.dtype == mx.bool_ else array
+    return cast(array, mx.uint8) if _is_mask(array) else array
 
 
 def _as_index(entry: Any) -> int | mx.array:
@@ -66,8 +68,12 @@ def _as_index(entry: Any) -> int | mx.array:
         return index_array(entry)
 
 
+def _is_mask(array: mx.array) -> bool:
+    return array.itemsize == 1 and array.dtype == mx.bool_  # The first test is much the cheaper.
+
+
 def _axes_taken(entry: _Entry) -> int:
-    if isinstance(entry, mx.array) and entry.dtype == mx.bool_:
+    if isinstance(entry, mx.array) and _is_mask(entry):
         return entry.ndim
     return 0 if entry is None or entry is ... else 1
 
@@ -123,11 +129,12 @@ def make_plan(key: Any, shape: Shape, mode: Mode = "raise") -> Plan:
                 if mode == "raise":
                     raise out_of_bounds(entry, axis, shape[axis])
                 entry = as_array(entry)
-            taken = _axes_taken(entry)
-            if entry.dtype == mx.bool_:
+            is_mask = _is_mask(entry)
+            taken = entry.ndim if is_mask else 1
+            if is_mask:
                 _check_mask(entry, shape, axis)
             # A 0-d mask indexes a new axis of length one.
-            indices.append(Index(entry if taken else mx.reshape(entry, (1,)), kept, axis))
+            indices.append(Index(entry if taken else mx.reshape(entry, (1,)), is_mask, kept, axis))
             basic += map(range, shape[axis : axis + taken]) if taken else [None]
             axis, kept = axis + taken, kept + max(taken, 1)
 
@@ -136,4 +143,7 @@ def make_plan(key: Any, shape: Shape, mode: Mode = "raise") -> Plan:
         raise IndexError(f"the result would have {ndim} axes; the limit is {_MAX_AXES}")
     if advanced and advanced[-1] - advanced[0] >= len(advanced):
         position = 0  # Something stands between two of them, so NumPy puts their axes first.
+    while indices and axis and basic[-1] == range(shape[axis - 1]):
+        del basic[-1]  # Whole axes at the end need no entry.
+        axis -= 1
     return Plan(tuple(basic), tuple(indices), position, not indices and (has_ellipsis or ndim > 0))

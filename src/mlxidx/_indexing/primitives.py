@@ -200,7 +200,7 @@ def _add_function(site: Site, by_kernel: bool) -> Callable[..., Arrays]:
 
 
 def _is_half(x: mx.array) -> bool:
-    return x.dtype in (mx.float16, mx.bfloat16)
+    return x.itemsize == 2 and x.dtype in dtypes.REAL_FLOATING
 
 
 def _mlx_can_add(x: mx.array) -> bool:

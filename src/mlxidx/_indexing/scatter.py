@@ -119,10 +119,10 @@ def _extreme(largest: bool, x: mx.array, indices: Arrays, values: mx.array, site
 
 def scatter(x: mx.array, indices: Arrays, values: mx.array, site: Site, operation: Operation = "set") -> mx.array:
     """`x` after the update. `values` have its dtype, and are 0-d or of the selection's shape."""
-    if x.dtype == mx.bool_ and operation in ("add", "multiply"):
-        operation = "max" if operation == "add" else "min"
     if operation == "set":
         return assign(x, indices, values, site)
+    if x.dtype == mx.bool_ and operation in ("add", "multiply"):
+        operation = "max" if operation == "add" else "min"
     if operation in ("add", "subtract"):
         return add(x, indices, values if operation == "add" else -values, site)
     if operation in ("min", "max"):
