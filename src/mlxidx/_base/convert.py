@@ -47,7 +47,9 @@ def to_numpy(x: mx.array, purpose: str = "conversion to NumPy") -> NDArray[Any]:
     # MLX's buffer pins a Python object and not its data, so that object must be one that nobody updates.
     private = mx.astype(x, mx.float32) if x.dtype == mx.bfloat16 else handle(x)
     require_values(private, purpose)  # Waits.
-    return np.asarray(memoryview(private).toreadonly())  # type: ignore[arg-type]
+    values = np.asarray(memoryview(private).toreadonly())  # type: ignore[arg-type]
+    # MLX 0.32.5 calls int64 `long long`, which compiled code takes for another type than NumPy's int64.
+    return values.view(dtypes.TO_NUMPY[private.dtype]) if values.dtype.char in "qQ" else values
 
 
 def from_numpy(values: NDArray[Any], dtype: DType | None = None) -> mx.array:

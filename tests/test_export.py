@@ -1,0 +1,14 @@
+"""What NumPy, and the compiled code behind it, receives from an array."""
+
+import numpy as np
+import pytest
+from helpers import DTYPES
+
+import mlxidx as xp
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_an_export_has_the_c_type_of_numpys_own_arrays(dtype):
+    x = xp.ones((2, 3), dtype=getattr(xp, dtype))
+    for exported in np.asarray(x), np.array(x.T), np.from_dlpack(x):
+        assert exported.dtype.num == np.dtype(dtype).num
