@@ -59,10 +59,13 @@ class Complex128Array:
         self._values[host_key(key)] = to_host(value)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        """A copy of the values: they are updated in place, so sharing them would not be safe."""
+        """A copy of the values, which are updated in place. It is read-only unless a copy was asked for."""
         if copy is False:
             raise ValueError("a complex128 array cannot be given to NumPy without a copy")
-        return np.array(self._values, dtype)
+        values = np.array(self._values, dtype)
+        # A caller that asked for no copy would take a write to this one for a write to the array.
+        values.flags.writeable = bool(copy) or values.dtype != self._values.dtype
+        return values
 
 
 def host_key(key: Any) -> Any:
