@@ -191,3 +191,9 @@ def test_creation_works_under_compile():
 def test_invalid_arguments_raise(error, call):
     with pytest.raises(error):
         call()
+
+
+@pytest.mark.parametrize("dtype", [xp.bfloat16, "bfloat16"])
+def test_bfloat16_is_kept_beside_a_complex128_operand(dtype):
+    result = xp.full_like(xp.zeros(2, dtype=xp.complex128), 1.001, dtype=dtype)
+    assert (type(result), result.dtype, result.tolist()) == (xp.Array, xp.bfloat16, [1, 1])

@@ -103,11 +103,15 @@ def complex128_by(counterpart: Callable[..., Any]) -> Callable[[F], F]:
 def _through_numpy(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     inspect.signature(function).bind(*args, **kwargs)
     check_device(kwargs.pop("device", None))
+    wants_bfloat16 = kwargs.get("dtype") is not None and as_dtype(kwargs["dtype"]) == mx.bfloat16
+    if wants_bfloat16:  # NumPy has no such dtype, so its float32 result is rounded below.
+        kwargs["dtype"] = mx.float32
     extension = function.__module__.rpartition(".")[2]
     namespace = getattr(numpy_namespace, extension) if extension in ("linalg", "fft") else numpy_namespace
     counterpart = function.__dict__.get("_counterpart") or getattr(namespace, function.__name__)
     with np.errstate(all="ignore"):
-        return from_host(counterpart(*map(to_host, args), **{name: to_host(v) for name, v in kwargs.items()}))
+        result = from_host(counterpart(*map(to_host, args), **{name: to_host(v) for name, v in kwargs.items()}))
+    return own(as_array(result, mx.bfloat16)) if wants_bfloat16 else result
 
 
 @overload
