@@ -101,6 +101,11 @@ def test_linspace_takes_complex_and_array_ends():
     assert_equal(xp.linspace(0, xp.asarray(ends), 4), np.linspace(0, ends, 4))
 
 
+def test_linspace_between_float32_arrays_has_numpys_bits(rng):
+    start, stop = rng.random((2, 50), dtype=np.float32)
+    assert_equal(xp.linspace(xp.asarray(start), xp.asarray(stop), 11), np.linspace(start, stop, 11))
+
+
 def test_linspace_survives_a_distance_that_overflows():
     assert_equal(xp.linspace(-1.5e308, 1.5e308, 5, dtype=xp.float64), np.linspace(-1, 1, 5) * 1.5e308)
 

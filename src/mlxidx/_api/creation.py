@@ -8,7 +8,7 @@ import numpy as np
 
 from mlxidx._base import dtypes, promotion
 from mlxidx._base.axes import as_shape
-from mlxidx._base.convert import as_array, cast, scalar
+from mlxidx._base.convert import as_array, cast, common, scalar
 from mlxidx._base.device import Device, check_size, on_cpu
 from mlxidx._base.dtypes import DType, native
 from mlxidx._base.tracing import require_values
@@ -62,14 +62,18 @@ def linspace(
     device: Device | None = None,
     endpoint: bool = True,
 ) -> mx.array:
-    """`num` evenly spaced values, computed in float64. The ends may be arrays; the new axis comes first."""
+    """`num` evenly spaced values. The ends may be arrays; the new axis comes first.
+
+    They are computed in float64, but float32 values between float32 arrays are rounded as NumPy rounds them.
+    """
     (num,) = as_shape(operator.index(num))
     natural = promotion.floating(promotion.result_dtype(start, stop))
     target = native(dtype or natural)
+    single = target == mx.float32 and {end.dtype for end in (start, stop) if isinstance(end, mx.array)} == {target}
 
     def part(name: str, dtype: mx.Dtype) -> mx.array:
         ends = [on_cpu(getattr, end, name) for end in (start, stop)]
-        first, last = (end if isinstance(end, mx.array) else scalar(end, mx.float64) for end in ends)
+        first, last = on_cpu(common, *ends, dtype=mx.float32 if single else mx.float64)
         return ranges.linspace(first, last, num, bool(endpoint), dtype)
 
     if natural not in dtypes.COMPLEX:

@@ -1,4 +1,4 @@
-"""Evenly spaced values: exact for integers, and computed in float64 and rounded once for floats."""
+"""Evenly spaced values: exact for integers, and without drift for floats."""
 
 import math
 from typing import Final
@@ -66,18 +66,19 @@ def arange(start: float, step: float, count: int, dtype: mx.Dtype) -> mx.array:
 
 
 def _between(start: mx.array, stop: mx.array, num: int, endpoint: bool, dtype: mx.Dtype) -> mx.array:
-    start, stop = (mx.astype(end, mx.float64)[None] for end in mx.broadcast_arrays(start, stop))
+    work = start.dtype
+    start, stop = (end[None] for end in mx.broadcast_arrays(start, stop))
     check_size((num, *start.shape[1:]), mx.float64)
     intervals = max(num - endpoint, 1)
     # The distance between two finite ends can overflow; that between their halves cannot.
-    scale = mx.astype(1 + mx.isinf(stop - start), mx.float64)
-    step = (stop / scale - start / scale) / scalar(intervals, mx.float64)
-    positions = mx.reshape(mx.arange(intervals, dtype=mx.float64), (-1, *[1] * (start.ndim - 1)))
+    scale = mx.astype(1 + mx.isinf(stop - start), work)
+    step = (stop / scale - start / scale) / scalar(intervals, work)
+    positions = mx.reshape(mx.astype(mx.arange(intervals, dtype=mx.float64), work), (-1, *[1] * (start.ndim - 1)))
     inner = (positions[1:] * step + start / scale) * scale
     values = mx.concatenate([start, inner, stop])[:num]
     return cast(mx.floor(values) if dtype in dtypes.INTEGRAL else values, dtype)
 
 
 def linspace(start: mx.array, stop: mx.array, num: int, endpoint: bool, dtype: mx.Dtype) -> mx.array:
-    """`num` values between real ends, along a new first axis. The ends themselves are exact."""
+    """`num` values between real ends, along a new first axis, computed in the float dtype that the ends share."""
     return on_cpu(_between, start, stop, num, endpoint, dtype)
