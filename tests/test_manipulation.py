@@ -183,3 +183,9 @@ def test_results_too_large_for_mlx_are_refused_before_it_sees_them():
             call()
     with pytest.raises(MemoryError):
         xp.tile(long, (2**30, 1))
+
+
+@pytest.mark.parametrize(("axes", "argument"), [((5, 0), "source"), ((0, 5), "destination")])
+def test_moveaxis_says_which_axis_is_out_of_bounds(axes, argument):
+    with pytest.raises(np.exceptions.AxisError, match=f"{argument}: axis 5 is out of bounds"):
+        xp.moveaxis(xp.ones(2), *axes)

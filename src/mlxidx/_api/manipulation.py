@@ -127,7 +127,8 @@ def permute_dims(x: Array, /, axes: tuple[int, ...]) -> mx.array:
 @public
 def moveaxis(x: Array, source: int | tuple[int, ...], destination: int | tuple[int, ...], /) -> mx.array:
     """A view with the `source` axes at `destination`, and the others in their order."""
-    moved, places = many_axes(integers(source), x.ndim), many_axes(integers(destination), x.ndim)
+    moved = many_axes(integers(source), x.ndim, "source")
+    places = many_axes(integers(destination), x.ndim, "destination")
     if len(moved) != len(places):
         raise ValueError(f"source {source} and destination {destination} must have the same number of axes")
     arrivals = dict(zip(places, moved, strict=True))

@@ -17,9 +17,9 @@ def single_axis(axis: Any, ndim: int) -> int:
     return normalize_axis_index(operator.index(axis), ndim)
 
 
-def many_axes(axis: Any, ndim: int) -> tuple[int, ...]:
-    """One axis or several, without repeats; None means all."""
-    return tuple(range(ndim)) if axis is None else normalize_axis_tuple(integers(axis), ndim)
+def many_axes(axis: Any, ndim: int, argument: str | None = None) -> tuple[int, ...]:
+    """One axis or several, without repeats; None means all. An error starts with `argument`."""
+    return tuple(range(ndim)) if axis is None else normalize_axis_tuple(integers(axis), ndim, argument)
 
 
 def integers(value: Any) -> tuple[int, ...]:
