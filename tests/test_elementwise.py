@@ -341,7 +341,7 @@ def test_bfloat16_rounds_the_float32_result(name):
     np.testing.assert_allclose(host(result), reference(name, *map(host, operands)), rtol=2**-7)
 
 
-@pytest.mark.parametrize("name", UNARY + BINARY)
+@pytest.mark.parametrize("name", [name for name in UNARY + BINARY if name not in ("real", "imag")])  # Those are views.
 def test_results_are_new_arrays_of_any_shape(name):
     for shape in (), (0, 2), (2,):
         plain = mx.ones(shape, mx.int32 if "bitwise" in name else mx.float32)

@@ -228,6 +228,14 @@ def test_parts_of_complex64_write_through():
     assert real.tolist() == [2, 4]
 
 
+def test_the_functions_real_and_imag_write_through():
+    z, x = xp.asarray([1 + 2j, 3 + 4j]), xp.ones(2)
+    xp.real(z)[0], xp.imag(z)[1], xp.real(x)[1] = 5, 6, 7
+    assert (z.tolist(), x.tolist()) == ([5 + 2j, 3 + 6j], [1, 7])
+    with pytest.raises(ValueError, match="read-only"):
+        xp.imag(x)[0] = 1
+
+
 def test_parts_of_complex128_are_assigned_whole_or_refuse():
     x = xp.asarray([1 + 2j, 3 + 4j], dtype=xp.complex128)
     x.real, x.imag = xp.asarray([5, 6]), 0.1

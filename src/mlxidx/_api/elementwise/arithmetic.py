@@ -4,6 +4,8 @@ import mlx.core as mx
 
 from mlxidx._api.elementwise.operands import REAL, WHOLE, by_parts, floats, numbers, promoted, require
 from mlxidx._api.elementwise.short_cuts import binary, unary
+from mlxidx._array.array import Array, view_of
+from mlxidx._array.steps import BROADCAST, PART, SELECT
 from mlxidx._base.convert import common
 from mlxidx._base.dtypes import ALL, COMPLEX, INEXACT, INTEGRAL, NUMERIC, REAL_FLOATING
 from mlxidx._boundary import Operand, complex128_by, public
@@ -152,18 +154,16 @@ def round(x: mx.array, /) -> mx.array:
     return x if x.dtype in WHOLE else mx.round(x)
 
 
-@unary(mx.real, ALL)
 @public
-def real(x: mx.array, /) -> mx.array:
-    """The real part, as a new array."""
-    return mx.real(x)
+def real(x: Array, /) -> mx.array:
+    """A view of the real part. Of a complex128 array, a copy."""
+    return view_of(x, PART, 0) if x.dtype in COMPLEX else view_of(x, SELECT, ())
 
 
-@unary(mx.imag, COMPLEX)
 @public
-def imag(x: mx.array, /) -> mx.array:
-    """The imaginary part, as a new array. That of a real array is zeros."""
-    return mx.imag(x) if x.dtype in COMPLEX else mx.zeros_like(x)
+def imag(x: Array, /) -> mx.array:
+    """A view of the imaginary part. Of a complex128 array, a copy; of a real array, read-only zeros."""
+    return view_of(x, PART, 1) if x.dtype in COMPLEX else view_of(mx.zeros((), x.dtype), BROADCAST, x.shape)
 
 
 @unary(mx.conj, ALL)

@@ -8,12 +8,12 @@ from typing import Any, Final
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._api import creation, data_types, manipulation
+from mlxidx._api import data_types, elementwise, manipulation
 from mlxidx._api.methods.install import install, method
 from mlxidx._array import views
 from mlxidx._array.array import Array, view_of
 from mlxidx._array.complex128 import Complex128Array, from_host, to_host
-from mlxidx._array.steps import BITS, PART, RESHAPE
+from mlxidx._array.steps import BITS, RESHAPE
 from mlxidx._base import dtypes
 from mlxidx._base.axes import integers, single_axis
 from mlxidx._base.device import on_stream, routed
@@ -157,11 +157,8 @@ def _part(name: str) -> property:
     imaginary = name == "imag"
 
     def read(self: Array) -> Array:
-        if isinstance(self, Complex128Array):
-            return _read_only(from_host(getattr(to_host(self), name)))
-        if self.dtype == mx.complex64:
-            return view_of(self, PART, int(imaginary))
-        return _read_only(creation.zeros_like(self)) if imaginary else self
+        part = elementwise.imag(self) if imaginary else elementwise.real(self)
+        return _read_only(part) if isinstance(self, Complex128Array) else part
 
     def write(self: Array, value: Any) -> None:
         if isinstance(self, Complex128Array):
