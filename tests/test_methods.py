@@ -275,3 +275,27 @@ def test_view_and_split_write_through():
 def test_invalid_use_raises(dtype, error, code):
     with pytest.raises(error):
         eval(code, {"xp": xp, "x": xp.ones((2, 3), dtype=dtype)})
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float16", "float64", "complex128"])
+@pytest.mark.parametrize(
+    "code",
+    ["x.sum(where=m)", "x.sum(1, initial=5, where=m)", "np.prod(x, 0, initial=2, where=m)", "x.all(1, where=m)",
+     "np.any(x, 1, where=m)", "x.max(1, initial=0, where=m)", "np.min(x, initial=-9)", "x[:0].max(0, initial=1)",
+     "np.mean(x / 1, 1, where=m, keepdims=True)", "(x / 1).var(where=m, ddof=1)", "np.std(x / 1, 1, where=m)"],
+)  # fmt: skip
+def test_reductions_take_where_and_initial(code, dtype):
+    values, mask = small_numbers(np.random.default_rng(0), (3, 4), dtype), np.array([True, False, True, True])
+    if dtype != "int8":
+        values[:, 1] = np.nan
+    result, expected = (eval(code, {"np": np, "x": array, "m": mask}) for array in (xp.asarray(values), values))
+    if dtype == "int8" and "/" in code:  # Integers give the default float dtype here and float64 in NumPy.
+        expected = expected.astype("float32")
+    assert_close(result, expected, rtol=4 * np.finfo(np.result_type(expected, "float16")).eps)
+
+
+def test_where_must_be_boolean_and_needs_initial_for_an_extreme():
+    with pytest.raises(TypeError, match="not int64"):
+        xp.ones(2).sum(where=[0, 1])
+    with pytest.raises(ValueError, match="needs initial"):
+        xp.ones(2).max(where=[False, True])

@@ -5,9 +5,10 @@ from typing import Any
 
 import mlx.core as mx
 
-from mlxidx._api import searching, statistics, utilities
+from mlxidx._api import elementwise, searching, statistics, utilities
 from mlxidx._api.interchange import asarray
 from mlxidx._api.manipulation import flip, reshape
+from mlxidx._api.methods import masked
 from mlxidx._api.methods.install import install_method
 from mlxidx._array.array import Array
 from mlxidx._base.axes import many_axes, single_axis
@@ -34,9 +35,9 @@ def _install_reduction(name: str, function: _Function) -> None:
     install_method(name, reduce)
 
 
-def _mean(x: Array, /, *, axis: Any, dtype: DType | None = None, keepdims: bool = False) -> Array:
+def _mean(x: Array, /, *, dtype: DType | None = None, **options: Any) -> Array:
     """The arithmetic mean, of the values converted to `dtype` if one is given."""
-    return statistics.mean(asarray(x, dtype=dtype), axis=axis, keepdims=keepdims)
+    return masked.mean(asarray(x, dtype=dtype), **options)
 
 
 def _with_ddof(function: _Function) -> _Function:
@@ -90,18 +91,18 @@ def _install_mlx_scan(name: str, function: Callable[..., mx.array]) -> None:
 
 
 _REDUCTIONS: dict[str, _Function] = {
-    "all": utilities.all,
-    "any": utilities.any,
+    "all": masked.with_identity(utilities.all, 1, elementwise.logical_and),
+    "any": masked.with_identity(utilities.any, 0, elementwise.logical_or),
     "argmax": searching.argmax,
     "argmin": searching.argmin,
     "logsumexp": _logsumexp,
-    "max": statistics.max,
+    "max": masked.extreme(statistics.max),
     "mean": _mean,
-    "min": statistics.min,
-    "prod": statistics.prod,
-    "std": _with_ddof(statistics.std),
-    "sum": statistics.sum,
-    "var": _with_ddof(statistics.var),
+    "min": masked.extreme(statistics.min),
+    "prod": masked.with_identity(statistics.prod, 1, elementwise.multiply),
+    "std": _with_ddof(masked.spread(statistics.std, root=True)),
+    "sum": masked.with_identity(statistics.sum, 0, elementwise.add),
+    "var": _with_ddof(masked.spread(statistics.var, root=False)),
 }
 
 for _name, _function in _REDUCTIONS.items():
