@@ -351,3 +351,10 @@ def test_results_are_new_arrays_of_any_shape(name):
             assert host(result).shape == shape
             assert np.all(np.asarray(x) == 1)
         assert type(plain) is mx.array
+
+
+def test_float32_exp_stays_accurate_for_large_arguments():
+    values = np.linspace(-80, 80, 1001, dtype="float32")
+    with mx.stream(mx.cpu):
+        result = host(xp.exp(xp.asarray(values)))
+    np.testing.assert_allclose(result, np.exp(values.astype("float64")), rtol=np.finfo("float32").eps)

@@ -6,6 +6,7 @@ from typing import Final
 
 import mlx.core as mx
 
+from mlxidx._base.device import backend
 from mlxidx._base.fusion import fused
 from mlxidx._ops.derivatives import with_derivatives
 
@@ -25,6 +26,13 @@ def hypot_steps(a: mx.array, b: mx.array) -> mx.array:
     # The root of 0 has no finite slope, so the origin takes that of 1 and is then replaced.
     root = mx.sqrt(mx.square(a / scale) + mx.square(b / scale) + (largest == 0))
     return mx.where((mx.abs(a) == inf) | (mx.abs(b) == inf), inf, mx.where(largest == 0, 0, scale * root))
+
+
+def exp(x: mx.array) -> mx.array:
+    """The exponential. On the CPU the float32 error of MLX 0.32.5 grows with `x`, to 31 epsilons at 80."""
+    if x.dtype == mx.float32 and backend() == "cpu":
+        return mx.astype(mx.exp(mx.astype(x, mx.float64)), mx.float32)
+    return mx.exp(x)
 
 
 @fused

@@ -18,11 +18,11 @@ def _apply(x: mx.array, for_real: Callable[..., mx.array], for_complex: Callable
     return for_complex(x) if x.dtype in COMPLEX else for_real(cast(x, floating(x.dtype)))
 
 
-@unary(mx.exp, REAL_FLOATING)
+@unary(real_ops.exp, REAL_FLOATING)
 @public
 def exp(x: mx.array, /) -> mx.array:
     """The exponential."""
-    return _apply(x, mx.exp, complex64.exp)
+    return _apply(x, real_ops.exp, complex64.exp)
 
 
 @unary(mx.expm1, REAL_FLOATING)
