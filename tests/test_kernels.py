@@ -178,6 +178,26 @@ def test_rows_ordered_by_destination(rng, offsets, monkeypatch, dtype, operation
         xp.asarray(x).at[:, index].add(values)
 
 
+@pytest.mark.parametrize("dtype", ["int32", "uint64"])
+def test_counting_in_sections(rng, monkeypatch, dtype):
+    monkeypatch.setattr(sums, "_ENOUGH_GROUPS", 0)
+    for size, bins, shift in [
+        *((size, 5, 1) for size in SIZES),
+        (130_000, 1, 0),
+        (70_001, 16385, 0),
+        (9000, 40_000, 1),
+    ]:
+        x = rng.integers(bins, size=size)
+        assert_equal(xp.bincount(shifted(x.astype(dtype), shift), minlength=bins), np.bincount(x, minlength=bins))
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_long_rows_are_read_in_panels(rng, offsets, monkeypatch, shift):
+    monkeypatch.setattr(moves, "_CACHED_BYTES", 0)
+    x, index = random_bits(rng, (9, 3 * moves._PANEL_BYTES // 2), "float16"), rng.integers(-9, 9, 40)
+    assert_same_bits(shifted(x, shift)[index], x[index])
+
+
 @pytest.mark.parametrize("dtype", WORDS)
 def test_diag(rng, dtype):
     for size, k in [(1, 0), (7, 2), (8, -3), (257, 0)]:

@@ -7,8 +7,11 @@ from helpers import host
 
 import mlxidx as xp
 from mlxidx._base import gaps
+from mlxidx._ops import tf32
 
 SHAPES = [((90, 80), (80, 70)), ((3, 1, 40, 50), (2, 50, 60)), ((4, 50, 60), (60, 70)), ((9, 5000), (5000, 8))]
+# Real units also truncate as they add. Unsplit factors are wrong by more than 1e-4.
+SPLIT_ERROR = 2e-6
 
 
 @pytest.fixture
@@ -18,6 +21,7 @@ def coarse_units(monkeypatch):
 
     monkeypatch.setattr(mx, "matmul", lambda a, b: truncated(a) @ truncated(b))
     monkeypatch.setattr(gaps, "matmul_uses_tf32", lambda dtype: True)
+    monkeypatch.setattr(tf32, "_started_in_full", lambda a, b: None)  # As under compile.
 
 
 def sample(shape, dtype, seed):
@@ -36,7 +40,7 @@ def test_products_have_single_precision(coarse_units, shapes, dtype):
     a, b = (sample(shape, dtype, seed) for seed, shape in enumerate(shapes))
     exact = a.astype("complex128") @ b
     assert error(mx.matmul(mx.array(a), mx.array(b)), exact) > 1e-4
-    assert error(xp.matmul(mx.array(a), mx.array(b)), exact) < 1e-6
+    assert error(xp.matmul(mx.array(a), mx.array(b)), exact) < SPLIT_ERROR
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])
@@ -48,15 +52,27 @@ def test_derivatives_have_single_precision(coarse_units, shapes, dtype):
     weights = weights.astype("complex128")
     for gradient, each, factor in zip(gradients, (weights @ b.conj().mT, a.conj().mT @ weights), (a, b), strict=True):
         each = each.sum(tuple(range(each.ndim - factor.ndim)))
-        assert error(gradient, each.sum(tuple(np.flatnonzero(np.equal(factor.shape, 1))), keepdims=True)) < 1e-6
+        assert error(gradient, each.sum(tuple(np.flatnonzero(np.equal(factor.shape, 1))), keepdims=True)) < SPLIT_ERROR
     _, (tangent,) = mx.jvp(xp.matmul, factors, factors)
-    assert error(tangent, 2 * a.astype("complex128") @ b) < 1e-6
+    assert error(tangent, 2 * a.astype("complex128") @ b) < SPLIT_ERROR
 
 
 def test_products_can_be_vmapped_and_compiled(coarse_units):
     a, b = sample((90, 2, 3000), "float32", 0), sample((3000, 100), "float32", 1)
     result = mx.compile(mx.vmap(xp.matmul, in_axes=(1, None)))(mx.array(a), mx.array(b))
-    assert error(result, a.swapaxes(0, 1).astype("float64") @ b) < 1e-6
+    assert error(result, a.swapaxes(0, 1).astype("float64") @ b) < SPLIT_ERROR
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_long_sums_of_positive_products_do_not_drift(monkeypatch, dtype):
+    """On a GPU this is the real hardware, whose truncation would make every sum too small."""
+    monkeypatch.setattr(gaps, "matmul_uses_tf32", lambda dtype: True)
+    a = np.abs(sample((600, 2048), "float32", 0)).astype(dtype)
+    exact, factor = a.astype("complex128") @ a.T, mx.array(a)
+    (under_grad,), _ = mx.vjp(lambda x: xp.matmul(x, x.T), [factor], [mx.ones((600, 600), factor.dtype)])
+    for result in xp.matmul(factor, factor.T), under_grad:
+        assert abs(np.mean(np.array(result) / exact) - 1) < 1e-7
+        assert error(result, exact) < 5e-6
 
 
 def test_infinities_nan_and_the_largest_numbers_pass_through(coarse_units):
@@ -67,7 +83,7 @@ def test_infinities_nan_and_the_largest_numbers_pass_through(coarse_units):
     result = host(xp.matmul(mx.array(a), mx.array(b)))
     np.testing.assert_array_equal(result[:3], expected[:3])
     np.testing.assert_allclose(result[3], expected[3], rtol=2**-10)
-    assert error(result[4:], expected[4:]) < 1e-6
+    assert error(result[4:], expected[4:]) < SPLIT_ERROR
 
 
 def test_the_split_is_skipped_where_nothing_rounds(monkeypatch):

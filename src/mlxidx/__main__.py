@@ -46,6 +46,8 @@ def checks() -> Iterator[_Check]:
     yield "add float32", lambda: t[0].at[i].add(1.0), _updated(np.add, table[0], index, 1.0)
     yield "add rows", lambda: t.at[picks].add(rows), _updated(np.add, table, picks, rows)
     yield "max int64", lambda: f.at[i].max(x), _updated(np.maximum, few, index, words)
+    many = rng.integers(0, 190_000, 2_700_000, np.int32)
+    yield "bincount", lambda: xp.bincount(many), np.bincount(many)
     yield "mask", lambda: x[mask], words[mask]
     yield "nonzero", lambda: xp.flatnonzero(xp.asarray(mask)), np.flatnonzero(mask)
     yield "cumulative_sum", lambda: xp.cumulative_sum(x), np.cumsum(words)

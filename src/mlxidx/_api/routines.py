@@ -17,7 +17,7 @@ from mlxidx._boundary import complex128_by, public
 from mlxidx._indexing import bounds, compaction
 from mlxidx._indexing.access import broadcast_indices
 from mlxidx._indexing.key import index_array, integer_array
-from mlxidx._indexing.primitives import add
+from mlxidx._indexing.primitives import add, count
 from mlxidx._indexing.rows import unravel
 from mlxidx._indexing.site import Site, linear_positions
 
@@ -89,14 +89,12 @@ def bincount(x: Any, /, weights: mx.array | None = None, minlength: int = 0) -> 
     least, most = (bins.size and bounds.extremes(bins)) or (0, -1)
     if least < 0:
         raise ValueError(f"bincount takes no negative number, but got {least}")
-    if weights is None:
-        weights = mx.array(1, mx.int32)  # A vector is shorter than 2**31, and 32-bit sums are faster.
-    elif weights.dtype not in dtypes.INEXACT:
-        weights = cast(weights, mx.float64)
     shape = (max(most + 1, *as_shape(minlength)),)
     check_size(shape, mx.int64)
-    totals = add(mx.zeros(shape, weights.dtype), [bins], weights, Site(0, "trusted"))
-    return totals if weights.ndim else cast(totals, mx.int64)
+    if weights is None:
+        return cast(count(bins, *shape), mx.int64)
+    weights = weights if weights.dtype in dtypes.INEXACT else cast(weights, mx.float64)
+    return add(mx.zeros(shape, weights.dtype), [bins], weights, Site(0, "trusted"))
 
 
 def _in_order(items: Sequence[Any], order: str) -> tuple[Any, ...]:

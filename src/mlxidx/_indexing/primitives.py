@@ -216,3 +216,10 @@ def add(x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.array:
     """`x` with each value added at its index. 16-bit floats are summed in float32 and rounded once."""
     by_mlx = x.dtype == mx.complex64 or (_mlx_can_add(x) and not is_dense(x, indices, site))
     return run_update(_add_function, launch.enabled() and not by_mlx, x, indices, values, site)
+
+
+def count(bins: mx.array, size: int) -> mx.array:
+    """How often each number in [0, size) occurs in `bins`, which hold no other and can be read, as uint32."""
+    if launch.enabled() and sums.can_tally(bins, size):
+        return sums.tally(mx.stop_gradient(bins), size)
+    return add(mx.zeros((size,), mx.uint32), [bins], mx.array(1, mx.uint32), Site(0, "trusted"))

@@ -8,10 +8,11 @@ from mlxidx._base import dtypes
 from mlxidx._base.axes import MAX_EXTENT, Shape
 from mlxidx._base.fusion import fused
 from mlxidx._kernels.geometry import ALARM_OUTPUT, Geometry
-from mlxidx._kernels.launch import FLIGHT, MAX_GROUPS, THREADS, Kernel, groups_for
+from mlxidx._kernels.launch import FLIGHT, MAX_GROUPS, THREADS, Kernel, groups_for, words
 
 _ACCUMULATE: Final = Kernel("accumulate", "first second values order", "table alarm", needs="site")
 _PLACE: Final = Kernel("place", "first second ends", "order filled", needs="site")
+_TALLY: Final = Kernel("tally", "indices", "table", needs="prefix")
 _SCAN: Final = Kernel("scan", "x ends", "out", needs="prefix")
 
 # Sorting the entries by destination pays for this many elements, in rows at least this long.
@@ -22,6 +23,10 @@ _ORDERED_RUN: Final = 32
 _PASSES: Final = 16
 _ENOUGH_GROUPS: Final = 512
 _CACHE_BYTES: Final = 16384
+# The bins in a section of `tally`, and the indices in a share. Each section reads every index.
+_SECTION: Final = 16384
+_SHARE: Final = 60 * 1024
+_MOST_SECTIONS: Final = 12
 _TILE: Final = 16 * THREADS
 # MLX 0.32.5 scans a vector with one group, which beats three launches up to about this length.
 LONG_VECTOR: Final = 2**16
@@ -89,6 +94,20 @@ def accumulate(geometry: Geometry, values: mx.array, shape: Shape, largest: bool
         **geometry.index_template(),
     )
     return [_from_halves(table) if table.itemsize == 8 else table, *(order_alarm or [alarm])]
+
+
+def can_tally(indices: mx.array, bins: int) -> bool:
+    """Whether `tally` serves these indices, and has enough of them to fill the GPU."""
+    sections = -(-bins // _SECTION)
+    is_enough = indices.size * sections >= _SHARE * _ENOUGH_GROUPS
+    return is_enough and sections <= _MOST_SECTIONS and indices.itemsize >= 4 and indices.size <= MAX_EXTENT
+
+
+def tally(indices: mx.array, bins: int) -> mx.array:
+    """How often each number in [0, bins) occurs in `indices`, which hold no other, as uint32."""
+    sections = -(-bins // _SECTION)
+    groups, index = groups_for(indices.size, _SHARE) * sections, words(indices)
+    return _TALLY([index], (index.size, bins, sections), [((bins,), mx.uint32)], groups, True, Index=index.dtype)[0]
 
 
 def running_sum(x: mx.array, dtype: mx.Dtype) -> mx.array:

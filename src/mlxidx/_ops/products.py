@@ -66,7 +66,8 @@ def matrix_product(a: mx.array, b: mx.array) -> mx.array:
     is_integral = a.dtype in dtypes.INTEGRAL
     if not (is_integral or gaps.matmul_uses_tf32(a.dtype)):
         return a @ b
-    if math.prod(shape) * a.shape[-1] <= max(_FEW_PRODUCTS, a.size, b.size):
+    check_size(shape, a.dtype)
+    if math.prod(shape) * a.shape[-1] <= (max(_FEW_PRODUCTS, a.size, b.size) if is_integral else _FEW_PRODUCTS):
         return _by_terms(a, b)
     return _by_digits(a, b) if is_integral else tf32.matrix_product(a, b)
 

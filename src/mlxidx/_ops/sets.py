@@ -10,7 +10,7 @@ from mlxidx._base.convert import cast, from_numpy, scalar, to_numpy
 from mlxidx._base.device import backend
 from mlxidx._base.tracing import is_traced, require_values
 from mlxidx._indexing import bounds, compaction
-from mlxidx._indexing.primitives import add, assign, gather
+from mlxidx._indexing.primitives import assign, count, gather
 from mlxidx._indexing.scan import running_sum
 from mlxidx._indexing.scatter import scatter
 from mlxidx._indexing.site import Site
@@ -34,7 +34,7 @@ def _by_counting(x: mx.array, low: int, high: int, wanted: Wanted) -> list[mx.ar
         low = 0  # A table at most twice as long spares a pass over x.
     # The difference may wrap in a signed dtype, but is right when read as unsigned.
     bins = mx.view(x - scalar(low, x.dtype), dtypes.UNSIGNED_OF_SIZE[x.itemsize]) if low else x
-    tally = add(mx.zeros((high - low + 1,), mx.int32), [bins], mx.array(1, mx.int32), _KNOWN)
+    tally = count(bins, high - low + 1)
     occurs = tally != 0
     found = compaction.positions(occurs)  # Waits.
     results = [cast(found, x.dtype) + scalar(low, x.dtype) if low else cast(found, x.dtype)]

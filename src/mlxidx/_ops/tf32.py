@@ -1,7 +1,7 @@
 """Single-precision matrix products on matrix units, which keep only 11 bits of each factor.
 
-MLX 0.32.5 reads its switch for these units at evaluation, so a lazy product cannot turn them off.
-Instead each factor is split into a head that they hold exactly and a small tail.
+MLX 0.32.5 reads its switch for these units at evaluation, so a product is started at once, with them off.
+Under compile and vmap it cannot be, and each factor is split into a head that they hold exactly and a tail.
 """
 
 from typing import Final
@@ -11,6 +11,7 @@ import mlx.core as mx
 from mlxidx._base import dtypes
 from mlxidx._base.convert import scalar
 from mlxidx._base.fusion import fused
+from mlxidx._base.tracing import can_read, schedule
 from mlxidx._indexing.rules import Arrays
 from mlxidx._ops.stacks import adjoint, differentiable, same_rank
 from mlxidx._ops.summation import part, total
@@ -18,7 +19,7 @@ from mlxidx._ops.summation import part, total
 _HALF_UNIT: Final = 0x0000_1000
 _KEPT_BITS: Final = 0xFFFF_E000
 # The units also truncate as they add, so the error of a sum grows in proportion to its length.
-_RUN: Final = 1024
+_RUN: Final = 128
 
 
 @fused
@@ -63,6 +64,17 @@ def _split_product(a: mx.array, b: mx.array) -> mx.array:
     return _corrected(_in_runs(a_head, b_head), mx.matmul(a_head, b - b_head), mx.matmul(a - a_head, b_head))
 
 
+def _started_in_full(a: mx.array, b: mx.array) -> mx.array | None:
+    product = mx.matmul(a, b)
+    with mx.config.scoped_update(MLX_ENABLE_TF32=0):
+        return product if schedule(product) or can_read(product) else None  # Waits, under grad.
+
+
+def _accurate_product(a: mx.array, b: mx.array) -> mx.array:
+    product = _started_in_full(a, b)
+    return _split_product(a, b) if product is None else product
+
+
 def _tangent(tangents: Arrays, a: mx.array, b: mx.array) -> mx.array:
     return _product(tangents[0], b) + _product(a, tangents[1])
 
@@ -76,7 +88,7 @@ def _gradients(cotangent: mx.array, a: mx.array, b: mx.array) -> Arrays:
     return _summed_like(_product(cotangent, adjoint(b)), a), _summed_like(_product(adjoint(a), cotangent), b)
 
 
-_product: Final = differentiable(_split_product, _tangent, _gradients)
+_product: Final = differentiable(_accurate_product, _tangent, _gradients)
 
 
 def matrix_product(a: mx.array, b: mx.array) -> mx.array:
