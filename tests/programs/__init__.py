@@ -1,0 +1,1 @@
+"""Random programs that run on mlxidx and on NumPy side by side."""
