@@ -25,7 +25,7 @@ import numpy as np
 from mlxidx._array.array import Array, own
 from mlxidx._array.complex128 import Complex128Array, from_host, to_host
 from mlxidx._base.convert import as_array, handle
-from mlxidx._base.device import check_device, routed
+from mlxidx._base.device import LOCK, check_device, routed
 from mlxidx._base.dtypes import DType, NeedsComplex128, as_dtype, native
 
 P = ParamSpec("P")
@@ -153,4 +153,9 @@ def public(function: Callable[..., Any]) -> Callable[..., Any]:
             pass
         return _through_numpy(function, args, kwargs)
 
-    return call
+    @wraps(function)
+    def write(*args: Any, **kwargs: Any) -> Any:
+        with LOCK:  # It reads the whole target and stores it again, which would undo another thread's write.
+            return call(*args, **kwargs)
+
+    return write if _read_target in by_name.values() else call

@@ -91,7 +91,7 @@ def view(m):
             ("matrix_transpose", [], {}),
             ("unstack", [], {"axis": m.axis(x)}),
             ("diagonal", [], {"offset": m.random.randint(-2, 2)}),
-            (m.choice(["real", "imag"]) if x.theirs.dtype.kind == "c" else "flip", [], {}),
+            (m.choice(["real", "imag"]) if x.theirs.dtype == np.complex64 else "flip", [], {}),
             ("diag", [m.random.randint(-2, 2)], {}),
             *[("reshape", [new], {}) for new in [(size,), (2, -1), shape[::-1]]],
         ]

@@ -16,7 +16,7 @@ from mlxidx._array.views import attach
 from mlxidx._base import device
 from mlxidx._base.axes import as_shape
 from mlxidx._base.convert import as_array, handle, scalar
-from mlxidx._base.device import MAX_BYTES, routed
+from mlxidx._base.device import LOCK, MAX_BYTES, routed
 from mlxidx._base.tracing import schedule
 from mlxidx._indexing import access, few
 from mlxidx._indexing.basic import mlx_get, mlx_set, select, selected_shape
@@ -30,6 +30,9 @@ else:
 # The hash of the dtype that the short cuts must leave to `routed`; a hash compares faster than a dtype.
 _CPU_ONLY: Final = hash(mx.float64) if device.GPU else None
 
+_acquire: Final = LOCK.acquire
+_release: Final = LOCK.release
+
 
 class Array(_Base):
     """An MLX array that follows the array API standard and NumPy's indexing. Make one with `asarray`."""
@@ -42,33 +45,41 @@ class Array(_Base):
 
     def __getitem__(self, key: Any, /) -> "Array":
         """Read with any NumPy key. A key without arrays gives a view that writes through."""
-        if type(key) is slice and (shape := self.shape) and hash(self.dtype) != _CPU_ONLY:
+        if type(key) is slice and (shape := self.shape):
             rows = range(shape[0])[key]
             if rows.step == 1 and get_ident() == MAIN_THREAD:
-                result: Any = mlx_get(self, slice(rows.start, rows.stop))
-                result.__class__ = Array
-                attach(result, self, SELECT, (rows,))
-                return result
+                _acquire()  # Half the cost of `with`, which counts here.
+                try:
+                    result: Any = mlx_get(self, slice(rows.start, rows.stop))
+                    attach(result, self, SELECT, (rows,))
+                    result.__class__ = Array
+                    return result
+                except ValueError:
+                    pass  # float64 on a GPU.
+                finally:
+                    _release()
         elif type(key) is Array and (picked := few.take(self, key)) is not None:
             return _retag(picked)
         return routed(_read, self, key)
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
         """Write with any NumPy key. With repeated indices the last value wins."""
-        if (
-            type(key) is int
-            and type(value) in (int, float)
-            and (shape := self.shape)
-            and -shape[0] <= key < shape[0]
-            and hash(dtype := self.dtype) != _CPU_ONLY
-            and views.is_alone(self)
-        ):
-            mlx_set(self, key, scalar(value, dtype))
-            note_write(self)
-        elif type(key) is type(value) is Array and (updated := few.put(self, key, value)) is not None:
-            routed(views.assign, self, (), updated)
-        else:
-            routed(_write, self, key, value)
+        with LOCK:
+            if (
+                type(key) is int
+                and type(value) in (int, float)
+                and (shape := self.shape)
+                and -shape[0] <= key < shape[0]
+                and hash(dtype := self.dtype) != _CPU_ONLY
+                and get_ident() == MAIN_THREAD
+                and views.is_alone(self)
+            ):
+                mlx_set(self, key, scalar(value, dtype))
+                note_write(self)
+            elif type(key) is type(value) is Array and (updated := few.put(self, key, value)) is not None:
+                routed(views.assign, self, (), updated)
+            else:
+                routed(_write, self, key, value)
 
     def __iter__(self) -> Iterator["Array"]:  # type: ignore[override]
         """Iterate over the first axis. The rows of an array of two or more axes are views."""
@@ -98,8 +109,9 @@ def view_of(base: mx.array, kind: Kind, argument: Any) -> Array:
     """A write-through view of `base`, which must be the user's own object and not a handle on it."""
     if kind is BROADCAST:
         argument = as_shape(argument)
-    view = _retag(handle(kind.cut(handle(base), argument)))
-    attach(view, base, kind, argument)
+    with LOCK:
+        view = _retag(handle(kind.cut(handle(base), argument)))
+        attach(view, base, kind, argument)
     return view
 
 
@@ -107,9 +119,10 @@ def _read(x: Array, key: Any) -> Array:
     plan = make_plan(key, x.shape)
     if plan.indices:
         return own(handle(access.read(handle(x), plan)))
-    result = _retag(select(x, plan.basic))
-    if plan.is_view:
-        attach(result, x, SELECT, plan.basic)
+    with LOCK:
+        result = _retag(select(x, plan.basic))
+        if plan.is_view:
+            attach(result, x, SELECT, plan.basic)
     return result
 
 

@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from typing import Final
+from typing import Final, TypeAlias
 
 import mlx.core as mx
 
@@ -13,6 +13,9 @@ from mlxidx._indexing.basic import mlx_set
 # starts its results at once, after which every thread can read them.
 MAIN_THREAD: Final = threading.main_thread().ident
 
+# An array, a new value of its shape and dtype, and whether that keeps earlier ones alive until it is evaluated.
+Update: TypeAlias = tuple[mx.array, mx.array, bool]
+
 _WRITES_PER_FLUSH: Final = 256
 
 # Only the main thread uses these two.
@@ -20,22 +23,27 @@ _written: dict[int, weakref.ref[mx.array]] = {}
 _writes = 0
 
 
-def overwrite(target: mx.array, value: mx.array, *, grows: bool = True) -> None:
-    """Make `target` stand for `value`, of the same shape and dtype. Views are not told.
+def on_main_thread() -> bool:
+    """Whether results may stay lazy here."""
+    return threading.get_ident() == MAIN_THREAD
 
-    `grows` says that `value` keeps earlier values alive until it is evaluated.
-    """
-    mlx_set(target, (), value)
-    if grows or threading.get_ident() != MAIN_THREAD:
-        note_write(target)
+
+def overwrite(updates: list[Update]) -> None:
+    """Make each array stand for its new value. Views are not told."""
+    is_lazy = on_main_thread()
+    if not is_lazy:
+        # First, so that a value which this thread cannot evaluate leaves every array as it was.
+        schedule(*(value for _, value, _ in updates))
+    for target, value, _ in updates:
+        mlx_set(target, (), value)
+    for target, _, grows in updates:
+        if grows and is_lazy:
+            note_write(target)
 
 
 def note_write(target: mx.array) -> None:
-    """Count a write to `target`, and now and then start the work that has gathered."""
+    """Count a write of the main thread to `target`, and now and then start the work that has gathered."""
     global _writes
-    if threading.get_ident() != MAIN_THREAD:
-        schedule(target)
-        return
     _written[id(target)] = weakref.ref(target)
     _writes += 1
     if _writes >= _WRITES_PER_FLUSH:

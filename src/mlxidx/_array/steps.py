@@ -81,11 +81,19 @@ def follow(root: mx.array, steps: Sequence[Step]) -> mx.array:
 
 
 def simplified(steps: Sequence[Step]) -> list[Step]:
-    """`steps` with each run of selections merged, so that a write touches only what it selects."""
+    """`steps` with each run of selections, transposes or reshapes merged.
+
+    A write then touches only what it selects, and costs no more through a long chain of views.
+    """
     merged: list[Step] = []
     for kind, argument in steps:
-        if kind is SELECT and merged and merged[-1][0] is SELECT:
-            argument = basic.compose(merged.pop()[1], argument)
+        if merged and merged[-1][0] is kind:
+            if kind is SELECT:
+                argument = basic.compose(merged.pop()[1], argument)
+            elif kind is PERMUTE:
+                argument = tuple(map(merged.pop()[1].__getitem__, argument))
+            elif kind is RESHAPE:
+                merged.pop()
         merged.append((kind, argument))
     return merged
 

@@ -47,20 +47,21 @@ def check_device(device: object) -> None:
 
 # In MLX 0.32.5 `mx.stream` changes the default device of the whole process. Two threads that overlap
 # in it would end each other's CPU work early and could leave the default on the CPU for good.
-_switching: Final = threading.RLock()
+# Writes and the tables of views take the same lock: each nests in the other, so two locks could deadlock.
+LOCK: Final = threading.RLock()
 
 
 def backend() -> Backend:
     """The back end of MLX's current stream."""
     if not GPU:
         return "cpu"
-    with _switching:
+    with LOCK:
         return GPU if mx.default_device().type == mx.gpu else "cpu"
 
 
 def on_stream(stream: Any, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     """Call `function` with `stream`, or the default stream of that device, current."""
-    with _switching, mx.stream(stream):
+    with LOCK, mx.stream(stream):
         return function(*args, **kwargs)
 
 
