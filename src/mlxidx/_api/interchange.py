@@ -80,7 +80,8 @@ def _dlpack(
         return mx.array.__dlpack__(self, dl_device=dl_device or _DLPACK_CPU, copy=True)
     values = to_numpy(self) if isinstance(self, Array) else to_host(self)  # Waits.
     # Before version 1 there is no read-only mark. NumPy would refuse, which would fail a plain request.
-    if copy is None or copy or (max_version or (0, 0)) < (1, 0):
+    # complex128 data is updated in place, so sharing it would let each side change the other.
+    if copy is None or copy or (max_version or (0, 0)) < (1, 0) or isinstance(self, Complex128Array):
         return np.array(values, order="C").__dlpack__(**options)
     return values.__dlpack__(**options)
 
