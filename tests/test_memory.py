@@ -3,6 +3,7 @@
 `MLXIDX_TEST_CYCLES=1000000` lengthens the loops.
 """
 
+import contextlib
 import gc
 import os
 import sys
@@ -67,11 +68,9 @@ def test_an_export_cannot_change_the_array(how, dtype):
     x = xp.zeros(4, dtype=dtype)
     exported = EXPORTS[how](x)
     result = np.from_dlpack(exported) if isinstance(exported, Capsule) else exported
-    if result.flags.writeable:
+    with contextlib.suppress(ValueError):  # Either it is a copy, or not even this makes it writable.
+        result.flags.writeable = True
         result[...] = 1
-    else:
-        with pytest.raises(ValueError, match="WRITEABLE"):
-            result.flags.writeable = True
     assert_equal(x, np.zeros(4, dtype))
 
 

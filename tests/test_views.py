@@ -3,6 +3,7 @@
 import gc
 import weakref
 from collections import Counter
+from functools import partial
 
 import mlx.core as mx
 import numpy as np
@@ -284,14 +285,15 @@ LOOPS = [update_each_row, update_listed_rows, update_by_two_keys, update_beside_
 @pytest.mark.parametrize("loop", [*LOOPS, transpose_again_and_again, reshape_again_and_again])
 def test_a_loop_over_rows_does_linear_work(monkeypatch, loop):
     work = Counter()
-    for name, size in ("_steps", len), ("_overlapping", len), ("_updates", len):
 
-        def counted(*args, function=getattr(views, name), size=size):
-            result = function(*args)
-            work[rows] += size(result)
-            return result
+    def counted(function, *args):
+        result = function(*args)
+        work[rows] += len(result)
+        return result
 
-        monkeypatch.setattr(views, name, counted)
+    # The steps that are followed, the views that are looked at and the arrays that are replaced.
+    for name in "_steps", "_overlapping", "_updates":
+        monkeypatch.setattr(views, name, partial(counted, getattr(views, name)))
     for rows in 100, 400:
         theirs, ours = np.zeros((rows, 4), "float32"), xp.zeros((rows, 4))
         loop(theirs)
