@@ -179,3 +179,10 @@ def test_bad_axes_are_refused(name):
 def test_invalid_input_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("axis", [0, 1, None])
+def test_sum_of_a_transposed_array_and_its_gradient(rng, axis):
+    values = small_numbers(rng, (300, 70), "float32")
+    assert_equal(xp.sum(xp.asarray(values).T, axis=axis), values.T.sum(axis))
+    assert_equal(xp.grad(lambda x: xp.sum(xp.sum(x.T, axis=axis)))(xp.asarray(values)), np.ones_like(values))

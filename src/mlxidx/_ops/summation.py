@@ -19,6 +19,8 @@ _CPU_RUN: Final = 16
 _CPU_ROW: Final = 16
 # A GPU shares an axis among the threads of one group, each of which adds its part one by one.
 _GPU_RUN: Final = 2**14
+# The largest array, in bytes, that is laid out afresh for a sum. A broadcast one may be far larger than its memory.
+_COPY_LIMIT: Final = 2**28
 
 
 def total_dtype(dtype: mx.Dtype, requested: DType | None) -> mx.Dtype:
@@ -72,6 +74,9 @@ def _float_sum(x: mx.array, axes: Axes, keepdims: bool) -> mx.array:
     # A GPU spreads a sum of everything over all its groups, which leaves each thread few terms.
     if (terms < 2 * _GPU_RUN or terms == x.size) if on_gpu else terms < 4 * _CPU_RUN:
         return mx.sum(x, axes, keepdims)
+    if not on_gpu and x.nbytes <= _COPY_LIMIT:
+        # MLX 0.32.5 takes 20 times as long over the runs of a transposed array, and SciPy sums little else.
+        x = mx.contiguous(x)
     for axis in sorted(axes, key=x.shape.__getitem__, reverse=True):
         x = _sum_in_runs(x, axis, on_gpu)
     return x if keepdims else mx.squeeze(x, axes)
