@@ -7,6 +7,7 @@ from helpers import DTYPES, assert_equal, assert_same_bits, host, random_bits, s
 
 import mlxidx as xp
 from mlxidx._base import gaps
+from mlxidx._ops.order import HOST_SORT_FROM
 
 
 def tied(shape, dtype, seed=0):
@@ -116,3 +117,18 @@ def test_where_promotes_and_broadcasts(dtype):
 def test_invalid_input_is_refused(call, error, message):
     with pytest.raises(error, match=message):
         call(mx.arange(3))
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint32", "float32", "float64"])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_large_sort_keeps_every_bit(rng, dtype, axis):
+    shape = HOST_SORT_FROM // 8, 8
+    zeros = np.copysign(np.zeros(shape), rng.normal(size=shape)).astype(dtype)
+    for values in small_numbers(rng, shape, dtype), random_bits(rng, shape, dtype), zeros:
+        assert_same_bits(xp.sort(xp.asarray(values), axis=axis), np.sort(values, axis, stable=True))
+
+
+def test_a_large_sort_has_a_gradient(rng):
+    ranks = rng.permutation(HOST_SORT_FROM).astype(np.float32)
+    gradient = xp.grad(lambda x: xp.sum(xp.sort(x) * xp.arange(x.size, dtype=x.dtype)))
+    assert_equal(gradient(xp.asarray(ranks)), ranks)

@@ -4,15 +4,20 @@ from collections.abc import Callable
 from typing import Final, Literal
 
 import mlx.core as mx
+import numpy as np
 
 from mlxidx._base import dtypes, gaps
-from mlxidx._base.convert import cast, scalar
+from mlxidx._base.convert import cast, from_numpy, scalar, to_numpy
+from mlxidx._base.device import backend
+from mlxidx._base.tracing import is_traced
 from mlxidx._indexing.ordering import to_key
 from mlxidx._indexing.primitives import gather
 from mlxidx._indexing.site import Site
 from mlxidx._ops.summation import Axes, constant, count, truth
 
 _TOP: Final = 2**32 - 1
+# From this many elements NumPy's sort repays the wait for them.
+HOST_SORT_FROM: Final = 2**12
 
 
 def _complex_key(x: mx.array) -> mx.array:
@@ -61,6 +66,17 @@ def argsort(x: mx.array, axis: int, descending: bool) -> mx.array:
     return cast(_in_batches(mx.argsort, _comparable(_mirrored(x) if descending else x), axis), mx.int64)
 
 
+def _sorted_by_numpy(x: mx.array, axis: int) -> mx.array | None:
+    """An ascending sort on the CPU, where MLX 0.32.5 takes 15 times as long. None where it does not apply."""
+    if x.size < HOST_SORT_FROM or x.itemsize < 4 or backend() != "cpu" or is_traced(x):
+        return None
+    values = to_numpy(x)  # Waits.
+    # NumPy's fast sort is unstable, which shows only where equal numbers differ in their bits.
+    if x.dtype in dtypes.INEXACT and (np.isnan(values) | (np.signbit(values) & (values == 0))).any():
+        return None
+    return from_numpy(np.sort(values, axis))
+
+
 def sort(x: mx.array, axis: int, descending: bool) -> mx.array:
     """`x` in the order of `argsort`."""
     if x.size == 0:
@@ -69,6 +85,8 @@ def sort(x: mx.array, axis: int, descending: bool) -> mx.array:
         return _along(x, argsort(x, axis, descending), axis)
     if descending:
         return _mirrored(sort(_mirrored(x), axis, False))
+    if (ascending := _sorted_by_numpy(x, axis)) is not None:
+        return ascending
     return cast(_in_batches(mx.sort, _comparable(x), axis), x.dtype)
 
 
