@@ -12,7 +12,7 @@ from mlxidx._base.convert import common
 from mlxidx._base.dtypes import ALL
 from mlxidx._boundary import Operand, complex128_by, public
 from mlxidx._indexing.ordering import extreme
-from mlxidx._ops import float_bits
+from mlxidx._ops import comparison, float_bits
 from mlxidx._ops.comparison import compare, limit
 
 
@@ -89,18 +89,18 @@ def clip(x: mx.array, /, min: Operand | None = None, max: Operand | None = None)
     return x if max is None else limit(x, max, is_lower=False)
 
 
-@unary(mx.isfinite, ALL)
+@unary(comparison.isfinite, ALL)
 @public
 def isfinite(x: mx.array, /) -> mx.array:
     """Whether each number is neither infinite nor NaN."""
-    return mx.isfinite(x)
+    return comparison.isfinite(x)
 
 
-@unary(mx.isinf, ALL)
+@unary(comparison.isinf, ALL)
 @public
 def isinf(x: mx.array, /) -> mx.array:
     """Whether each number, or either of its parts, is infinite."""
-    return mx.isinf(x)
+    return comparison.isinf(x)
 
 
 @unary(mx.isnan, ALL)
