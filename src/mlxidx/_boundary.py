@@ -15,7 +15,7 @@ stream, a call with a complex128 operand or result goes to NumPy, and results co
 
 import inspect
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import cache, wraps
 from typing import Annotated, Any, Final, ParamSpec, TypeAlias, TypeVar, overload
 
 import array_api_compat.numpy as numpy_namespace
@@ -100,8 +100,11 @@ def complex128_by(counterpart: Callable[..., Any]) -> Callable[[F], F]:
     return mark
 
 
+_signature: Final = cache(inspect.signature)
+
+
 def _through_numpy(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    inspect.signature(function).bind(*args, **kwargs)
+    _signature(function).bind(*args, **kwargs)
     check_device(kwargs.pop("device", None))
     wants_bfloat16 = kwargs.get("dtype") is not None and as_dtype(kwargs["dtype"]) == mx.bfloat16
     if wants_bfloat16:  # NumPy has no such dtype, so its float32 result is rounded below.
