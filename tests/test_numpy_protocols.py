@@ -35,6 +35,7 @@ def test_divmod_with_an_ndarray_on_the_left_gives_arrays():
     "call",
     [
         np.negative,
+        lambda x: np.add(x, x, dtype=np.float32),
         lambda x: np.maximum(x, 1),
         lambda x: np.broadcast_to(x, (2, 3, 4)),
         lambda x: np.concatenate([x, np.asarray(x)], axis=1),
@@ -75,6 +76,26 @@ def test_numpy_answers_any_other_call_itself(rng, call):
     result = call(xp.asarray(values))
     assert type(result) is np.ndarray
     np.testing.assert_array_equal(result, call(values), strict=True)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "complex64", "complex128"])
+@pytest.mark.parametrize("name", ["nansum", "nancumsum", "nanmean", "nanvar", "nanstd", "nanmax", "nanmin"])
+def test_a_reduction_that_skips_nan_gives_an_array(rng, name, dtype):
+    values = small_numbers(rng, (4, 5), dtype)
+    values[0], values[1, 1:], values[2, 2] = np.nan, np.nan, np.nan
+    choices = [{}, {"axis": 0}, {"axis": 1}]
+    choices += [] if name == "nancumsum" else [{"axis": (0, 1), "keepdims": True}]
+    choices += [{"axis": 1, "ddof": 1}] if name in ("nanvar", "nanstd") else []
+    for options in choices:
+        result, expected = (getattr(np, name)(x, **options) for x in (xp.asarray(values), values))
+        assert_close(result, expected, rtol=4 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("name", ["nansum", "nanmax", "nanmin"])
+def test_a_reduction_that_skips_nan_keeps_integers_exact(name):
+    values = np.array([2**61 + 1, 2**61 + 3])
+    assert_equal(getattr(np, name)(xp.asarray(values)), getattr(np, name)(values))
 
 
 def test_a_ufunc_keeps_the_gradient():

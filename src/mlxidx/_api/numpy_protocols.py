@@ -12,7 +12,7 @@ from typing import Any, Final
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._api import creation, elementwise, linear_algebra, manipulation, operators, searching
+from mlxidx._api import creation, elementwise, linear_algebra, manipulation, operators, searching, skipping_nan
 from mlxidx._api.interchange import asarray
 from mlxidx._api.methods.install import install
 from mlxidx._array.complex128 import Complex128Array
@@ -53,6 +53,7 @@ _FUNCTIONS: Final[dict[_Function, _Function]] = {
     np.tensordot: lambda a, b, axes=2: linear_algebra.tensordot(a, b, axes=axes),
     np.where: lambda condition, x, y: searching.where(condition, x, y),
     np.zeros_like: _filled_like(0),
+    **skipping_nan.FUNCTIONS,
 }
 
 _signature: Final = cache(inspect.signature)
@@ -122,8 +123,11 @@ def _array_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **option
     """Answer a ufunc, and with it the operators of an ndarray. `ndarray += x` updates the ndarray."""
     if any(_has_own_protocol(type(x), "__array_ufunc__") for x in (*inputs, *options.get("out", ()))):
         return NotImplemented
-    if method == "__call__" and not options and ufunc in _UFUNCS and _is_numeric(inputs):
-        return _UFUNCS[ufunc](*inputs)
+    if method == "__call__" and ufunc in _UFUNCS and options.keys() <= {"dtype"} and _is_numeric(inputs):
+        result, dtype = _UFUNCS[ufunc](*inputs), options.get("dtype")
+        # Dask names the dtype even where it changes nothing.
+        if dtype is None or all(getattr(x, "dtype", object) == np.dtype(dtype) for x in (*inputs, result)):
+            return result
     return _on_host(ufunc, method, inputs, options)
 
 
