@@ -18,6 +18,7 @@ from mlxidx._base import dtypes
 from mlxidx._base.axes import integers, single_axis
 from mlxidx._base.device import on_stream, routed
 from mlxidx._base.dtypes import DType
+from mlxidx._base.tracing import schedule
 from mlxidx._boundary import complex128_by, public
 
 # NumPy's `ravel` shares only contiguous memory, which is stricter than its `reshape`.
@@ -118,7 +119,10 @@ def split(self: Array, /, indices_or_sections: Any, axis: int = 0) -> list[Array
 @complex128_by(lambda x, order="C": x.copy())
 def copy(self: mx.array, /, order: str = "C") -> mx.array:
     """An array that later writes do not share. It is row-major whatever `order` says."""
-    return mx.contiguous(self)
+    result = mx.contiguous(self)
+    # Dask keeps this copy of its input for its threads, where the user cannot reach it to evaluate it.
+    schedule(result)
+    return result
 
 
 @method
