@@ -42,7 +42,8 @@ def asarray(
     try:
         return own(handle(routed(as_array, obj, wanted)))
     except NeedsComplex128:
-        return from_host(np.array(to_host(obj), np.complex128, order="C"))
+        # In two steps, because NumPy warns when it asks PyTorch for a copy.
+        return from_host(np.asarray(to_host(obj), np.complex128).copy())
 
 
 def _numpy_cannot_read(x: Any) -> bool:
