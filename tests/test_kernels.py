@@ -24,7 +24,6 @@ def always_kernels(monkeypatch):
     """Send even the smallest call to the kernels, and let them check the indices."""
     monkeypatch.setattr(few, "SMALL", 0)
     monkeypatch.setattr(primitives, "_SPARSE", 2**40)
-    monkeypatch.setattr(primitives, "_DENSE", 2**40)
     monkeypatch.setattr(bounds, "FEW", 0)
     monkeypatch.setattr(sums, "LONG_VECTOR", 0)
 
@@ -135,6 +134,17 @@ def test_rows_staged_in_threadgroup_memory(rng, offsets, monkeypatch, dtype, len
         xp.take_along_axis(array, index, axis=1)
 
 
+@pytest.mark.parametrize("dtype", ["int8", "float16", "float32", "int64", "complex64"])
+def test_a_few_entries_of_a_large_array_go_to_mlx(rng, monkeypatch, dtype):
+    monkeypatch.setattr(primitives, "_LARGE_BYTES", 0)
+    x, index = small_numbers(rng, 300, dtype), np.array([299, 7, 300, -1, 7, -301, 0])
+    values, good = small_numbers(rng, index.size, dtype), [0, 1, 3, 4, 6]
+    assert_equal(xp.asarray(x)[::-1][index[good]], x[::-1][index[good]])
+    for operation in "set", "add":
+        result = getattr(xp.asarray(x).at[index], operation)(values, mode="drop")
+        assert_equal(result, updated(operation, x, index[good], values[good]))
+
+
 def test_a_long_destination_is_claimed_in_sections(rng, always_kernels, monkeypatch):
     monkeypatch.setattr(moves, "_CLAIM_SPAN", 100)
     for length in 101, 777, 5000:
@@ -189,13 +199,6 @@ def test_counting_in_sections(rng, monkeypatch, dtype):
     ]:
         x = rng.integers(bins, size=size)
         assert_equal(xp.bincount(shifted(x.astype(dtype), shift), minlength=bins), np.bincount(x, minlength=bins))
-
-
-@pytest.mark.parametrize("shift", [0, 1])
-def test_long_rows_are_read_in_panels(rng, offsets, monkeypatch, shift):
-    monkeypatch.setattr(moves, "_CACHED_BYTES", 0)
-    x, index = random_bits(rng, (9, 3 * moves._PANEL_BYTES // 2), "float16"), rng.integers(-9, 9, 40)
-    assert_same_bits(shifted(x, shift)[index], x[index])
 
 
 @pytest.mark.parametrize("dtype", WORDS)

@@ -102,7 +102,6 @@ def route(request, monkeypatch):
     if request.param == "many":
         monkeypatch.setattr(few, "SMALL", 0)
         monkeypatch.setattr(bounds, "FEW", 0)
-        monkeypatch.setattr(primitives, "_DENSE", 2**40)
         monkeypatch.setattr(primitives, "_SPARSE", 2**40)
         monkeypatch.setattr(sums, "LONG_VECTOR", 0)
 

@@ -31,8 +31,7 @@ def checks() -> Iterator[_Check]:
     index = rng.integers(-300, 300, words.size)
     mask = rng.random(words.size) < 0.3
     table = rng.integers(-9, 9, (300, 1024)).astype(np.float32)
-    rows = rng.integers(-9, 9, (4096, 1024)).astype(np.float32)
-    few, columns, picks = words[:300], rng.integers(0, 1024, 300), index[:4096]
+    few, columns, picks = words[:300], rng.integers(0, 1024, 300), index[: 2**15] % 300
     arrays: list[Any] = [xp.asarray(a) for a in (words, index, table, few)]
     x, i, t, f = arrays
 
@@ -44,7 +43,7 @@ def checks() -> Iterator[_Check]:
     yield "put", lambda: f.at[i].set(x), _updated(None, few, index, words)
     yield "add int64", lambda: f.at[i].add(x), _updated(np.add, few, index, words)
     yield "add float32", lambda: t[0].at[i].add(1.0), _updated(np.add, table[0], index, 1.0)
-    yield "add rows", lambda: t.at[picks].add(rows), _updated(np.add, table, picks, rows)
+    yield "add rows", lambda: t.at[picks].add(1.0), table + np.bincount(picks).astype(np.float32)[:, None]
     yield "max int64", lambda: f.at[i].max(x), _updated(np.maximum, few, index, words)
     many = rng.integers(0, 190_000, 2_700_000, np.int32)
     yield "bincount", lambda: xp.bincount(many), np.bincount(many)

@@ -1,5 +1,6 @@
 """`x.at[key]`: reads and out-of-place updates with any NumPy key."""
 
+from collections.abc import Callable
 from typing import Any
 
 import mlx.core as mx
@@ -7,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlxidx._api import by_position
-from mlxidx._array.array import Array
+from mlxidx._array.array import Array, own
 from mlxidx._array.complex128 import Complex128Array
 from mlxidx._base import dtypes
 from mlxidx._base.convert import as_array, leaf_types
 from mlxidx._base.promotion import Scalar
 from mlxidx._boundary import complex128_by, public
-from mlxidx._indexing import access
+from mlxidx._indexing import access, few
 from mlxidx._indexing.basic import replace
 from mlxidx._indexing.bounds import read_mode
 from mlxidx._indexing.key import make_plan
@@ -88,17 +89,25 @@ class Selection:
         self._x = x
         self._key = key
 
+    def _by_short_cut(self, short_cut: Callable[..., mx.array | None], mode: str, *values: Any) -> Array | None:
+        arrays = self._x, self._key, *values
+        result = short_cut(*arrays) if mode == "raise" and set(map(type, arrays)) == {Array} else None
+        return None if result is None else own(result)
+
     def get(self, *, mode: str = "raise", fill_value: Scalar | None = None) -> Array:
         """A copy of `x[key]`."""
-        return _get(self._x, self._key, mode, fill_value=fill_value)
+        picked = self._by_short_cut(few.take, mode)
+        return _get(self._x, self._key, mode, fill_value=fill_value) if picked is None else picked
 
     def set(self, values: Any, /, *, mode: str = "raise") -> Array:
         """Replace the selection. With repeated indices the last value wins."""
-        return _update(self._x, self._key, values, "set", mode)
+        result = self._by_short_cut(few.put, mode, values)
+        return _update(self._x, self._key, values, "set", mode) if result is None else result
 
     def add(self, values: Any, /, *, mode: str = "raise") -> Array:
         """Add `values`, as `np.add.at` does."""
-        return _update(self._x, self._key, values, "add", mode)
+        result = self._by_short_cut(few.add, mode, values)
+        return _update(self._x, self._key, values, "add", mode) if result is None else result
 
     def subtract(self, values: Any, /, *, mode: str = "raise") -> Array:
         """Subtract `values`."""

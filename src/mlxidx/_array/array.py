@@ -14,7 +14,7 @@ from mlxidx._array.pending import MAIN_THREAD, note_write
 from mlxidx._array.steps import BROADCAST, SELECT, Kind
 from mlxidx._array.views import attach
 from mlxidx._base import device
-from mlxidx._base.axes import as_shape
+from mlxidx._base.axes import Shape, as_shape
 from mlxidx._base.convert import as_array, handle, scalar
 from mlxidx._base.device import LOCK, MAX_BYTES, routed
 from mlxidx._base.tracing import schedule
@@ -66,10 +66,8 @@ class Array(_Base):
         """Write with any NumPy key. With repeated indices the last value wins."""
         with LOCK:
             if (
-                type(key) is int
-                and type(value) in (int, float)
-                and (shape := self.shape)
-                and -shape[0] <= key < shape[0]
+                type(value) in (int, float)
+                and _is_within(key, self.shape)
                 and hash(dtype := self.dtype) != _CPU_ONLY
                 and get_ident() == MAIN_THREAD
                 and views.is_alone(self)
@@ -89,6 +87,18 @@ class Array(_Base):
 
 
 export.route_buffer_through_python(Array)
+
+
+def _is_within(key: Any, shape: Shape) -> bool:
+    """Whether `key` is one or more Python integers, each in range."""
+    if type(key) is int:
+        return bool(shape) and -shape[0] <= key < shape[0]
+    if type(key) is not tuple or len(key) > len(shape):
+        return False
+    for index, length in zip(key, shape, strict=False):
+        if type(index) is not int or not -length <= index < length:
+            return False
+    return True
 
 
 def own(fresh: mx.array) -> Array:

@@ -19,6 +19,8 @@ handle: Final = mx.array.__copy__
 
 _PYTHON_SCALARS: Final = frozenset({bool, int, float, complex})
 
+_FLOATS_AS_THEY_ARE: Final = hash(mx.float32), hash(mx.float64)  # A hash compares faster than a dtype.
+
 INTEGER_RANGE: Final[dict[DType, range]] = {
     dtype: range(np.iinfo(dtypes.TO_NUMPY[dtype]).min, np.iinfo(dtypes.TO_NUMPY[dtype]).max + 1)
     for dtype in dtypes.INTEGRAL
@@ -68,7 +70,7 @@ def scalar(value: Scalar, dtype: DType) -> mx.array:
     """A 0-d array of `dtype`. Raises OverflowError for an integer that does not fit."""
     target = dtypes.native(dtype)
     if type(value) is float:
-        if target in (mx.float32, mx.float64):
+        if hash(target) in _FLOATS_AS_THEY_ARE:
             return mx.array(value, target)
     elif type(value) is int and target in dtypes.INTEGRAL:
         allowed = INTEGER_RANGE[target]

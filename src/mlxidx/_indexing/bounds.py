@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from mlxidx._base import dtypes
 from mlxidx._base.convert import INTEGER_RANGE, cast, handle, to_numpy
 from mlxidx._base.device import backend
+from mlxidx._base.fusion import fused
 from mlxidx._base.promotion import Scalar
 from mlxidx._base.tracing import can_read
 
@@ -90,19 +91,29 @@ def check(indices: Sequence[mx.array], lengths: Sequence[int], axes: Sequence[in
     return mode
 
 
+@fused
+def _clipped(index: mx.array, last: mx.array) -> mx.array:
+    return mx.minimum(mx.maximum(index.astype(mx.int64), 0), last)
+
+
+@fused
+def _clamped(index: mx.array, last: mx.array) -> mx.array:
+    return _clipped(mx.where(index < 0, index + last + 1, index), last)
+
+
+@fused
+def _or_nowhere(index: mx.array, last: mx.array) -> mx.array:
+    place = mx.where(index < 0, index + last + 1, index)
+    return mx.where((place < 0) | (place > last), -1, place)
+
+
 def resolve(index: mx.array, length: int, mode: Mode) -> mx.array:
     """Each index as an int64 in [0, length), or -1 where `mode` leaves it out of range."""
     if mode == "trusted":
         return cast(index, mx.int64)
     if index.dtype == mx.uint64:
         # From 2**63 these would turn negative.
-        index = index % length if mode == "wrap" else mx.minimum(index, length)
-    index = cast(index, mx.int64)
+        index = cast(index % length if mode == "wrap" else mx.minimum(index, length), mx.int64)
     if mode == "wrap":
-        return index % length
-    if mode == "clip":
-        return mx.clip(index, 0, length - 1)
-    if mode == "clamp":
-        index = mx.clip(index, -length, length - 1)
-        return index + (index >> 63 & length)
-    return mx.where((index >= -length) & (index < length), index + (index >> 63 & length), -1)
+        return cast(index, mx.int64) % length
+    return {"clip": _clipped, "clamp": _clamped}.get(mode, _or_nowhere)(index, mx.array(length - 1, mx.int64))

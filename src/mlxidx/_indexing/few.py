@@ -36,16 +36,25 @@ def take(x: mx.array, index: mx.array) -> mx.array | None:
     return (mx.take_along_axis if x.ndim == index.ndim == 1 else mx.take)(x, index, 0)
 
 
-def put(x: mx.array, index: mx.array, values: mx.array) -> mx.array | None:
-    """`x` with `values` in `x[index]`."""
+def _can_update(x: mx.array, index: mx.array, values: mx.array) -> bool:
     dtype = hash(x.dtype)
     if dtype in _UNWRITABLE or dtype != hash(values.dtype) or index.ndim != 1 or not _is_small(x, index):
-        return None
-    if (values.ndim and values.shape != index.shape + x.shape[1:]) or may_be_traced(x, values, index):
-        return None
-    places = plain_values(index, len(x))  # Waits.
+        return False
+    return (not values.ndim or values.shape == index.shape + x.shape[1:]) and not may_be_traced(x, values, index)
+
+
+def put(x: mx.array, index: mx.array, values: mx.array) -> mx.array | None:
+    """`x` with `values` in `x[index]`."""
+    places = plain_values(index, len(x)) if _can_update(x, index, values) else None  # Waits.
     if places is None or len(set(places.tolist())) < index.size:
         return None
     result = handle(x)
     mlx_set(result, index, values)
     return result
+
+
+def add(x: mx.array, index: mx.array, values: mx.array) -> mx.array | None:
+    """`x` with `values` added to `x[index]`."""
+    if x.itemsize < 4 or not _can_update(x, index, values) or plain_values(index, len(x)) is None:  # Waits.
+        return None
+    return handle(x).at[index].add(values)

@@ -4,6 +4,9 @@ import mlx.core as mx
 
 from mlxidx._base import dtypes
 from mlxidx._base.convert import cast, scalar
+from mlxidx._base.fusion import fused
+from mlxidx._kernels.launch import words
+from mlxidx._kernels.sums import KeyRule
 
 
 def extreme(a: mx.array, b: mx.array, largest: bool) -> mx.array:
@@ -15,32 +18,45 @@ def extreme(a: mx.array, b: mx.array, largest: bool) -> mx.array:
     return mx.where((a != a) | (a_wins & (b == b)), a, b)
 
 
-def _flips(words: mx.array, dtype: mx.Dtype, is_key: bool) -> mx.array:
-    """The bits in which a number of `dtype` differs from its key."""
-    sign = scalar(1 << (8 * words.itemsize - 1), words.dtype)
+def key_rule(dtype: mx.Dtype, largest: bool) -> KeyRule:
+    """How the bits of a real `dtype` of 4 or 8 bytes become a key, of which the greatest belongs to the winner."""
+    ones, sign = 2 ** (8 * dtype.size) - 1, 2 ** (8 * dtype.size - 1)
+    reverse = 0 if largest else ones
     if dtype not in dtypes.REAL_FLOATING:
-        return sign if dtype in dtypes.SIGNED else mx.zeros_like(sign)
-    negative = words < sign if is_key else words >= sign
-    return mx.where(negative, ~mx.zeros_like(sign), sign)
+        flips = reverse ^ (sign if dtype in dtypes.SIGNED else 0)
+        return KeyRule(flips, flips, sign - 1)
+    return KeyRule(reverse ^ sign, reverse ^ ones, 0x7F80_0000 if dtype.size == 4 else 0x7FF << 52)
 
 
-def _key_source(dtype: mx.Dtype) -> mx.Dtype:
-    """The dtype of at least 4 bytes that holds every value of `dtype`."""
-    return dtype if dtype.size >= 4 else mx.float32 if dtype in dtypes.REAL_FLOATING else mx.int32
+def keyable(x: mx.array) -> mx.array:
+    """Real numbers in a dtype of at least 4 bytes."""
+    return x if x.itemsize >= 4 else cast(x, mx.float32 if x.dtype in dtypes.REAL_FLOATING else mx.int32)
+
+
+def _constants(rule: KeyRule, word: mx.Dtype) -> list[mx.array]:
+    return [scalar(bits, word) for bits in (*rule, 2 ** (8 * word.size - 1) - 1)]
+
+
+@fused
+def _encode(bits: mx.array, clear: mx.array, set_: mx.array, nan_above: mx.array, magnitude: mx.array) -> mx.array:
+    return mx.where((bits & magnitude) > nan_above, bits | ~bits, bits ^ mx.where(bits > magnitude, set_, clear))
+
+
+@fused
+def _decode(keys: mx.array, clear: mx.array, set_: mx.array, magnitude: mx.array) -> mx.array:
+    return keys ^ mx.where((keys ^ clear) > magnitude, set_, clear)
 
 
 def to_key(x: mx.array, largest: bool) -> mx.array:
-    """Real numbers as unsigned words, of which the greatest belongs to the winner."""
-    wide = cast(x, _key_source(x.dtype))
-    words = mx.view(wide, dtypes.UNSIGNED_OF_SIZE[wide.itemsize])
-    keys = words ^ _flips(words, wide.dtype, False)
-    keys = keys if largest else ~keys
-    return mx.where(mx.isnan(x), ~mx.zeros((), keys.dtype), keys) if x.dtype in dtypes.REAL_FLOATING else keys
+    """Real numbers as unsigned words, by `key_rule`."""
+    wide = keyable(x)
+    bits = words(wide)
+    return _encode(bits, *_constants(key_rule(wide.dtype, largest), bits.dtype))
 
 
-def from_key(keys: mx.array, x: mx.array, largest: bool) -> mx.array:
-    """The numbers of `keys`, which are updated keys of `x`. A NaN of `x` keeps its payload."""
-    keys = keys if largest else ~keys
-    source = _key_source(x.dtype)
-    numbers = cast(mx.view(keys ^ _flips(keys, source, True), source), x.dtype)
-    return mx.where(mx.isnan(x), x, numbers) if x.dtype in dtypes.REAL_FLOATING else numbers
+def with_winners(x: mx.array, keys: mx.array, largest: bool) -> mx.array:
+    """The extreme of `x` and the numbers of `keys`. Key 0, which no float has, leaves `x` as it is."""
+    dtype = keyable(x).dtype
+    clear, set_, _, magnitude = _constants(key_rule(dtype, largest), keys.dtype)
+    winners = cast(mx.view(_decode(keys, clear, set_, magnitude), dtype), x.dtype)
+    return mx.where(keys == 0, x, extreme(x, winners, largest))

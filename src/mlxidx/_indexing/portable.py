@@ -23,11 +23,14 @@ def _add_floats(x: mx.array, totals: mx.array) -> mx.array:
     return mx.where(totals == 0, x, (x.astype(totals.dtype) + totals).astype(x.dtype))
 
 
+def totals_as(totals: mx.array, dtype: mx.Dtype) -> mx.array:
+    """Sums in `dtype`. Those of integers may have been formed as unsigned words."""
+    return mx.view(totals, dtype) if totals.itemsize == dtype.size else cast(totals, dtype)
+
+
 def add_totals(x: mx.array, totals: mx.array) -> mx.array:
     """`x + totals` in the dtype of `x`. Where nothing was added, -0.0 and NaN payloads stay as they are."""
-    if x.dtype in dtypes.INEXACT:
-        return _add_floats(x, totals)
-    return x + (mx.view(totals, x.dtype) if totals.itemsize == x.itemsize else cast(totals, x.dtype))
+    return _add_floats(x, totals) if x.dtype in dtypes.INEXACT else x + totals_as(totals, x.dtype)
 
 
 def _along_form(x: mx.array, indices: Sequence[mx.array], site: Site) -> tuple[mx.array, mx.array, int] | None:

@@ -91,7 +91,7 @@ def _gather_function(site: Site, by_kernel: bool) -> Callable[..., Arrays]:
         return [portable.gather(x, indices, site, fills) if picked is None else picked]
 
     def vjp(cotangent: mx.array, x: mx.array, _: mx.array, *indices: mx.array) -> Arrays:
-        return [add(mx.zeros_like(x), indices, cotangent, again)]
+        return [add(mx.zeros_like(x), indices, cotangent, again._replace(onto_zeros=True))]
 
     def jvp(tangents: Arrays, x: mx.array, _: mx.array, *indices: mx.array) -> mx.array:
         return gather(tangents[0], indices, again, _zero(x))
@@ -118,7 +118,9 @@ def gather(x: mx.array, indices: Arrays, site: Site, fill: mx.array | None = Non
     if 0 in shape or x.size == 0:
         settled(x, indices, site)
         return mx.full(shape, fills[0], x.dtype)
-    return run_checked(_gather_function, launch.enabled(), x, fills, indices, site)
+    # A kernel's launch copies a strided x whole, and for single items MLX's gather is as fast.
+    is_rare = x.nbytes >= _LARGE_BYTES and len(indices) == x.ndim == 1 and indices[0].size * 4 < x.size
+    return run_checked(_gather_function, launch.enabled() and not is_rare, x, fills, indices, site)
 
 
 def run_update(
@@ -183,12 +185,12 @@ def _add_function(site: Site, by_kernel: bool) -> Callable[..., Arrays]:
 
     def forward(x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
         if by_kernel:
-            totals, alarm = sums.accumulate(geometry(x, indices, site), values, x.shape)
-            return [portable.add_totals(x, totals), alarm]
-        if _mlx_can_add(x) and (backend() != "cpu" or _is_sparse(x, indices, site)):
+            totals, *alarm = sums.accumulate(geometry(x, indices, site), values, x.shape)
+        elif _mlx_can_add(x) and (backend() != "cpu" or _is_sparse(x, indices, site)):
             return [portable.reduce(x, indices, values, site, "add")]
-        wide = mx.float32 if _is_half(x) else x.dtype
-        return [portable.add_totals(x, portable.totals(x, indices, cast(values, wide), site))]
+        else:
+            totals, alarm = portable.totals(x, indices, cast(values, mx.float32) if _is_half(x) else values, site), []
+        return [portable.totals_as(totals, x.dtype) if site.onto_zeros else portable.add_totals(x, totals), *alarm]
 
     def vjp(cotangent: mx.array, x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
         return [cotangent, _like_values(gather(cotangent, indices, again, _zero(x)), values)]
@@ -207,14 +209,10 @@ def _mlx_can_add(x: mx.array) -> bool:
     return not _is_half(x) and (x.itemsize <= 4 or x.dtype == mx.complex64 or backend() == "cpu")
 
 
-def is_dense(x: mx.array, indices: Arrays, site: Site) -> bool:
-    """Whether an update is worth a kernel's table, which is cleared and then joined with `x`."""
-    return math.prod(site.selected_shape(x, indices)) > max(few.SMALL, x.size // _DENSE)
-
-
 def add(x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.array:
     """`x` with each value added at its index. 16-bit floats are summed in float32 and rounded once."""
-    by_mlx = x.dtype == mx.complex64 or (_mlx_can_add(x) and not is_dense(x, indices, site))
+    is_rare = x.nbytes >= _LARGE_BYTES and math.prod(site.selected_shape(x, indices)) * _DENSE < x.size
+    by_mlx = x.dtype == mx.complex64 or (is_rare and _mlx_can_add(x) and not site.onto_zeros)
     return run_update(_add_function, launch.enabled() and not by_mlx, x, indices, values, site)
 
 
@@ -222,4 +220,4 @@ def count(bins: mx.array, size: int) -> mx.array:
     """How often each number in [0, size) occurs in `bins`, which hold no other and can be read, as uint32."""
     if launch.enabled() and sums.can_tally(bins, size):
         return sums.tally(mx.stop_gradient(bins), size)
-    return add(mx.zeros((size,), mx.uint32), [bins], mx.array(1, mx.uint32), Site(0, "trusted"))
+    return add(mx.zeros((size,), mx.uint32), [bins], mx.array(1, mx.uint32), Site(0, "trusted", onto_zeros=True))

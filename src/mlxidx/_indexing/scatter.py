@@ -9,7 +9,7 @@ import mlx.core as mx
 from mlxidx._base.convert import cast
 from mlxidx._base.device import backend
 from mlxidx._indexing import ordering, portable
-from mlxidx._indexing.primitives import add, assign, gather, is_dense, run_update, update_rules
+from mlxidx._indexing.primitives import add, assign, gather, run_update, update_rules
 from mlxidx._indexing.rows import Rows, per_row
 from mlxidx._indexing.rules import Arrays, derivatives_of
 from mlxidx._indexing.site import Site, geometry
@@ -78,43 +78,50 @@ def _divide(x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.ar
     return mx.where(named, cast(x / divisors, x.dtype), x)
 
 
-def _largest_words(x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.array:
-    """The maximum by index of uint32 or uint64 keys."""
-    if x.itemsize == 8 and backend() != "cpu":
+def _greatest_keys(x: mx.array, indices: Arrays, keys: mx.array, site: Site) -> mx.array:
+    """The greatest of the uint32 or uint64 `keys` aimed at each place of `x`, or 0."""
+    if keys.itemsize == 8 and backend() != "cpu":
         # Metal has no usable 64-bit maximum: settle the high halves, then the low halves of the winners.
-        high_x, high_values = (cast(words >> 32, mx.uint32) for words in (x, values))
-        high = _largest_words(high_x, indices, high_values, site)
-        low_x = mx.where(high_x == high, cast(x, mx.uint32), 0)
-        low_values = mx.where(high_values == gather(high, indices, site), cast(values, mx.uint32), 0)
-        return cast(high, mx.uint64) << 32 | cast(_largest_words(low_x, indices, low_values, site), mx.uint64)
-    if launch.enabled() and is_dense(x, indices, site):
-        return mx.maximum(x, sums.accumulate(geometry(x, indices, site), values, x.shape, largest=True)[0])
-    return portable.reduce(x, indices, values, site, "maximum")
+        high_keys = cast(keys >> 32, mx.uint32)
+        high = _greatest_keys(x, indices, high_keys, site)
+        low = _greatest_keys(
+            x, indices, mx.where(high_keys == gather(high, indices, site), cast(keys, mx.uint32), 0), site
+        )
+        return cast(high, mx.uint64) << 32 | cast(low, mx.uint64)
+    if launch.enabled():
+        return sums.accumulate(geometry(x, indices, site), keys, x.shape, ordering.key_rule(mx.uint32, True))[0]
+    return portable.reduce(mx.zeros(x.shape, keys.dtype), indices, keys, site, "maximum")
 
 
 @lru_cache(maxsize=256)
-def _extreme_function(largest: bool, site: Site, _: bool) -> Callable[..., Arrays]:
-    update = partial(_extreme, largest)
+def _extreme_function(largest: bool, site: Site, by_kernel: bool) -> Callable[..., Arrays]:
+    update, again = partial(_extreme, largest), site.unchecked
 
     def forward(x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
+        if by_kernel:
+            wide = ordering.keyable(values)
+            rule = ordering.key_rule(wide.dtype, largest)
+            keys, alarm = sums.accumulate(geometry(x, indices, site), launch.words(wide), x.shape, rule)
+            return [ordering.with_winners(x, keys, largest), alarm]
         if x.dtype == mx.complex64:
             return [_fold(x, indices, values, site, partial(ordering.extreme, largest=largest))]
-        keys = _largest_words(ordering.to_key(x, largest), indices, ordering.to_key(values, largest), site)
-        return [ordering.from_key(keys, x, largest)]
+        return [ordering.with_winners(x, _greatest_keys(x, indices, ordering.to_key(values, largest), site), largest)]
 
     def mean_of_winners(x: mx.array, values: mx.array, *indices: mx.array) -> mx.array:
         """A linear function with the same derivative: ties share it equally, as in PyTorch."""
-        result = update(mx.stop_gradient(x), indices, mx.stop_gradient(values), site)
-        x_wins, value_wins = x == result, values == gather(result, indices, site)
-        winners = add(cast(x_wins, x.dtype), indices, cast(value_wins, x.dtype), site)
-        total = add(mx.where(x_wins, x, 0), indices, mx.where(value_wins, values, 0), site)
+        result = update(mx.stop_gradient(x), indices, mx.stop_gradient(values), again)
+        x_wins, value_wins = x == result, values == gather(result, indices, again)
+        winners = add(cast(x_wins, x.dtype), indices, cast(value_wins, x.dtype), again)
+        total = add(mx.where(x_wins, x, 0), indices, mx.where(value_wins, values, 0), again)
         return total / mx.stop_gradient(mx.where(winners == 0, 1, winners))
 
     return update_rules(update, forward, site, *derivatives_of(mean_of_winners, 2))
 
 
 def _extreme(largest: bool, x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.array:
-    return run_update(partial(_extreme_function, largest), False, x, indices, values, site)
+    return run_update(
+        partial(_extreme_function, largest), launch.enabled() and x.itemsize <= 4, x, indices, values, site
+    )
 
 
 def scatter(x: mx.array, indices: Arrays, values: mx.array, site: Site, operation: Operation = "set") -> mx.array:

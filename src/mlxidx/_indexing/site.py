@@ -24,6 +24,7 @@ class Site(NamedTuple):
     along: bool = False  # One index array, with the shape of the whole selection, as in `take_along_axis`.
     distinct: bool = False  # It is known that no place is named twice.
     names: tuple[int, ...] = ()  # The axes' numbers in error messages, if they differ.
+    onto_zeros: bool = False  # For a sum: the array is all zeros, and need not be read.
     waited: bool = False  # This call has evaluated the indices, and found them in range.
 
     def lengths(self, x: mx.array, indices: Sequence[mx.array]) -> Shape:
@@ -77,10 +78,10 @@ def settled(x: mx.array, indices: Sequence[mx.array], site: Site) -> Site:
     if indices[0].size == 0:
         return site.unchecked
     if site.mode == "raise" and (mode := _check(x, indices, site)) != "fill":  # Waits.
-        return Site(site.axis, mode, site.along, site.distinct, waited=True)
+        return Site(site.axis, mode, site.along, site.distinct, (), site.onto_zeros, waited=True)
     if site.mode != "fill" and 0 in site.lengths(x, indices):
         raise IndexError(f"cannot index an axis of size 0; the array's shape is {x.shape}")
-    return site.unchecked
+    return site.unchecked if site.mode == "raise" else site
 
 
 def run_checked(

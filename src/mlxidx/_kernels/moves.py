@@ -18,9 +18,6 @@ _DIAGONAL: Final = Kernel("diagonal", "x", "out")
 # Rows worth staging: they fit in threadgroup memory, and are long and many enough to occupy the GPU.
 _STAGED_BYTES: Final = range(4096, 32768 + 1)
 _STAGED_ROWS: Final = 256
-# A table larger than the cache, whose rows are wanted more than once, is read in panels this wide.
-_CACHED_BYTES: Final = 2**25
-_PANEL_BYTES: Final = 256
 # The rows that one team of `claim` covers, and the most teams. Each team reads every index.
 _CLAIM_SPAN: Final = 2**22
 _CLAIM_TEAMS: Final = 8
@@ -50,11 +47,9 @@ def _gather_words(x: mx.array, geometry: Geometry, fill: mx.array, shape: Shape)
     ):
         groups = min(geometry.outer, MAX_GROUPS)
         return _GATHER_STAGED([x, geometry.indices[0], fill], geometry.numbers(), outputs, groups)
-    panels, left_over = divmod(geometry.inner * x.itemsize, _PANEL_BYTES)
-    is_reread = geometry.outer == 1 and x.nbytes > _CACHED_BYTES and 2 * geometry.entries >= geometry.length
     return _GATHER(
         [x, *geometry.pair, fill],
-        geometry.numbers(panels if is_reread and not (left_over or geometry.along) else 1),
+        geometry.numbers(),
         outputs,
         _groups_for_rows(geometry.entries, geometry, x.itemsize),
         PAIR=len(geometry.indices) == 2,

@@ -1,6 +1,6 @@
 """Launches of the kernels that add up: by index, and along a vector."""
 
-from typing import Final
+from typing import Final, NamedTuple
 
 import mlx.core as mx
 
@@ -16,7 +16,7 @@ _TALLY: Final = Kernel("tally", "indices", "table", needs="prefix")
 _SCAN: Final = Kernel("scan", "x ends", "out", needs="prefix")
 
 # Sorting the entries by destination pays for this many elements, in rows at least this long.
-_ORDERED_ELEMENTS: Final = 2**22
+_ORDERED_ELEMENTS: Final = 2**25
 _ORDERED_INNER: Final = 16
 _ORDERED_RUN: Final = 32
 # A group's cache is worth clearing and emptying for this many runs per thread, given enough groups.
@@ -30,6 +30,14 @@ _MOST_SECTIONS: Final = 12
 _TILE: Final = 16 * THREADS
 # MLX 0.32.5 scans a vector with one group, which beats three launches up to about this length.
 LONG_VECTOR: Final = 2**16
+
+
+class KeyRule(NamedTuple):
+    """How the bits of a number become an unsigned key."""
+
+    clear: int  # The bits to flip where the top bit is clear.
+    set: int  # And where it is set.
+    nan_above: int  # A number whose other bits exceed this is NaN, and gets the greatest key.
 
 
 def _sum_type(dtype: mx.Dtype) -> mx.Dtype:
@@ -58,10 +66,10 @@ def _order_by_destination(geometry: Geometry) -> list[mx.array]:
     return [order, alarm]
 
 
-def accumulate(geometry: Geometry, values: mx.array, shape: Shape, largest: bool = False) -> list[mx.array]:
+def accumulate(geometry: Geometry, values: mx.array, shape: Shape, rule: KeyRule | None = None) -> list[mx.array]:
     """A table of `shape` with the sum of the real `values` aimed at each place, and the alarm.
 
-    `values` are 0-d or of the selection's shape. With `largest` they are uint32, and the maximum is kept.
+    `values` are 0-d or of the selection's shape. With a `rule` they are uint32, and their greatest key is kept.
     """
     sum_type = _sum_type(values.dtype)
     ordered = (
@@ -80,7 +88,7 @@ def accumulate(geometry: Geometry, values: mx.array, shape: Shape, largest: bool
     single = values.ndim == 0
     table, alarm = _ACCUMULATE(
         [*geometry.pair, mx.broadcast_to(values, (16,)) if single else values, order],
-        geometry.numbers(single, passes, 1 << copies.bit_length() >> 1),
+        geometry.numbers(single, passes, 1 << copies.bit_length() >> 1, *(rule or (0, 0, 0))),
         [(shape, sum_type), ALARM_OUTPUT],
         groups_for(items, THREADS * passes),
         True,
@@ -88,7 +96,7 @@ def accumulate(geometry: Geometry, values: mx.array, shape: Shape, largest: bool
         Sum=sum_type,
         RUN=run,
         COLUMNS=columns,
-        LARGEST=largest,
+        LARGEST=rule is not None,
         ORDERED=ordered,
         CACHED=not ordered and size < 2**32,
         **geometry.index_template(),

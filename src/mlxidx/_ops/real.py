@@ -6,7 +6,6 @@ from typing import Final
 
 import mlx.core as mx
 
-from mlxidx._base.device import backend
 from mlxidx._base.fusion import fused
 from mlxidx._ops.derivatives import with_derivatives
 
@@ -30,7 +29,7 @@ def hypot_steps(a: mx.array, b: mx.array) -> mx.array:
 
 def exp(x: mx.array) -> mx.array:
     """The exponential. On the CPU the float32 error of MLX 0.32.5 grows with `x`, to 31 epsilons at 80."""
-    if x.dtype == mx.float32 and backend() == "cpu":
+    if mx.default_device().type is mx.cpu and x.dtype == mx.float32:
         return mx.astype(mx.exp(mx.astype(x, mx.float64)), mx.float32)
     return mx.exp(x)
 

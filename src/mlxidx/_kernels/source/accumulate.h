@@ -1,4 +1,5 @@
-// table[block, index, :] += values[block, entry, :], or with LARGEST the maximum. `table` starts as zeros.
+// table[block, index, :] += values[block, entry, :], or with LARGEST the maximum of their keys, by the
+// `KeyRule` in numbers[10:13]. `table` starts as zeros.
 // A thread takes a run of RUN consecutive entries, in COLUMNS columns, and joins neighbours that have the
 // same destination. It takes numbers[8] such runs. If numbers[7] is set, one value serves every element.
 //   ORDERED: entries are taken in the order of `order` (1 + entry, 0 for none), so most neighbours join.
@@ -28,6 +29,12 @@ template <typename Space, bool LARGEST, typename Pointer> FUNCTION void apply(Po
   if (high) Space::add(Space::halves(at) + 1, high);
 }
 
+struct KeyRule { uint32_t clear, set, nan_above; };
+
+FUNCTION uint32_t key_of(uint32_t bits, KeyRule rule) {
+  return (bits & 0x7fffffffu) > rule.nan_above ? ~0u : bits ^ (bits >> 31 ? rule.set : rule.clear);
+}
+
 template <bool LARGEST, typename Sum> FUNCTION Sum joined(Sum a, Sum b) {
   return LARGEST ? (a < b ? b : a) : a + b;
 }
@@ -53,6 +60,7 @@ const ix::Site<Offset> site = ix::read_site<Offset>(numbers);
 const bool single = numbers[7] != 0;
 const uint32_t passes = uint32_t(numbers[8]);
 const uint32_t copies = uint32_t(numbers[9]);
+const ix::KeyRule rule = {uint32_t(numbers[10]), uint32_t(numbers[11]), uint32_t(numbers[12])};
 const Offset runs = (site.count + RUN - 1) / RUN;
 const Offset across = (site.inner + COLUMNS - 1) / COLUMNS;  // A thread's columns are this far apart.
 
@@ -104,6 +112,7 @@ for (uint32_t pass = 0; pass < passes; pass++) {
         RELEASE
       }
       UNROLL for (int c = 0; c < COLUMNS; c++) {
+        if (LARGEST) value[k][c] = Sum(ix::key_of(uint32_t(value[k][c]), rule));
         sum[c] = row == held ? ix::joined<LARGEST>(sum[c], value[k][c]) : value[k][c];
       }
       held = row;

@@ -1,17 +1,12 @@
 // out[block, entry, :] = x[block, index, :], in the widest words that the rows and addresses allow.
-// `fill` holds at least 16 bytes of the fill value. With numbers[7] above 1, `outer` is 1 and the rows are
-// cut into that many panels, taken one after the other, so that a row that is wanted again is still cached.
+// `fill` holds at least 16 bytes of the fill value.
 namespace ix {
 
 template <bool PAIR, typename Word, typename Offset, typename I, typename J>
 FUNCTION void gather_words(
     const DEVICE Word* x, const DEVICE I* first, const DEVICE J* second, const DEVICE Word* fill,
-    DEVICE Word* out, DEVICE uint32_t* alarm, Site<Offset> site, Offset pitch, Offset panels, Offset start,
-    Offset stride) {
-  const Offset total = site.outer * site.count * pitch;
-  const Offset columns = panels == 1 ? pitch : pitch / panels;
-  const Offset x_block = panels == 1 ? site.length * pitch : columns;
-  const Offset out_block = panels == 1 ? site.count * pitch : columns;
+    DEVICE Word* out, DEVICE uint32_t* alarm, Site<Offset> site, Offset columns, Offset start, Offset stride) {
+  const Offset total = site.outer * site.count * columns;
   for (; start < total; start += stride) {
     Place<Offset> place[FLIGHT];
     I major[FLIGHT];
@@ -19,7 +14,7 @@ FUNCTION void gather_words(
     Word word[FLIGHT];
     UNROLL for (int k = 0; k < FLIGHT; k++) {
       const Offset item = lesser<Offset>(start + k * THREADS, total - 1);
-      place[k] = split<Offset>(item, site.outer * panels, site.count, columns);
+      place[k] = split(item, site.outer, site.count, columns);
       const Offset slot = site.along ? item : place[k].row;
       major[k] = first[slot];
       minor[k] = PAIR ? second[slot] : J(0);
@@ -28,10 +23,10 @@ FUNCTION void gather_words(
     UNROLL for (int k = 0; k < FLIGHT; k++) {
       const Offset row = locate<PAIR>(major[k], minor[k], site);
       strayed |= row == site.length;
-      word[k] = *(row == site.length ? fill : x + (place[k].block * x_block + row * pitch + place[k].column));
+      word[k] = *(row == site.length ? fill : x + ((place[k].block * site.length + row) * columns + place[k].column));
     }
     UNROLL for (int k = 0; k < FLIGHT; k++) {
-      if (start + k * THREADS < total) out[place[k].block * out_block + place[k].row * pitch + place[k].column] = word[k];
+      if (start + k * THREADS < total) out[start + k * THREADS] = word[k];
     }
     if (strayed) sound(alarm);
   }
@@ -46,5 +41,5 @@ const uint32_t width = site.along ? uint32_t(sizeof(*x))
                                   : ix::common_width(16 | bytes | ix::address(x) | ix::address(fill));
 WITH_WORD(width, sizeof(*x), ix::gather_words<PAIR>(
     (const DEVICE Word*)x, first, second, (const DEVICE Word*)fill, (DEVICE Word*)out, alarm, site,
-    Offset(bytes / sizeof(Word)), Offset(numbers[7]), Offset(Offset(group) * ix::THREADS * ix::FLIGHT + lane),
+    Offset(bytes / sizeof(Word)), Offset(Offset(group) * ix::THREADS * ix::FLIGHT + lane),
     Offset(Offset(groups) * ix::THREADS * ix::FLIGHT)))
