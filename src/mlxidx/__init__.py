@@ -2,6 +2,8 @@
 
 # ruff: noqa: I001
 # fmt: off
+# First, because it is what explains a missing back end.
+from mlxidx import _base  # noqa: F401
 from mlxidx import fft, linalg
 # Importing these gives the array classes their methods and operators.
 from mlxidx._api import (  # noqa: F401

@@ -1,7 +1,7 @@
 """Python and NumPy data to MLX and back, with every bit kept."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, Final
 
@@ -20,6 +20,9 @@ handle: Final = mx.array.__copy__
 _PYTHON_SCALARS: Final = frozenset({bool, int, float, complex})
 
 _FLOATS_AS_THEY_ARE: Final = hash(mx.float32), hash(mx.float64)  # A hash compares faster than a dtype.
+
+# In a sequence, MLX arrays are stacked on the device to stay lazy and differentiable. NumPy would drop a mask.
+_READ_ONE_BY_ONE: Final = mx.array, np.ma.MaskedArray
 
 INTEGER_RANGE: Final[dict[DType, range]] = {
     dtype: range(np.iinfo(dtypes.TO_NUMPY[dtype]).min, np.iinfo(dtypes.TO_NUMPY[dtype]).max + 1)
@@ -100,7 +103,10 @@ def leaf_types(value: Any) -> set[type]:
         found |= types - nested
         if not nested:
             return found
-        level = list(chain.from_iterable(item for item in level if type(item) in nested))
+        sequences = [item for item in level if type(item) in nested]
+        if range in nested:  # A range costs nothing to make, so it may be far too long to list.
+            device.check_size((max(map(len, sequences)),), mx.int64)
+        level = list(chain.from_iterable(sequences))
     raise ValueError("the sequence is nested deeper than 64 levels")
 
 
@@ -123,6 +129,24 @@ def host_array(value: Any, dtype: DType | None = None) -> NDArray[Any]:
         return np.asarray(value, dtypes.TO_NUMPY[dtype])
 
 
+def _leaves(value: Any) -> Iterator[DType | Scalar]:
+    """The Python numbers in nested sequences, and the dtypes of all else."""
+    if isinstance(value, (list, tuple, range)):
+        for item in value:
+            yield from _leaves(item)
+    else:
+        yield value if type(value) in _PYTHON_SCALARS else as_array(value).dtype
+
+
+def _shared_dtype(value: Any) -> DType:
+    """The dtype of nested sequences of arrays and numbers. No number gets less room than the default dtypes give."""
+    leaves = list(_leaves(value))
+    shared = promotion.result_dtype(*leaves)
+    if shared == mx.uint64 or not {int, float, complex} & set(map(type, leaves)):
+        return shared
+    return promotion.promote(shared, dtypes.default_float()) if shared in dtypes.INEXACT else mx.int64
+
+
 def as_array(value: Any, dtype: DType | None = None) -> mx.array:
     """Anything that users pass for an array, as a plain `mx.array`."""
     if isinstance(value, mx.array):
@@ -131,11 +155,10 @@ def as_array(value: Any, dtype: DType | None = None) -> mx.array:
         return scalar(value, dtype or promotion.scalar_dtype(value))
     if isinstance(value, np.ndarray):
         return from_numpy(value, dtype)
-    if isinstance(value, (list, tuple)) and any(issubclass(kind, mx.array) for kind in leaf_types(value)):
-        # Stacked on the device, so that the result stays lazy and differentiable.
-        parts = [item if type(item) in _PYTHON_SCALARS else as_array(item, dtype) for item in value]
-        shared = dtype or promotion.result_dtype(*parts)
-        if dtype is None and int in map(type, parts) and shared in dtypes.INTEGRAL - {mx.uint64}:
-            shared = mx.int64
-        return mx.stack(common(*parts, dtype=shared))
+    if isinstance(value, (list, tuple)) and any(issubclass(kind, _READ_ONE_BY_ONE) for kind in leaf_types(value)):
+        shared = dtype or _shared_dtype(value)
+        parts = [as_array(item, shared) for item in value]
+        if len(shapes := {part.shape for part in parts}) > 1:
+            raise ValueError(f"the items of a sequence must have one shape, not {sorted(shapes)}")
+        return mx.stack(parts)
     return from_numpy(host_array(value, dtype), dtype)
