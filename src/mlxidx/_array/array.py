@@ -43,6 +43,10 @@ class Array(_Base):
     __array__ = export.as_ndarray  # type: ignore[assignment]
     __buffer__ = export.as_buffer
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        # MLX's constructor would narrow int64 and float64 without a word.
+        raise TypeError("Array cannot be called; make one with asarray")
+
     def __getitem__(self, key: Any, /) -> "Array":
         """Read with any NumPy key. A key without arrays gives a view that writes through."""
         if type(key) is slice and (shape := self.shape):
@@ -118,7 +122,9 @@ def _retag(fresh: Any) -> Array:
 def view_of(base: mx.array, kind: Kind, argument: Any) -> Array:
     """A write-through view of `base`, which must be the user's own object and not a handle on it."""
     if kind is BROADCAST:
+        # The view itself is free, but MLX 0.32.5 crashes in most operations on one that would not fit.
         argument = as_shape(argument)
+        device.check_size(argument, base.dtype)
     with LOCK:
         view = _retag(handle(kind.cut(handle(base), argument)))
         attach(view, base, kind, argument)

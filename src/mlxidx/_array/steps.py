@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
+from mlxidx._base.axes import as_shape
 from mlxidx._base.convert import handle
 from mlxidx._base.dtypes import TO_NUMPY
 from mlxidx._indexing import basic
@@ -34,6 +35,8 @@ def _mirror_select(shadow: NDArray[Any], key: basic.Basic) -> NDArray[Any]:
 
 
 def _cut_bits(x: mx.array, dtype: mx.Dtype) -> mx.array:
+    if x.ndim:  # MLX 0.32.5 lets the new length overflow.
+        as_shape(x.shape[-1] * x.itemsize // dtype.size)
     # MLX 0.32.5 misreads a reversed or broadcast array when the item size changes.
     return mx.view(x if x.itemsize == dtype.size else mx.contiguous(x), dtype)
 
