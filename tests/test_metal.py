@@ -8,7 +8,7 @@ from pathlib import Path
 
 import mlx.core as mx
 import pytest
-from metal_host.compiler import sanitizer_environment
+from metal_host.compiler import CLANG, sanitizer_environment
 
 TESTS = Path(__file__).parent
 SOURCES = TESTS.parent / "src" / "mlxidx" / "_kernels" / "source"
@@ -64,7 +64,7 @@ def test_the_self_check_launches_every_kernel():
 # Each row is a kernel file, a sound piece of it, that piece with a fault, and what must be reported.
 FAULTS = [
     ("gather", "total - 1);", "total);", "heap-buffer-overflow"),
-    ("gather", "| ix::address(x) ", "", "misaligned address"),
+    ("gather", " | ix::address(x)", "", "misaligned address"),
     ("gather_staged", "staged[2048]", "staged[255]", "global-buffer-overflow"),
     ("gather_staged", "staged[2048]", "staged[2049]", "more than 32 KB"),
     ("compact", "ix::barrier();", "", "overflow|DIFFERS"),
@@ -83,21 +83,36 @@ FAULTS = [
     ),
 ]
 
+# The line of the self-check that launches each of those kernels.
+REACHED_BY = {
+    "gather": "take rows",
+    "gather_staged": "take columns",
+    "compact": "mask",
+    "count": "mask",
+    "accumulate": "add int64",
+    "diagonal": "diag",
+}
+CAUGHT_BY_CLANG = {"address space", "cannot initialize", "no matching function"}
+
 PLANT = """
 import pathlib, sys
 from metal_host import simulation
 simulation.install()
-name, sound, faulty = sys.argv[1:]
+name, sound, faulty, wanted = sys.argv[1:]
 read = pathlib.Path.read_text
 pathlib.Path.read_text = lambda path: read(path).replace(sound, faulty) if path.name == name + ".h" else read(path)
-from mlxidx.__main__ import main
-sys.exit(main())
+from mlxidx import __main__ as self_check
+every = self_check.checks
+self_check.checks = lambda: (check for check in every() if check[0] == wanted)
+sys.exit(self_check.main())
 """
 
 
 @pytest.mark.parametrize(("name", "sound", "faulty", "report"), FAULTS, ids=[fault[3] for fault in FAULTS])
 def test_a_planted_fault_is_caught(name, sound, faulty, report):
+    if report in CAUGHT_BY_CLANG and not CLANG:
+        pytest.skip("clang-19 is not installed, so address spaces and Metal's library go unchecked")
     assert sound in (SOURCES / f"{name}.h").read_text()
-    code, output = run("-c", PLANT, name, sound, faulty)
+    code, output = run("-c", PLANT, name, sound, faulty, REACHED_BY[name])
     assert code != 0
     assert re.search(report, output), output

@@ -59,10 +59,6 @@ jobs:
         run: |
           sudo apt-get update
           sudo apt-get install --yes g++ clang-19
-      - name: Install mlxidx
-        env:
-          EXTRAS: ${{ runner.os == 'Linux' && 'cpu,test,lint' || 'test,lint' }}
-        run: python -m pip install --editable ".[$EXTRAS]"
 
       - run: make lint
       - run: make test

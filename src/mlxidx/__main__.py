@@ -37,7 +37,9 @@ def checks() -> Iterator[_Check]:
 
     yield "diag", lambda: xp.diag(f, 2), np.diag(few, 2)
     yield "take", lambda: xp.take(x[1:], i), words[1:][index]
-    yield "take rows", lambda: t[columns % 300], table[columns % 300]
+    yield "take wide rows", lambda: t[i[:99]], table[index[:99]]
+    # This slice starts 8 bytes into its buffer, so words of 16 would be misaligned.
+    yield "take rows", lambda: x[1:60_001].reshape(600, 100)[i[:299]], words[1:60_001].reshape(600, 100)[index[:299]]
     yield "take columns", lambda: t[:, columns], table[:, columns]
     yield "take pairs", lambda: t[i, i], table[index, index]
     yield "put", lambda: f.at[i].set(x), _updated(None, few, index, words)

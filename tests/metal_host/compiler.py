@@ -4,6 +4,7 @@ import ctypes
 import hashlib
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from functools import cache
@@ -11,7 +12,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 CACHE = HERE.parents[1] / "build" / "metal-host"
-CLANG = "clang++-19"
+CLANG = shutil.which("clang++-19")  # Without it the source is only run; test_metal.py reports that as a skip.
 
 CHECKS = [
     ["-xc++", "-std=c++14", "-Werror=c++17-extensions"],
@@ -61,7 +62,7 @@ def check(source):
     """Raise Rejected for a mistake in address spaces, or for anything that Metal lacks."""
     if found := MISSING_IN_METAL.search(re.sub(r"//[\x00-\x09\x0b-\x7f]*", "", source)):
         raise Rejected(f"Metal has no {found[0]!r}")
-    for flags in CHECKS:
+    for flags in CHECKS if CLANG else []:
         _compile([CLANG, *flags, "-fsyntax-only", "-include", HERE / "metal_types.h"], _as_cpp(source))
 
 
@@ -87,7 +88,7 @@ def build(name, source):
     # In an unnamed namespace the threadgroup arrays are local to the file, so ASan guards them too.
     program = f"namespace {{\n{_as_cpp(source)}\n}}\n{_entry_point(name, source)}"
     tools = "".join(path.read_text() for path in sorted([*HERE.glob("*.h"), Path(__file__)]))
-    library = CACHE / f"{hashlib.sha256((program + tools).encode()).hexdigest()[:32]}.so"
+    library = CACHE / f"{hashlib.sha256((program + tools + str(CLANG)).encode()).hexdigest()[:32]}.so"
     if not library.exists():
         check(source)
         CACHE.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,37 @@
+# Each target first sets up what it needs, in a virtual environment of its own.
+PYTHON ?= python3
+# MLX's back end on Linux: cpu, cuda12 or cuda13. On macOS each of them gives Metal.
+BACKEND ?= cpu
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint conformance consumers benchmark
+
+demo: $(VENV)/.has-$(BACKEND)
+	$(BIN)/python -m mlxidx
+
+test: $(VENV)/.has-test $(VENV)/.has-ecosystem
+	$(BIN)/python -m pytest -q -rs -n auto --maxprocesses 4 $(ARGS)
+
+lint: $(VENV)/.has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+conformance: $(VENV)/.has-test
+	$(BIN)/python -m conformance.standard $(ARGS)
+
+# The pinned SciPy and scikit-learn need Python 3.12.
+consumers: $(VENV)/.has-test $(VENV)/.has-consumers
+	$(BIN)/python -m conformance.consumers $(ARGS)
+
+benchmark: $(VENV)/.has-benchmark
+	$(BIN)/python -m benchmarks.indexing $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$(BACKEND),$*]"
+	touch $@
