@@ -99,9 +99,9 @@ import pathlib, sys
 from metal_host import simulation
 simulation.install()
 name, sound, faulty, wanted = sys.argv[1:]
+from mlxidx import __main__ as self_check
 read = pathlib.Path.read_text
 pathlib.Path.read_text = lambda path: read(path).replace(sound, faulty) if path.name == name + ".h" else read(path)
-from mlxidx import __main__ as self_check
 every = self_check.checks
 self_check.checks = lambda: (check for check in every() if check[0] == wanted)
 sys.exit(self_check.main())

@@ -10,6 +10,8 @@ from metal_host.compiler import Rejected, build
 
 WORDS = {1: mx.uint8, 2: mx.uint16, 4: mx.uint32, 8: mx.uint64}
 RUBBISH = 0xA5
+# Metal's buffers start on a 16-byte boundary; those of the CPU back end start after a header.
+FRESH_ADDRESS = np.asarray(mx.array([0] * 16)).ctypes.data
 
 _real_metal_kernel = mx.fast.metal_kernel
 launched = set()  # The names of the kernels that have run.
@@ -29,7 +31,7 @@ def generate(kernel, inputs, options):
 def _bound(x):
     """The bytes that Metal would bind, and their offset from a 16-byte boundary. A slice is not copied."""
     values = np.asarray(mx.view(x, WORDS[x.itemsize]))
-    return np.ascontiguousarray(values), values.ctypes.data % 16 if values.flags.c_contiguous else 0
+    return np.ascontiguousarray(values), (values.ctypes.data - FRESH_ADDRESS) % 16 if values.flags.c_contiguous else 0
 
 
 def _is_placeholder(inputs):
