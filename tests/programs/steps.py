@@ -25,7 +25,7 @@ def by_kinds(table):
 
 UNARY = by_kinds(
     {
-        "iufc": "negative positive square conj isnan isinf isfinite round real",
+        "iufc": "negative positive square conj isnan isinf isfinite round",
         "iuf": "abs sign ceil floor trunc",
         "biu": "bitwise_invert",
         "b": "logical_not",
@@ -98,7 +98,7 @@ def view(m):
     )
     if name == "diagonal":
         m.run(name, lambda space, x, **kwargs: space.linalg.diagonal(x, **kwargs), x, view=True, **kwargs)
-    elif name in ("real", "imag"):
+    elif name in ("real", "imag") and m.chance(0.5):
         m.run(f".{name}", lambda _, x: getattr(x, name), x, view=True)
     elif shape or name != "flip":  # NumPy flips a 0-d array into a scalar.
         m.call(name, x, *args, view=True, **kwargs)
@@ -221,8 +221,10 @@ def reduce(m):
 def along_an_axis(m):
     table = {"iuf": "sort argsort argmax argmin", "iufc": "cumulative_sum diff", "iu": "cumulative_prod"}
     name, kinds = m.choice(by_kinds(table))
-    x = m.array(kinds, tame="fc" if name in ("cumulative_sum", "diff") else "", ndim=1)
-    m.call(name, x, axis=m.axis(x), **({"descending": m.chance(0.3)} if name == "argsort" else {}))
+    # The standard leaves open where a descending sort puts NaN.
+    options = {"descending": True} if name.endswith("sort") and m.chance(0.3) else {}
+    x = m.array(kinds, tame="fc" if options or name in ("cumulative_sum", "diff") else "", ndim=1)
+    m.call(name, x, axis=m.axis(x), **options)
 
 
 @step(5)
