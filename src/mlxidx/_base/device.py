@@ -83,7 +83,8 @@ def routed(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         if isinstance(argument, mx.array) and argument.dtype == mx.float64:
             return on_cpu(function, *args, **kwargs)
     try:
-        return function(*args, **kwargs)
+        with LOCK:  # Or another thread's CPU work could change the stream under a plan made for the GPU.
+            return function(*args, **kwargs)
     except ValueError as error:
         if "float64 is not supported on the GPU" not in str(error):
             raise
