@@ -39,6 +39,8 @@ SOURCES = {
     "row-major": lambda a: a,
     "column-major": np.asfortranarray,
     "strided": lambda a: a[::-1, ::2],
+    "one row, reversed": lambda a: a[:1][::-1],
+    "one element, reversed": lambda a: a[:1, :1][::-1, ::-1],
     "broadcast": lambda a: np.broadcast_to(a[:, :1], (2, 3, 5)),
     "big-endian": lambda a: a.byteswap().view(a.dtype.newbyteorder(">")),
     "unaligned and read-only": unaligned,

@@ -65,8 +65,10 @@ def from_numpy(values: NDArray[Any], dtype: DType | None = None) -> mx.array:
         return cast(from_numpy(values.view(np.uint16)).view(mx.bfloat16), dtype or mx.bfloat16)
     target = dtypes.native(dtype or dtypes.as_dtype(values.dtype))
     device.check_size(values.shape, target)
-    # Without the explicit dtype, MLX 0.32.5 narrows float64.
-    return mx.array(np.require(values, dtypes.TO_NUMPY[target], ["C", "A", "E"]), dtype=target)
+    dense = np.require(values, dtypes.TO_NUMPY[target], ["C", "A", "E"])
+    # MLX 0.32.5 refuses a negative stride even on an axis of length 1, so the strides are made anew.
+    # Without the explicit dtype it narrows float64.
+    return mx.array(dense.ravel().reshape(dense.shape), dtype=target)
 
 
 def scalar(value: Scalar, dtype: DType) -> mx.array:
