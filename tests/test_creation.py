@@ -101,9 +101,10 @@ def test_linspace_takes_complex_and_array_ends():
     assert_equal(xp.linspace(0, xp.asarray(ends), 4), np.linspace(0, ends, 4))
 
 
-def test_linspace_between_float32_arrays_has_numpys_bits(rng):
+def test_linspace_between_float32_ends_has_numpys_bits(rng):
     start, stop = rng.random((2, 50), dtype=np.float32)
     assert_equal(xp.linspace(xp.asarray(start), xp.asarray(stop), 11), np.linspace(start, stop, 11))
+    assert_equal(xp.linspace(start[0], stop[0], 99), np.linspace(start[0], stop[0], 99))
 
 
 def test_linspace_survives_a_distance_that_overflows():

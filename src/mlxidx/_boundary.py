@@ -4,6 +4,7 @@ A function under `@public` is written for plain `mx.array`. Its annotations say 
 
 - `mx.array`: anything array-like arrives as a plain handle, with MLX's own operators.
 - `Operand`: the same, but Python and NumPy scalars arrive as Python scalars.
+- `Operand | np.float32`: the same, but a NumPy float32 arrives as an array, so its precision is known.
 - `Sequence[mx.array]`: a list of plain handles.
 - `Array`: an MLX array arrives as the user's own object, to be viewed or returned as it is.
 - `Target`: the same, for a function that writes to it. Nothing else is accepted.
@@ -69,6 +70,7 @@ def _optional(read: _Reader) -> _Reader:
 _READERS: Final[dict[Any, _Reader]] = {
     mx.array: _read_array,
     Operand: _read_operand,
+    Operand | np.float32: lambda value: as_array(value) if isinstance(value, np.float32) else _read_operand(value),
     Sequence[mx.array]: lambda values: [_read_array(value) for value in values],
     Array: _read_object,
     Target: _read_target,

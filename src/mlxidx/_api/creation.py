@@ -53,8 +53,8 @@ def arange(
 
 @public
 def linspace(
-    start: Operand,
-    stop: Operand,
+    start: Operand | np.float32,
+    stop: Operand | np.float32,
     /,
     num: int,
     *,
@@ -64,8 +64,9 @@ def linspace(
 ) -> mx.array:
     """`num` evenly spaced values. The ends may be arrays; the new axis comes first.
 
-    They are computed in float64, but float32 values between float32 arrays are rounded as NumPy rounds them.
+    They are computed in float64, but float32 values between float32 ends are rounded as NumPy rounds them.
     """
+    assert not isinstance(start, np.generic) and not isinstance(stop, np.generic)
     (num,) = as_shape(operator.index(num))
     natural = promotion.floating(promotion.result_dtype(start, stop))
     target = native(dtype or natural)
