@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Final, NamedTuple
 from xml.etree import ElementTree
@@ -23,19 +23,26 @@ class Result(NamedTuple):
     message: str
 
 
+def cases(junit: Path) -> Iterator[tuple[str, str, str, str]]:
+    """The class, name, outcome and message of each test in `junit`. The outcome may also be "xfailed"."""
+    for case in ElementTree.parse(junit).iter("testcase"):
+        outcome, message = "passed", ""
+        for child in case:
+            if child.tag in _BY_TAG:
+                outcome = "xfailed" if child.get("type") == "pytest.xfail" else _BY_TAG[child.tag]
+                message = child.get("message", "")
+        yield case.get("classname", ""), case.attrib["name"], outcome, message
+
+
 def read(junit: Path, wrong_tests: Path = WRONG_TESTS) -> list[Result]:
     """The results in `junit`. A failure counts as the test's own fault only if `wrong_tests` foretells its text."""
     excuses = {entry["test"]: entry["failure"] for entry in tomllib.loads(wrong_tests.read_text()).get("wrong", [])}
     results = []
-    for case in ElementTree.parse(junit).iter("testcase"):
-        test = case.attrib["name"]
+    for group, test, outcome, message in cases(junit):
         # A file that cannot be collected has no class, and is itself the name.
-        module = re.search(r"\.test_(\w+)", case.get("classname") or test)
+        module = re.search(r"\.test_(\w+)", group or test)
         chapter = module[1] if module else "collection"
-        outcome, message = "passed", ""
-        for child in case:
-            if child.tag in _BY_TAG:
-                outcome, message = _BY_TAG[child.tag], child.get("message", "")
+        outcome = "skipped" if outcome == "xfailed" else outcome
         excuse = excuses.get(f"test_{chapter}.py::{test}")
         if outcome == "failed" and excuse and re.search(excuse, message):
             outcome = "wrong test"
@@ -48,13 +55,18 @@ def faults(results: Sequence[Result]) -> list[Result]:
     return [result for result in results if result.outcome in ("failed", "error")]
 
 
+def aligned(rows: Sequence[Sequence[object]]) -> list[str]:
+    """The lines of a table with names in its first column and figures in the others."""
+    width = max(len(str(row[0])) for row in rows)
+    return [f"{name:<{width}}" + "".join(f"{cell:>12}" for cell in cells) for name, *cells in rows]
+
+
 def _table(results: Sequence[Result]) -> list[str]:
     counts = Counter((chapter, result.outcome) for result in results for chapter in (result.chapter, "total"))
     chapters = [*sorted({result.chapter for result in results}), "total"]
     rows: list[tuple[object, ...]] = [("chapter", *OUTCOMES)]
     rows += [(chapter.replace("_", " "), *(counts[chapter, outcome] for outcome in OUTCOMES)) for chapter in chapters]
-    width = max(len(str(row[0])) for row in rows)
-    return [f"{name:<{width}}" + "".join(f"{cell:>12}" for cell in cells) for name, *cells in rows]
+    return aligned(rows)
 
 
 def summary(results: Sequence[Result]) -> str:

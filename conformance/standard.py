@@ -13,9 +13,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-import pytest
-
-from conformance import checkout, results
+from conformance import checkout, child, results
 
 
 def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
@@ -31,10 +29,7 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
 
 def _environment(namespace: str, scratch: Path) -> dict[str, str]:
     # The suite's own variables can drop dtypes or choose an older standard.
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(("ARRAY_API_TESTS_", "PYTEST_"))}
-    if "PYTHONPATH" in kept:  # The suite runs in another directory.
-        kept["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, kept["PYTHONPATH"].split(os.pathsep)))
-    return kept | {
+    return child.environment("ARRAY_API_TESTS_") | {
         "ARRAY_API_TESTS_MODULE": namespace,
         "PYTHONDONTWRITEBYTECODE": "1",
         # The suite asks `git describe --dirty` for its version, which rewrites the index.
@@ -46,12 +41,10 @@ def _environment(namespace: str, scratch: Path) -> dict[str, str]:
 
 def _command(options: argparse.Namespace, root: Path, junit: Path) -> list[str]:
     return [
-        *(sys.executable, "-m", "pytest"),
+        *child.pytest_command(root, junit),
         *(str(root / "array_api_tests" / test) for test in options.tests or [""]),
-        *("-k", options.k, "-q", "-rN", "--tb=short", "--disable-warnings", "-p", "no:cacheprovider"),
+        *("-k", options.k),
         *(["-n", str(options.workers)] if options.workers > 1 else []),
-        f"--rootdir={root}",
-        f"--junitxml={junit}",
         f"--max-examples={options.examples}",
         f"--hypothesis-seed={options.seed}",
         "--disable-deadline",
@@ -81,7 +74,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         found = results.read(junit) if junit.is_file() else []
     if found:
         print(f"\n{title}\n{results.summary(found)}")
-    if not found or run.returncode not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+    if not found or run.returncode not in child.FINISHED:
         print(f"The suite did not run to its end: pytest's exit status was {run.returncode}.", file=sys.stderr)
         return 2
     return 1 if results.faults(found) else 0
