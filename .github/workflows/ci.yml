@@ -63,5 +63,8 @@ jobs:
       - run: make lint
       - run: make test
       - run: make conformance
+      - name: Run a part of SciPy's, scikit-learn's and array-api-extra's suites
+        if: matrix.python != '3.11'
+        run: make consumers ARGS=--quick
       - run: make demo
         if: runner.os == 'macOS'

@@ -1,0 +1,1 @@
+"""The test suites that SciPy, scikit-learn and array-api-extra install, run on mlxidx."""
