@@ -96,6 +96,28 @@ def test_many_threads_may_try_one_lazy_array(pool):
         assert int(x[-1]) == size * 2000
 
 
+def test_the_main_thread_may_evaluate_an_array_while_others_try_it(pool):
+    start = threading.Barrier(3)
+
+    def attempt(x):
+        start.wait()
+        for use in [np.asarray, xp.negative] * 3:
+            try:
+                use(x)
+            except RuntimeError as error:
+                assert "still lazy" in str(error)
+
+    for _ in range(500):
+        x = xp.ones(1000)
+        for _ in range(30):
+            x = x + 1
+        futures = [pool.submit(attempt, x) for _ in range(2)]
+        start.wait()
+        assert_equal(x, np.full(1000, 31, "float32"))
+        for future in futures:
+            future.result()
+
+
 def test_results_outlive_the_thread_that_made_them():
     results = []
 

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, Final
 import mlx.core as mx
 
 from mlxidx._array import export, views
-from mlxidx._array.pending import MAIN_THREAD, note_write
+from mlxidx._array.pending import note_write
 from mlxidx._array.steps import BROADCAST, SELECT, Kind
 from mlxidx._array.views import attach
 from mlxidx._base import device
 from mlxidx._base.axes import Shape, as_shape
 from mlxidx._base.convert import as_array, handle, scalar
 from mlxidx._base.device import LOCK, MAX_BYTES, routed
-from mlxidx._base.tracing import schedule
+from mlxidx._base.tracing import MAIN_THREAD, schedule
 from mlxidx._indexing import access, few
 from mlxidx._indexing.basic import mlx_get, mlx_set, select, selected_shape
 from mlxidx._indexing.key import make_plan

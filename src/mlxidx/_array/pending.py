@@ -1,17 +1,12 @@
 """Giving an array a new value, without letting a loop of lazy writes pile up."""
 
-import threading
 import weakref
 from typing import Final, TypeAlias
 
 import mlx.core as mx
 
-from mlxidx._base.tracing import schedule
+from mlxidx._base.tracing import on_main_thread, schedule
 from mlxidx._indexing.basic import mlx_set
-
-# MLX evaluates a lazy array only on the thread that built it. Any other thread than this one therefore
-# starts its results at once, after which every thread can read them.
-MAIN_THREAD: Final = threading.main_thread().ident
 
 # An array, a new value of its shape and dtype, and whether that keeps earlier ones alive until it is evaluated.
 Update: TypeAlias = tuple[mx.array, mx.array, bool]
@@ -21,11 +16,6 @@ _WRITES_PER_FLUSH: Final = 256
 # Only the main thread uses these two.
 _written: dict[int, weakref.ref[mx.array]] = {}
 _writes = 0
-
-
-def on_main_thread() -> bool:
-    """Whether results may stay lazy here."""
-    return threading.get_ident() == MAIN_THREAD
 
 
 def overwrite(updates: list[Update]) -> None:

@@ -9,10 +9,11 @@ from weakref import getweakrefcount, getweakrefs, ref
 
 import mlx.core as mx
 
-from mlxidx._array.pending import Update, on_main_thread, overwrite
+from mlxidx._array.pending import Update, overwrite
 from mlxidx._array.steps import SELECT, Kind, Step, follow, numpy_would_share, simplified, slab
 from mlxidx._base.convert import handle
 from mlxidx._base.device import LOCK
+from mlxidx._base.tracing import on_main_thread
 from mlxidx._indexing.basic import Basic, replace
 
 # The last step and the path before it, so that a view of a view takes constant time to make.

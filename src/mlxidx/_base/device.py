@@ -47,7 +47,7 @@ def check_device(device: object) -> None:
 
 # In MLX 0.32.5 `mx.stream` changes the default device of the whole process. Two threads that overlap
 # in it would end each other's CPU work early and could leave the default on the CPU for good.
-# Writes and the tables of views take the same lock: each nests in the other, so two locks could deadlock.
+# Evaluation, writes and the tables of views take the same lock: they nest, so several locks could deadlock.
 LOCK: Final = threading.RLock()
 
 

@@ -7,10 +7,23 @@ from typing import Final
 
 import mlx.core as mx
 
+from mlxidx._base.device import LOCK
+
+# MLX evaluates a lazy array only on the thread that built it. Any other thread than this one therefore
+# starts its results at once, after which every thread can read them.
+MAIN_THREAD: Final = threading.main_thread().ident
+
+
+def on_main_thread() -> bool:
+    """Whether results may stay lazy here."""
+    return threading.get_ident() == MAIN_THREAD
+
 
 def _run(evaluate: Callable[..., None], arrays: tuple[mx.array, ...]) -> bool:
     try:
-        evaluate(*arrays)
+        # MLX 0.32.5 crashes if two threads walk one lazy graph at once, even when one is about to be refused.
+        with LOCK:
+            evaluate(*arrays)
     except ValueError as error:
         # MLX 0.32.5 has no tracer flag in Python; these messages are the only signal.
         if "transformation" not in str(error):
@@ -28,6 +41,9 @@ def _run(evaluate: Callable[..., None], arrays: tuple[mx.array, ...]) -> bool:
 
 def can_read(*arrays: mx.array) -> bool:
     """Evaluate `arrays`; return False if `mx.compile` or `mx.vmap` is tracing one of them."""
+    if not on_main_thread() and schedule(*arrays):
+        mx.eval(*arrays)  # Waits. Nothing is left to walk, so the other workers need not wait too.
+        return True
     return _run(mx.eval, arrays)  # Waits.
 
 
