@@ -105,6 +105,12 @@ def test_parts_and_bits_are_views(view):
     assert_equal(our_view, their_view)
 
 
+def test_many_rows_are_written_through_a_reversed_axis_of_length_one():
+    theirs, ours = np.zeros((2, 3, 9000), "float32"), xp.zeros((2, 3, 9000))
+    theirs[::-1][:1][:, [0, 2]] = ours[::-1][:1][:, [0, 2]] = np.ones((2, 9000), "float32")
+    assert_equal(ours, theirs)
+
+
 OVERLAPS = {
     "shift right": lambda x: write(x, np.s_[1:], x[:-1]),
     "shift left": lambda x: write(x, np.s_[:-1], x[1:]),

@@ -12,7 +12,7 @@ import mlx.core as mx
 import numpy as np
 from numpy.typing import NDArray
 
-from mlxidx._base.convert import to_numpy
+from mlxidx._base.convert import from_numpy, to_numpy
 from mlxidx._base.device import backend
 from mlxidx._base.tracing import can_read
 from mlxidx._indexing.few import SMALL
@@ -47,6 +47,6 @@ def assign(x: mx.array, index: mx.array, values: mx.array, site: Site) -> mx.arr
     """A copy of `x` with `values` in the selection. NumPy writes in order, so the last entry wins."""
     if (source := _dense_words(x, values)) is None:
         return None
-    result = mx.array(source)
+    result = from_numpy(source)
     np.asarray(result)[(slice(None),) * site.axis + (to_numpy(index),)] = to_numpy(words(values))
     return mx.view(result, x.dtype)
