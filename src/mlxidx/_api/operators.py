@@ -14,6 +14,7 @@ from mlxidx._array.array import Array
 from mlxidx._array.complex128 import Complex128Array
 from mlxidx._base.convert import handle
 from mlxidx._base.device import routed
+from mlxidx._base.dtypes import code
 from mlxidx._base.promotion import require_same_kind
 
 _Binary: TypeAlias = Callable[[Any, Any], Any]
@@ -86,7 +87,7 @@ def _in_place(forward: _Binary) -> _Binary:
             return result
         if result.shape != self.shape:
             raise ValueError(f"cannot store a result of shape {result.shape} in an array of shape {self.shape}")
-        if hash(result.dtype) != hash(self.dtype):
+        if code(result.dtype) != code(self.dtype):
             require_same_kind(result.dtype, self.dtype)
             result = asarray(result, dtype=self.dtype)
         if isinstance(self, Array):

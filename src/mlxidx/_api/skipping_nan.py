@@ -27,8 +27,7 @@ def _count(x: Array, axis: Any, keepdims: bool) -> Array:
 def _floating(a: Any, dtype: Any) -> tuple[Array, dtypes.DType]:
     """`a` in a dtype fine enough to accumulate in, and the dtype of its mean."""
     x = asarray(a, dtype=dtype)
-    result = promotion.floating(x.dtype)
-    return asarray(x, dtype=promotion.promote(result, dtypes.BY_NAME["float32"])), result
+    return asarray(x, dtype=promotion.accumulating(x.dtype)), promotion.floating(x.dtype)
 
 
 def _sum(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Array:

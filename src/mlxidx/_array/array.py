@@ -17,6 +17,7 @@ from mlxidx._base import device
 from mlxidx._base.axes import Shape, as_shape
 from mlxidx._base.convert import as_array, handle, scalar
 from mlxidx._base.device import LOCK, MAX_BYTES, routed
+from mlxidx._base.dtypes import code
 from mlxidx._base.tracing import MAIN_THREAD, schedule
 from mlxidx._indexing import access, few
 from mlxidx._indexing.basic import mlx_get, mlx_set, select, selected_shape
@@ -26,9 +27,6 @@ if TYPE_CHECKING:
     from mlxidx._array.installed import Installed as _Base
 else:
     _Base = mx.array
-
-# The hash of the dtype that the short cuts must leave to `routed`; a hash compares faster than a dtype.
-_CPU_ONLY: Final = hash(mx.float64) if device.GPU else None
 
 _acquire: Final = LOCK.acquire
 _release: Final = LOCK.release
@@ -72,7 +70,7 @@ class Array(_Base):
             if (
                 type(value) in (int, float)
                 and _is_within(key, self.shape)
-                and hash(dtype := self.dtype) != _CPU_ONLY
+                and code(dtype := self.dtype) not in device.CPU_ONLY
                 and get_ident() == MAIN_THREAD
                 and views.is_alone(self)
             ):

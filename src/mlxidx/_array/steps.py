@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from mlxidx._base.axes import as_shape
-from mlxidx._base.convert import handle
+from mlxidx._base.convert import from_parts, handle
 from mlxidx._base.dtypes import TO_NUMPY
 from mlxidx._indexing import basic
 from mlxidx._indexing.diagonal import diagonal
@@ -44,7 +44,7 @@ def _cut_bits(x: mx.array, dtype: mx.Dtype) -> mx.array:
 def _paste_part(x: mx.array, part: int, new: mx.array) -> mx.array:
     parts = [mx.real(x), mx.imag(x)]
     parts[part] = new
-    return mx.view(mx.stack(parts, axis=-1), mx.complex64)[..., 0]
+    return from_parts(*parts)
 
 
 # The argument is a normalised basic key.

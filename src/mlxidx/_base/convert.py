@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlxidx._base import device, dtypes, promotion
-from mlxidx._base.dtypes import DType
+from mlxidx._base.dtypes import DType, code
 from mlxidx._base.promotion import Scalar
 from mlxidx._base.tracing import require_values
 
@@ -19,7 +19,8 @@ handle: Final = mx.array.__copy__
 
 _PYTHON_SCALARS: Final = frozenset({bool, int, float, complex})
 
-_FLOATS_AS_THEY_ARE: Final = hash(mx.float32), hash(mx.float64)  # A hash compares faster than a dtype.
+_FLOATS_AS_THEY_ARE: Final = dtypes.codes({mx.float32, mx.float64})
+_HALF_PRECISION: Final = dtypes.codes({mx.float16, mx.bfloat16})
 
 # In a sequence, MLX arrays are stacked on the device to stay lazy and differentiable. NumPy would drop a mask.
 _READ_ONE_BY_ONE: Final = mx.array, np.ma.MaskedArray
@@ -42,6 +43,22 @@ def cast(x: mx.array, dtype: DType) -> mx.array:
         warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=2)
         x = mx.real(x)
     return mx.astype(x, target)
+
+
+def widened(x: mx.array) -> mx.array:
+    """`x` with float32 in place of a 16-bit float, which is too coarse to compute in."""
+    return mx.astype(x, mx.float32) if code(x.dtype) in _HALF_PRECISION else x
+
+
+def from_parts(real: mx.array, imag: mx.array) -> mx.array:
+    """complex64 from two float32 arrays of one shape, bit for bit and without a derivative."""
+    return from_pairs(mx.stack([real, imag], axis=-1))
+
+
+def from_pairs(pairs: mx.array) -> mx.array:
+    """complex64 from float32 parts along a last axis of length 2."""
+    # `a + 1j * b` would turn an infinite part into NaN and lose the sign of a zero.
+    return mx.squeeze(mx.view(pairs, mx.complex64), -1)
 
 
 def to_numpy(x: mx.array, purpose: str = "conversion to NumPy") -> NDArray[Any]:
@@ -75,7 +92,7 @@ def scalar(value: Scalar, dtype: DType) -> mx.array:
     """A 0-d array of `dtype`. Raises OverflowError for an integer that does not fit."""
     target = dtypes.native(dtype)
     if type(value) is float:
-        if hash(target) in _FLOATS_AS_THEY_ARE:
+        if code(target) in _FLOATS_AS_THEY_ARE:
             return mx.array(value, target)
     elif type(value) is int and target in dtypes.INTEGRAL:
         allowed = INTEGER_RANGE[target]

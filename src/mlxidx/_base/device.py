@@ -11,7 +11,7 @@ import mlx.core as mx
 
 from mlxidx._base import dtypes
 from mlxidx._base.axes import Shape, as_shape
-from mlxidx._base.dtypes import DType
+from mlxidx._base.dtypes import DType, code
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -19,6 +19,9 @@ R = TypeVar("R")
 Backend: TypeAlias = Literal["metal", "cuda", "cpu"]
 
 GPU: Final[Backend | None] = "metal" if mx.metal.is_available() else "cuda" if mx.cuda.is_available() else None
+
+# The codes of the dtypes that a short cut must leave to `routed`.
+CPU_ONLY: Final = dtypes.codes({mx.float64} if GPU else ())
 
 
 class Device:
@@ -80,7 +83,7 @@ def routed(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     if not GPU:
         return function(*args, **kwargs)
     for argument in args:
-        if isinstance(argument, mx.array) and argument.dtype == mx.float64:
+        if isinstance(argument, mx.array) and code(argument.dtype) in CPU_ONLY:
             return on_cpu(function, *args, **kwargs)
     try:
         with LOCK:  # Or another thread's CPU work could change the stream under a plan made for the GPU.

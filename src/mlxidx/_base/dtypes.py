@@ -1,5 +1,6 @@
 """The dtypes, their kinds, their NumPy counterparts and the default float dtype."""
 
+from collections.abc import Iterable
 from typing import Any, Final, TypeAlias
 
 import mlx.core as mx
@@ -37,6 +38,15 @@ NUMERIC: Final = INTEGRAL | INEXACT
 ALL: Final = NUMERIC | {mx.bool_}
 
 UNSIGNED_OF_SIZE: Final = {1: mx.uint8, 2: mx.uint16, 4: mx.uint32, 8: mx.uint64}
+
+
+# Comparing two dtypes runs Python code (see `dtype_repair`), so the short paths compare their codes.
+code: Final = hash
+
+
+def codes(members: Iterable[DType]) -> frozenset[int]:
+    """The `code` of each dtype."""
+    return frozenset(map(code, members))
 
 
 def name_of(dtype: DType) -> str:

@@ -67,6 +67,11 @@ def floating(dtype: DType) -> DType:
     return dtype if dtype in dtypes.INEXACT else dtypes.default_float()
 
 
+def accumulating(dtype: DType) -> DType:
+    """`floating`, but at least float32, which is fine enough to sum and count in."""
+    return promote(floating(dtype), mx.float32)
+
+
 def require_same_kind(source: DType, target: DType) -> None:
     """Refuse a result that an update of a `target` array could only store by changing its kind."""
     if source != target and not np.can_cast(dtypes.TO_NUMPY[source], dtypes.TO_NUMPY[target], "same_kind"):

@@ -10,6 +10,7 @@ import mlx.core as mx
 
 from mlxidx._base import device, dtypes
 from mlxidx._base.convert import handle
+from mlxidx._base.dtypes import code
 from mlxidx._base.tracing import may_be_traced
 from mlxidx._indexing.basic import mlx_set
 from mlxidx._indexing.bounds import plain_values
@@ -17,19 +18,17 @@ from mlxidx._indexing.bounds import plain_values
 # Up to this many elements, MLX's own operations cost less than a kernel's launch.
 SMALL: Final = 2**14
 
-# Dtypes go by their hash, which compares faster.
-_INDEX_DTYPES: Final = frozenset(map(hash, dtypes.INTEGRAL))
-_UNREADABLE: Final = frozenset({hash(mx.float64)} if device.GPU else ())
-_UNWRITABLE: Final = frozenset(hash(dtype) for dtype in dtypes.ALL if device.GPU and dtype.size == 8)
+_INDEX_DTYPES: Final = dtypes.codes(dtypes.INTEGRAL)
+_UNWRITABLE: Final = dtypes.codes(dtype for dtype in dtypes.ALL if device.GPU and dtype.size == 8)
 
 
 def _is_small(x: mx.array, index: mx.array) -> bool:
-    return x.ndim > 0 and 0 < index.size * x.size <= SMALL * len(x) and hash(index.dtype) in _INDEX_DTYPES
+    return x.ndim > 0 and 0 < index.size * x.size <= SMALL * len(x) and code(index.dtype) in _INDEX_DTYPES
 
 
 def take(x: mx.array, index: mx.array) -> mx.array | None:
     """`x[index]`."""
-    if hash(x.dtype) in _UNREADABLE or not _is_small(x, index) or may_be_traced(x, index):
+    if code(x.dtype) in device.CPU_ONLY or not _is_small(x, index) or may_be_traced(x, index):
         return None
     if plain_values(index, len(x)) is None:  # Waits.
         return None
@@ -37,8 +36,8 @@ def take(x: mx.array, index: mx.array) -> mx.array | None:
 
 
 def _can_update(x: mx.array, index: mx.array, values: mx.array) -> bool:
-    dtype = hash(x.dtype)
-    if dtype in _UNWRITABLE or dtype != hash(values.dtype) or index.ndim != 1 or not _is_small(x, index):
+    dtype = code(x.dtype)
+    if dtype in _UNWRITABLE or dtype != code(values.dtype) or index.ndim != 1 or not _is_small(x, index):
         return False
     return (not values.ndim or values.shape == index.shape + x.shape[1:]) and not may_be_traced(x, values, index)
 

@@ -16,7 +16,7 @@ from mlxidx._indexing.bounds import Mode, out_of_bounds
 _Entry: TypeAlias = int | slice | EllipsisType | mx.array | None
 
 _MAX_AXES: Final = 64
-_INEXACT: Final = frozenset(map(hash, dtypes.INEXACT))  # A hash compares faster than a dtype.
+_INEXACT: Final = dtypes.codes(dtypes.INEXACT)
 _VALID: Final = "only integers, slices (`:`), ellipsis (`...`), None and integer or boolean arrays are valid indices"
 
 
@@ -42,7 +42,7 @@ def index_array(value: Any, error: type[Exception] = IndexError) -> mx.array:
     """Anything array-like as an array of integers or booleans. Other contents raise `error`."""
     if isinstance(value, mx.array) or any(issubclass(kind, mx.array) for kind in leaf_types(value)):
         array = as_array(value)
-        if hash(array.dtype) in _INEXACT:
+        if dtypes.code(array.dtype) in _INEXACT:
             raise error(f"an index array must hold integers or booleans, not {dtypes.name_of(array.dtype)}")
         return array
     values = np.asarray(value)

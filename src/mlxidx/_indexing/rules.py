@@ -20,8 +20,8 @@ Jvp: TypeAlias = Callable[..., mx.array]
 Vmap: TypeAlias = Callable[..., tuple[mx.array, int]]
 
 
-def _as_tuple(value: Any) -> tuple[Any, ...]:
-    """`mx.custom_function` unwraps a lone argument."""
+def as_tuple(value: Any) -> tuple[Any, ...]:
+    """The primals, tangents or axes that a rule is given. `mx.custom_function` unwraps a lone one."""
     return value if isinstance(value, tuple) else (value,)
 
 
@@ -41,13 +41,13 @@ def with_rules(
         return [mx.zeros((1,), mx.uint32)] if has_alarm else []
 
     def batch(primals: Any, axes: Any) -> tuple[list[mx.array], list[int | None]]:
-        result, axis = routed(partial(vmap, _as_tuple(axes)), *_as_tuple(primals))
+        result, axis = routed(partial(vmap, as_tuple(axes)), *as_tuple(primals))
         return [result, *silent()], [axis, None][: 1 + has_alarm]
 
     # MLX calls the rules later, from its own stream, so each chooses a stream anew.
     function: Any = mx.custom_function(lambda *arrays: list(forward(*arrays))[: 1 + has_alarm])
-    function.vjp(lambda primals, cotangents, _: routed(backward, _as_tuple(primals), cotangents[0]))
-    function.jvp(lambda primals, tangents: [routed(tangent, _as_tuple(primals), _as_tuple(tangents)), *silent()])
+    function.vjp(lambda primals, cotangents, _: routed(backward, as_tuple(primals), cotangents[0]))
+    function.jvp(lambda primals, tangents: [routed(tangent, as_tuple(primals), as_tuple(tangents)), *silent()])
     function.vmap(batch)
     # A custom function keeps its inputs alive, which would stop MLX from updating one in place.
     return lambda *arrays: (function if may_be_traced(*arrays) else forward)(*arrays)

@@ -6,7 +6,7 @@ from typing import Final, Literal, TypeAlias
 
 import mlx.core as mx
 
-from mlxidx._base.convert import cast
+from mlxidx._base.convert import cast, widened
 from mlxidx._base.device import backend
 from mlxidx._indexing import ordering, portable
 from mlxidx._indexing.primitives import add, assign, gather, run_update, update_rules
@@ -27,10 +27,6 @@ COMBINE: Final[dict[Operation, Callable[[mx.array, mx.array], mx.array]]] = {
     "min": partial(ordering.extreme, largest=False),
     "max": partial(ordering.extreme, largest=True),
 }
-
-
-def _widened(x: mx.array) -> mx.array:
-    return cast(x, mx.float32) if x.dtype in (mx.float16, mx.bfloat16) else x
 
 
 def _fold(
@@ -69,11 +65,11 @@ def _multiply_function(site: Site, _: bool) -> Callable[..., Arrays]:
 
 
 def _multiply(x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.array:
-    return cast(run_update(_multiply_function, False, _widened(x), indices, _widened(values), site), x.dtype)
+    return cast(run_update(_multiply_function, False, widened(x), indices, widened(values), site), x.dtype)
 
 
 def _divide(x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.array:
-    divisors = _multiply(mx.ones_like(_widened(x)), indices, _widened(values), site)
+    divisors = _multiply(mx.ones_like(widened(x)), indices, widened(values), site)
     named = assign(mx.zeros(x.shape, mx.bool_), indices, mx.array(True), site.unchecked)
     return mx.where(named, cast(x / divisors, x.dtype), x)
 

@@ -6,6 +6,7 @@ from typing import Final
 
 import mlx.core as mx
 
+from mlxidx._base.convert import from_pairs, from_parts
 from mlxidx._base.fusion import fused
 from mlxidx._ops import complex_parts as parts
 from mlxidx._ops import real
@@ -15,14 +16,7 @@ from mlxidx._ops.derivatives import with_derivatives
 _MULTIPLY_BELOW: Final = 100
 
 
-def _from_pairs(pairs: mx.array) -> mx.array:
-    # `a + 1j * b` would turn an infinite part into NaN and lose the sign of a zero.
-    return mx.squeeze(mx.view(pairs, mx.complex64), -1)
-
-
-join: Final = with_derivatives(
-    lambda a, b: _from_pairs(mx.stack([a, b], axis=-1)), lambda *_: mx.array(1 + 0j), lambda *_: mx.array(1j)
-)
+join: Final = with_derivatives(from_parts, lambda *_: mx.array(1 + 0j), lambda *_: mx.array(1j))
 
 
 def _holomorphic(formula: parts.Formula, *slopes: Callable[..., mx.array]) -> Callable[..., mx.array]:
@@ -30,7 +24,7 @@ def _holomorphic(formula: parts.Formula, *slopes: Callable[..., mx.array]) -> Ca
     def pairs(*operands: mx.array) -> mx.array:
         return mx.stack(list(formula(*(part for z in operands for part in (z.real, z.imag)))), axis=-1)
 
-    return with_derivatives(lambda *operands: _from_pairs(pairs(*operands)), *slopes)
+    return with_derivatives(lambda *operands: from_pairs(pairs(*operands)), *slopes)
 
 
 def reciprocal(z: mx.array) -> mx.array:

@@ -3,7 +3,7 @@
 import mlx.core as mx
 
 from mlxidx._base import dtypes
-from mlxidx._base.convert import scalar
+from mlxidx._base.convert import from_pairs, scalar, widened
 
 
 def _round_integers(x: mx.array, unit: int) -> mx.array:
@@ -28,8 +28,8 @@ def round_to(x: mx.array, decimals: int) -> mx.array:
     if x.dtype == mx.complex64:
         # `mx.view` has no derivative, and that of rounding is zero.
         pairs = mx.view(mx.contiguous(mx.stop_gradient(x)[..., None]), mx.float32)
-        return mx.view(round_to(pairs, decimals), mx.complex64)[..., 0]
+        return from_pairs(round_to(pairs, decimals))
     # 16-bit floats would overflow when scaled.
-    wide = mx.astype(x, mx.float32) if x.itemsize == 2 else x
+    wide = widened(x)
     unit = scalar(float(f"1e{abs(decimals)}"), wide.dtype)
     return mx.astype(mx.round(wide * unit) / unit if decimals > 0 else mx.round(wide / unit) * unit, x.dtype)

@@ -6,11 +6,7 @@ from typing import Any
 import mlx.core as mx
 
 from mlxidx._base.device import routed
-
-
-def _as_tuple(value: Any) -> tuple[Any, ...]:
-    # MLX passes the arguments of a function of one array bare.
-    return tuple(value) if isinstance(value, (tuple, list)) else (value,)
+from mlxidx._indexing.rules import as_tuple
 
 
 def with_derivatives(function: Callable[..., mx.array], *slopes: Callable[..., Any]) -> Callable[..., mx.array]:
@@ -29,6 +25,6 @@ def with_derivatives(function: Callable[..., mx.array], *slopes: Callable[..., A
         return sum(terms[1:], terms[0])
 
     custom: Any = mx.custom_function(function)
-    custom.vjp(lambda operands, cotangent, _: routed(pull_back, cotangent, *_as_tuple(operands)))
-    custom.jvp(lambda operands, tangents: routed(push_forward, _as_tuple(tangents), *_as_tuple(operands)))
+    custom.vjp(lambda operands, cotangent, _: routed(pull_back, cotangent, *as_tuple(operands)))
+    custom.jvp(lambda operands, tangents: routed(push_forward, as_tuple(tangents), *as_tuple(operands)))
     return lambda *operands: custom(*mx.broadcast_arrays(*operands))

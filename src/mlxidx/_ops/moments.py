@@ -5,9 +5,9 @@ import math
 import mlx.core as mx
 
 from mlxidx._base import dtypes, promotion
-from mlxidx._base.convert import cast, scalar
+from mlxidx._base.convert import cast, scalar, widened
 from mlxidx._ops.complex64 import join
-from mlxidx._ops.summation import Axes, count, total, widened
+from mlxidx._ops.summation import Axes, count, total
 
 
 def as_floating(x: mx.array) -> mx.array:

@@ -4,12 +4,12 @@ import math
 
 import mlx.core as mx
 
-from mlxidx._base.convert import cast, scalar
+from mlxidx._base.convert import cast, scalar, widened
 from mlxidx._base.device import on_cpu
 from mlxidx._ops import order, spectra
 from mlxidx._ops.moments import real_dtype, squared_magnitude
 from mlxidx._ops.stacks import for_lapack
-from mlxidx._ops.summation import Axes, constant, count, total, widened
+from mlxidx._ops.summation import Axes, constant, count, total
 
 
 def _sum(x: mx.array, axes: Axes, keepdims: bool) -> mx.array:

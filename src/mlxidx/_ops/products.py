@@ -8,10 +8,10 @@ import mlx.core as mx
 
 from mlxidx._base import dtypes, gaps
 from mlxidx._base.axes import Shape
-from mlxidx._base.convert import cast, scalar
+from mlxidx._base.convert import cast, scalar, widened
 from mlxidx._base.device import check_size
 from mlxidx._ops import tf32
-from mlxidx._ops.summation import part, total, widened
+from mlxidx._ops.summation import part, total
 
 # Up to this many products, forming them all is cheaper than splitting the factors.
 _FEW_PRODUCTS: Final = 2**18

@@ -6,6 +6,7 @@ from typing import Final
 
 import mlx.core as mx
 
+from mlxidx._base.convert import widened
 from mlxidx._base.fusion import fused
 from mlxidx._ops.derivatives import with_derivatives
 
@@ -57,8 +58,7 @@ log10: Final = _logarithm(mx.log10, 10)
 @fused
 def hypot(a: mx.array, b: mx.array) -> mx.array:
     """`sqrt(a**2 + b**2)` without overflow or underflow on the way."""
-    wide = mx.float32 if a.itemsize < 4 else a.dtype
-    return hypot_steps(a.astype(wide), b.astype(wide)).astype(a.dtype)
+    return hypot_steps(widened(a), widened(b)).astype(a.dtype)
 
 
 @fused

@@ -6,7 +6,7 @@ from typing import Final
 import mlx.core as mx
 
 from mlxidx._base import dtypes
-from mlxidx._base.convert import INTEGER_RANGE, cast
+from mlxidx._base.convert import INTEGER_RANGE, cast, widened
 from mlxidx._base.device import backend
 from mlxidx._base.dtypes import DType
 from mlxidx._indexing.scan import running_sum
@@ -28,11 +28,6 @@ def total_dtype(dtype: mx.Dtype, requested: DType | None) -> mx.Dtype:
     if requested is not None:
         return dtypes.native(requested)
     return dtype if dtype in dtypes.INEXACT else mx.uint64 if dtype in dtypes.UNSIGNED else mx.int64
-
-
-def widened(x: mx.array) -> mx.array:
-    """`x` with float32 in place of a 16-bit float, which is too coarse to accumulate in."""
-    return mx.astype(x, mx.float32) if x.dtype in (mx.float16, mx.bfloat16) else x
 
 
 def count(x: mx.array, axes: Axes) -> int:

@@ -9,18 +9,17 @@ import mlx.core as mx
 from mlxidx._array.array import Array, own
 from mlxidx._base import device, dtypes
 from mlxidx._base.convert import INTEGER_RANGE, scalar
-from mlxidx._base.dtypes import DType
+from mlxidx._base.dtypes import DType, code
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# A dtype compares slowly, so these tables hold its hash.
-_FLOATS: Final = frozenset(map(hash, dtypes.REAL_FLOATING))
-_INTEGER_RANGE: Final = {hash(dtype): allowed for dtype, allowed in INTEGER_RANGE.items()}
+_FLOATS: Final = dtypes.codes(dtypes.REAL_FLOATING)
+_INTEGER_RANGE: Final = {code(dtype): allowed for dtype, allowed in INTEGER_RANGE.items()}
 _EXACT_AS_FLOAT: Final = range(-(2**53), 2**53)
 
 
 class ShortCut(NamedTuple):
-    """An MLX function, and the hashes of the dtypes for which its result needs no repair."""
+    """An MLX function, and the codes of the dtypes for which its result needs no repair."""
 
     native: Callable[..., mx.array]
     keys: frozenset[int]
@@ -41,7 +40,7 @@ def unary_call(short_cut: ShortCut, general: Callable[[Any], Any]) -> Callable[[
     native, keys = short_cut
 
     def call(x: Any, /) -> Any:
-        if type(x) is Array and hash(x.dtype) in keys:
+        if type(x) is Array and code(x.dtype) in keys:
             return own(native(x))
         return general(x)
 
@@ -54,15 +53,15 @@ def binary_call(short_cut: ShortCut, general: Callable[[Any, Any], Any]) -> Call
 
     def call(x1: Any, x2: Any, /) -> Any:
         if type(x1) is Array:
-            if (key := hash(x1.dtype)) in keys:
+            if (key := code(x1.dtype)) in keys:
                 if type(x2) is Array:
-                    if hash(x2.dtype) == key:
+                    if code(x2.dtype) == key:
                         return own(native(x1, x2))
                 elif (number := _operand(x2, x1.dtype, key)) is not None:
                     return own(native(x1, number))
         elif (
             type(x2) is Array
-            and (key := hash(x2.dtype)) in keys
+            and (key := code(x2.dtype)) in keys
             and (number := _operand(x1, x2.dtype, key)) is not None
         ):
             return own(native(number, x2))
@@ -72,8 +71,7 @@ def binary_call(short_cut: ShortCut, general: Callable[[Any, Any], Any]) -> Call
 
 
 def _decorator(make: Callable[..., Any], native: Callable[..., mx.array], served: Set[DType]) -> Callable[[F], F]:
-    # With a GPU, float64 needs the boundary's choice of stream.
-    short_cut = ShortCut(native, frozenset(map(hash, served - {mx.float64} if device.GPU else served)))
+    short_cut = ShortCut(native, dtypes.codes(served) - device.CPU_ONLY)
 
     def decorate(general: F) -> F:
         call = wraps(general)(make(short_cut, general))

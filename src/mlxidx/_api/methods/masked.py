@@ -56,7 +56,7 @@ def extreme(function: Reduction) -> Reduction:
 
 def _widened(x: Array) -> Array:
     """`x` in a float dtype that can hold any count."""
-    return asarray(x, dtype=promotion.promote(promotion.floating(x.dtype), mx.float32))
+    return asarray(x, dtype=promotion.accumulating(x.dtype))
 
 
 def _average(x: Array, where: Any, correction: float = 0, **options: Any) -> Array:
