@@ -252,3 +252,10 @@ def test_arrays_in_nested_containers():
     assert_near(xp.vmap(lambda t: (t["pair"].a * 2,))(tree)[0], [2, 2])
     assert set(seen) == {xp.Array}
     assert_near(tree["pair"].a, [1, 1])
+
+
+@pytest.mark.compiles
+def test_constant_rows_read_in_a_compiled_backward_pass():
+    table, rows = xp.ones((few.SMALL, 2)), xp.arange(few.SMALL)
+    gradient = mx.compile(mx.grad(mx.checkpoint(lambda a: mx.sum(table[rows] * a))))
+    assert gradient(mx.array(1.0)).item() == table.size

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from mlxidx._base.convert import from_numpy, to_numpy
 from mlxidx._base.device import backend
-from mlxidx._base.tracing import can_read
+from mlxidx._base.tracing import can_read, is_traced
 from mlxidx._indexing.few import SMALL
 from mlxidx._indexing.site import Site
 from mlxidx._kernels.launch import words
@@ -36,9 +36,10 @@ def _dense_words(x: mx.array, *others: mx.array) -> NDArray[Any] | None:
 
 def gather(x: mx.array, index: mx.array, site: Site) -> mx.array | None:
     """The selection."""
-    if (source := _dense_words(x)) is None:
-        return None
     result = mx.zeros(site.selected_shape(x, [index]), words(x).dtype)
+    # Inside a backward rule MLX keeps the graph of every array, and `compile` would compute the zeros again.
+    if (source := _dense_words(x)) is None or is_traced(result):
+        return None
     np.take(source, to_numpy(index).astype(np.intp, copy=False), site.axis, np.asarray(result), "wrap")
     return mx.view(result, x.dtype)
 
