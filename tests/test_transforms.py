@@ -259,3 +259,10 @@ def test_constant_rows_read_in_a_compiled_backward_pass():
     table, rows = xp.ones((few.SMALL, 2)), xp.arange(few.SMALL)
     gradient = mx.compile(mx.grad(mx.checkpoint(lambda a: mx.sum(table[rows] * a))))
     assert gradient(mx.array(1.0)).item() == table.size
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float64"])
+def test_a_tangent_of_another_dtype(dtype):
+    x, tangent = xp.ones(9), xp.arange(9, dtype=dtype)
+    assert_equal(xp.jvp(lambda v: x.at[np.arange(9)].set(v), [x], [tangent])[1][0], np.arange(9, dtype="f4"))
+    assert_equal(xp.jvp(lambda a: a[np.arange(9)], [x], [tangent])[1][0], np.arange(9, dtype="f4"))

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import mlx.core as mx
 
 from mlxidx._base.axes import Shape
+from mlxidx._base.convert import cast
 from mlxidx._base.device import routed
 from mlxidx._base.tracing import may_be_traced
 
@@ -30,12 +31,14 @@ def with_rules(
 ) -> Callable[..., Arrays]:
     """`forward` with these rules. It returns a result, and with `has_alarm` an alarm, which has none."""
 
-    def backward(primals: Arrays, cotangent: mx.array) -> Arrays:
-        gradients = vjp(cotangent, *primals)
+    # MLX passes on tangents of any dtype, and the kernels take all their operands to have one item size.
+    def backward(primals: Arrays, cotangent: mx.array, result: mx.array) -> Arrays:
+        gradients = vjp(cast(cotangent, result.dtype), *primals)
         return (*gradients, *map(mx.zeros_like, primals[len(gradients) :]))
 
     def tangent(primals: Arrays, tangents: Sequence[mx.array | None]) -> mx.array:
-        return jvp([mx.zeros_like(p) if t is None else t for p, t in zip(primals, tangents, strict=True)], *primals)
+        pairs = zip(primals, tangents, strict=True)
+        return jvp([mx.zeros_like(p) if t is None else cast(t, p.dtype) for p, t in pairs], *primals)
 
     def silent() -> list[mx.array]:
         return [mx.zeros((1,), mx.uint32)] if has_alarm else []
@@ -46,7 +49,7 @@ def with_rules(
 
     # MLX calls the rules later, from its own stream, so each chooses a stream anew.
     function: Any = mx.custom_function(lambda *arrays: list(forward(*arrays))[: 1 + has_alarm])
-    function.vjp(lambda primals, cotangents, _: routed(backward, as_tuple(primals), cotangents[0]))
+    function.vjp(lambda primals, cotangents, results: routed(backward, as_tuple(primals), cotangents[0], results[0]))
     function.jvp(lambda primals, tangents: [routed(tangent, as_tuple(primals), as_tuple(tangents)), *silent()])
     function.vmap(batch)
     # A custom function keeps its inputs alive, which would stop MLX from updating one in place.
