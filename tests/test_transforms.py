@@ -1,6 +1,6 @@
 """grad, jvp, vmap and compile through every kind of indexing."""
 
-from collections import namedtuple
+from collections import OrderedDict, namedtuple
 
 import mlx.core as mx
 import numpy as np
@@ -266,3 +266,19 @@ def test_a_tangent_of_another_dtype(dtype):
     x, tangent = xp.ones(9), xp.arange(9, dtype=dtype)
     assert_equal(xp.jvp(lambda v: x.at[np.arange(9)].set(v), [x], [tangent])[1][0], np.arange(9, dtype="f4"))
     assert_equal(xp.jvp(lambda a: a[np.arange(9)], [x], [tangent])[1][0], np.arange(9, dtype="f4"))
+
+
+@pytest.mark.parametrize("mapping", [dict, OrderedDict])
+def test_dicts_are_matched_by_key_in_any_order(mapping):
+    one, zero = xp.ones(()), xp.zeros(())
+    direction = mapping(q=zero, p=one)
+    assert_near(xp.jvp(lambda t: t["p"] + 10 * t["q"], [mapping(p=one, q=one)], [direction])[1][0], 1)
+    assert_near(xp.vjp(lambda a: mapping(p=a, q=10 * a), [one], [direction])[1][0], 1)
+    assert list(xp.grad(lambda t: xp.sum(t["p"][t["p"] > 0]))(direction)) == ["q", "p"]
+
+
+def test_no_leaf_is_passed_over_by_vjp_or_jvp():
+    assert_near(xp.jvp(lambda a, b: a * b, [xp.asarray(3.0), 2.0], [xp.asarray(0.0), 1.0])[1][0], 3)
+    assert_near(xp.vjp(lambda a, b: a * b, [xp.asarray(3.0), 2.0], [1.0])[1][1], 3)
+    with pytest.raises(TypeError, match=r"only arrays.* not 2"):
+        xp.vjp(lambda a, b: a * b, [xp.asarray(3.0), 2], [1.0])

@@ -4,6 +4,7 @@ Arrays may stand in nested lists, tuples and dicts. A transformed function gets 
 an argument does not reach the caller's.
 """
 
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
 from typing import Any
@@ -18,17 +19,21 @@ from mlxidx._base.device import on_cpu
 _Function = Callable[..., Any]
 
 
-def _map(change: _Function, tree: Any) -> Any:
-    """`tree` with each array changed. Subclasses of dict, such as an `mlx.nn.Module`, are left to MLX."""
+def _map(change: _Function, tree: Any, other: _Function = lambda leaf: leaf) -> Any:
+    """`tree` with each array changed. `other` gets every other leaf, and containers such as an `mlx.nn.Module`."""
     if isinstance(tree, (mx.array, np.ndarray)):
         return change(tree)
-    if type(tree) is dict:
-        return {name: _map(change, item) for name, item in tree.items()}
+    if type(tree) in (dict, OrderedDict, defaultdict):
+        changed = tree.copy()
+        # Dicts with the same keys must give their leaves in one order, or a tangent would meet the wrong primal.
+        for name in sorted(tree, key=repr):
+            changed[name] = _map(change, tree[name], other)
+        return changed
     if type(tree) in (list, tuple):
-        return type(tree)([_map(change, item) for item in tree])
+        return type(tree)([_map(change, item, other) for item in tree])
     if isinstance(tree, tuple) and hasattr(tree, "_make"):
-        return tree._make([_map(change, item) for item in tree])
-    return tree
+        return tree._make([_map(change, item, other) for item in tree])
+    return other(tree)
 
 
 def _leaves(tree: Any) -> list[mx.array]:
@@ -90,27 +95,41 @@ def compile(fun: _Function, inputs: Any = None, outputs: Any = None) -> _Functio
     return _lifted(mx.compile, fun, inputs=inputs, outputs=outputs)
 
 
-def _linearised(transform: _Function, fun: _Function, primals: Sequence[Any], vectors: Any) -> tuple[Any, Any, Any]:
+def _require_derivative(leaf: Any) -> Any:
+    """A leaf that is no array. Left as it is, it would come back as its own derivative."""
+    if isinstance(leaf, (float, np.floating)):
+        return as_array(leaf)
+    if leaf is not None:
+        raise TypeError(f"vjp and jvp take and give only arrays, in lists, tuples and dicts, not {leaf!r:.80}")
+    return None
+
+
+def _differentiable(tree: Any) -> Any:
+    return _map(as_array, tree, _require_derivative)
+
+
+def _linearised(transform: _Function, fun: _Function, primals: list[Any], vectors: Any) -> tuple[Any, Any, Any]:
     """Run `mx.vjp` or `mx.jvp` on the flattened trees. Return the outputs' tree and the two flat results."""
     trees = []
 
     def flat(*leaves: mx.array) -> list[mx.array]:
-        result = fun(*_refilled(list(primals), iter(leaves)))
-        trees.append(list(result) if isinstance(result, (list, tuple)) else [result])
+        result = fun(*_refilled(primals, iter(leaves)))
+        trees.append(_differentiable(list(result) if isinstance(result, (list, tuple)) else [result]))
         return _leaves(trees[-1])
 
-    leaves = _leaves(list(primals))
-    values, products = _on_fitting_stream(leaves, lambda: transform(flat, leaves, _leaves(vectors)))
+    leaves, directions = _leaves(primals), _leaves(_differentiable(vectors))
+    values, products = _on_fitting_stream(leaves + directions, lambda: transform(flat, leaves, directions))
     return trees[-1], iter(values), iter(products)
 
 
 def vjp(fun: _Function, primals: Sequence[Any], cotangents: Sequence[Any]) -> tuple[list[Any], list[Any]]:
     """The list of outputs of `fun(*primals)`, and the product of `cotangents` with its Jacobian for each primal."""
-    outputs, values, products = _linearised(mx.vjp, fun, primals, cotangents)
-    return _refilled(outputs, values), _refilled(list(primals), products)
+    inputs = _differentiable(list(primals))
+    outputs, values, products = _linearised(mx.vjp, fun, inputs, cotangents)
+    return _refilled(outputs, values), _refilled(inputs, products)
 
 
 def jvp(fun: _Function, primals: Sequence[Any], tangents: Sequence[Any]) -> tuple[list[Any], list[Any]]:
     """The list of outputs of `fun(*primals)`, and for each the product of its Jacobian with `tangents`."""
-    outputs, values, products = _linearised(mx.jvp, fun, primals, tangents)
+    outputs, values, products = _linearised(mx.jvp, fun, _differentiable(list(primals)), tangents)
     return _refilled(outputs, values), _refilled(outputs, products)
