@@ -178,3 +178,22 @@ def test_a_million_updates_of_a_few_slots_are_exact(rng):
         expected.__setitem__(index, values) if name == "set" else UFUNCS[name].at(expected, index, values)
         for _ in range(runs):
             assert_equal(getattr(xp.asarray(x).at[ours[0]], name)(ours[1]), expected)
+
+
+@pytest.mark.parametrize("key", [np.array([1]), slice(1, 2)])
+@pytest.mark.parametrize(
+    ("dtype", "operation", "values"),
+    [
+        ("uint8", "maximum", np.int64([-1])),
+        ("int32", "minimum", np.int64([2**40])),
+        ("int64", "minimum", np.uint64([2**63])),
+        ("uint64", "maximum", np.int8([-1])),
+        ("float16", "multiply", np.float32([1e-8])),
+        ("float16", "subtract", np.int32([70_000])),
+    ],
+)
+def test_at_does_not_let_wider_values_overflow_first(key, dtype, operation, values):
+    expected = np.array([1, 60_000 if dtype == "float16" else 100], dtype)
+    result = getattr(xp.asarray(expected).at[key], operation)(xp.asarray(values))
+    getattr(np, operation).at(expected, key, values)
+    assert_equal(result, expected)

@@ -11,7 +11,7 @@ from mlxidx._api import by_position
 from mlxidx._array.array import Array, own
 from mlxidx._array.complex128 import Complex128Array
 from mlxidx._base import dtypes
-from mlxidx._base.convert import as_array, leaf_types
+from mlxidx._base.convert import INTEGER_RANGE, as_array, cast, leaf_types, scalar, widened
 from mlxidx._base.promotion import Scalar
 from mlxidx._boundary import complex128_by, public
 from mlxidx._indexing import access, few
@@ -41,6 +41,19 @@ def _require_operation(operation: Operation, x: mx.array, values: Any) -> None:
             f"the result of {operation} with these values does not fit an array of dtype "
             f"{dtypes.name_of(x.dtype)}; convert the array or the values with astype"
         )
+
+
+def _operands(x: mx.array, values: Any, operation: Operation) -> tuple[mx.array, mx.array]:
+    """`x` and `values` in one dtype. Values of a wider dtype must not overflow before they are used."""
+    if operation == "set" or not hasattr(values, "dtype") or dtypes.as_dtype(values.dtype) == x.dtype:
+        return x, as_array(values, x.dtype)
+    if operation in ("min", "max") and x.dtype in dtypes.INTEGRAL and _rank(values) == 1:
+        given = as_array(values)
+        have, want = INTEGER_RANGE[given.dtype], INTEGER_RANGE[x.dtype]
+        ends = max(have[0], want[0]), min(have[-1], want[-1])
+        return x, cast(mx.clip(given, *(scalar(end, given.dtype) for end in ends)), x.dtype)
+    wide = widened(x)
+    return wide, as_array(values, wide.dtype)
 
 
 def _get_by_position(*args: Any, **kwargs: Any) -> NDArray[Any]:
@@ -73,7 +86,8 @@ def _update(x: mx.array, key: Any, values: Any, operation: Operation, mode: str)
     chosen = read_mode(mode, in_key=True)
     plan = make_plan(key, x.shape, chosen)
     _require_operation(operation, x, values)
-    return replace(x, plan.basic, access.updated_selection(x, plan, as_array(values, x.dtype), operation, chosen))
+    wide, operand = _operands(x, values, operation)
+    return replace(x, plan.basic, cast(access.updated_selection(wide, plan, operand, operation, chosen), x.dtype))
 
 
 class Selection:
