@@ -11,6 +11,7 @@ from helpers import assert_equal, assert_same_bits, host, random_bits, small_num
 import mlxidx as xp
 from mlxidx import __main__ as self_check
 from mlxidx._indexing import bounds, few, primitives
+from mlxidx._indexing.site import Site
 from mlxidx._kernels import geometry, launch, moves, sums
 
 WORDS = ["uint8", "float16", "float32", "int64"]
@@ -246,3 +247,9 @@ def test_the_self_check_passes(capsys):
 def test_the_self_check_fails_on_a_wrong_result(monkeypatch):
     monkeypatch.setattr(self_check, "checks", lambda: [("planted", lambda: xp.asarray([1]), np.array([2]))])
     assert self_check.main() == 1
+
+
+def test_three_long_axes_that_no_kernel_can_join_in_two():
+    x = mx.broadcast_to(mx.arange(9, dtype=mx.uint8).reshape(3, 1, 3), (3, 2**30, 3))
+    indices = [mx.array([2, 0]), mx.array([2**30 - 1, 5]), mx.array([1, 2])]
+    assert primitives.gather(x, indices, Site(0, "raise")).tolist() == [7, 2]

@@ -12,7 +12,7 @@ from mlxidx._indexing import ordering, portable
 from mlxidx._indexing.primitives import add, assign, gather, run_update, update_rules
 from mlxidx._indexing.rows import Rows, per_row
 from mlxidx._indexing.rules import Arrays, derivatives_of
-from mlxidx._indexing.site import Site, geometry
+from mlxidx._indexing.site import Site, geometry, has_geometry
 from mlxidx._kernels import launch, sums
 
 Operation: TypeAlias = Literal["set", "add", "subtract", "multiply", "divide", "min", "max"]
@@ -84,7 +84,7 @@ def _greatest_keys(x: mx.array, indices: Arrays, keys: mx.array, site: Site) -> 
             x, indices, mx.where(high_keys == gather(high, indices, site), cast(keys, mx.uint32), 0), site
         )
         return cast(high, mx.uint64) << 32 | cast(low, mx.uint64)
-    if launch.enabled():
+    if launch.enabled() and has_geometry(x, indices, site):
         return sums.accumulate(geometry(x, indices, site), keys, x.shape, ordering.key_rule(mx.uint32, True))[0]
     return portable.reduce(mx.zeros(x.shape, keys.dtype), indices, keys, site, "maximum")
 

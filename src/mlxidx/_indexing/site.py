@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import mlx.core as mx
 
-from mlxidx._base.axes import Shape
+from mlxidx._base.axes import MAX_EXTENT, Shape
 from mlxidx._base.convert import cast
 from mlxidx._base.tracing import can_read
 from mlxidx._indexing import bounds
@@ -52,17 +52,27 @@ def linear_positions(indices: Sequence[mx.array], lengths: Shape, mode: Mode) ->
     return positions
 
 
+def _even_cut(lengths: Shape) -> tuple[int, Shape]:
+    """Where to cut several axes into the most even halves, and the halves' lengths."""
+    cuts = [(cut, (math.prod(lengths[:cut]), math.prod(lengths[cut:]))) for cut in range(1, len(lengths))]
+    return min(cuts, key=lambda pair: max(pair[1]))
+
+
+def has_geometry(x: mx.array, indices: Sequence[mx.array], site: Site) -> bool:
+    """Whether the kernels can take the site. They hold a place on each of two axes in an int32."""
+    return len(indices) <= 2 or max(_even_cut(site.lengths(x, indices))[1]) <= MAX_EXTENT
+
+
 def geometry(x: mx.array, indices: Sequence[mx.array], site: Site) -> Geometry:
     """The site as the kernels see it. They take two index arrays at most, so more are joined."""
     lengths, mode = site.lengths(x, indices), site.mode
     outer, inner = math.prod(x.shape[: site.axis]), math.prod(x.shape[site.axis + len(indices) :])
     entries = indices[0].shape[site.axis] if site.along else indices[0].size
     if len(indices) > 2:
-        # The most even split, so that each half fits an axis.
-        cut = min(range(1, len(indices)), key=lambda n: max(math.prod(lengths[:n]), math.prod(lengths[n:])))
+        cut, joined = _even_cut(lengths)
         halves = [linear_positions(indices[part], lengths[part], mode) for part in (slice(cut), slice(cut, None))]
         indices = [mx.where(half < 0, 2**62, half) for half in halves]
-        lengths, mode = (math.prod(lengths[:cut]), math.prod(lengths[cut:])), "fill"
+        lengths, mode = joined, "fill"
     # Narrow index dtypes are rare, and each would compile the kernels anew.
     wide = [cast(index, mx.int32) if index.itemsize < 4 else index for index in indices]
     return Geometry(wide, outer, lengths, entries, inner, mode, site.along)
@@ -96,6 +106,7 @@ def run_checked(
 
     Many indices are checked by the kernel as it reads them: in mode "raise" the call also returns its alarm.
     """
+    by_kernel = by_kernel and has_geometry(x, indices, site)
     if not site.waited and (not by_kernel or indices[0].size <= bounds.FEW):
         site = settled(x, indices, site)
     # An index computed from a traced value, such as argsort(x), has no derivative.
