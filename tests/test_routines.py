@@ -145,3 +145,10 @@ def test_ix_and_triangles():
 def test_bad_input(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_a_count_that_is_no_integer_is_named():
+    with pytest.raises(TypeError, match=r"counts must be integers .* not 2\.5"):
+        xp.repeat(xp.ones(2), 2.5)
+    with pytest.raises(TypeError, match="list"):
+        xp.bincount([1], minlength=[2, 3])

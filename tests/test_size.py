@@ -42,6 +42,7 @@ TOO_LARGE = [
     *("xp.broadcast_to(v, (N, N))", "xp.broadcast_to(v[0], (2**16,) * 4)", "xp.broadcast_arrays(row, column)"),
     *("flags.astype(xp.float32)", "flags * 1.0", "xp.cumulative_sum(flags, axis=0)", "xp.argsort(flags)"),
     *("xp.tile(v, (N, 1))", "xp.repeat(row, N, axis=0)", "xp.stack([v] * 2**11)", "xp.concat([row] * 2**11)"),
+    *("row.at[i[:, None], i].add(1)", "xp.ravel_multi_index((i[:, None], i), (2, 2))"),
     *("row[i]", "row[i[:, None], i]", "xp.take(row, i, axis=0)", "row.at[i].get()", "xp.diag(v)"),
     *("xp.take_along_axis(row, i[:, None], axis=0)", "xp.nonzero(v, size=2**30)", "xp.tril_indices(N)"),
     *("xp.bincount(xp.asarray([2**30]))", "xp.fft.fft(v, n=2**30)", "xp.linalg.svd(column)"),

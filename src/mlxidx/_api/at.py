@@ -64,8 +64,7 @@ def _get_by_position(*args: Any, **kwargs: Any) -> NDArray[Any]:
 @complex128_by(_get_by_position)
 def _get(x: mx.array, key: Any, mode: str, fill_value: Scalar | None) -> mx.array:
     chosen = read_mode(mode, in_key=True)
-    fill = None if fill_value is None else access.fitted(as_array(fill_value, x.dtype), ())
-    return access.read(x, make_plan(key, x.shape, chosen), chosen, fill)
+    return access.read(x, make_plan(key, x.shape, chosen), chosen, access.read_fill(fill_value, x.dtype))
 
 
 def _update_by_position(x: NDArray[Any], key: Any, values: Any, operation: Operation, mode: str) -> NDArray[Any]:

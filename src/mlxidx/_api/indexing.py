@@ -24,7 +24,7 @@ from mlxidx._base.promotion import Scalar
 from mlxidx._base.tracing import require_values
 from mlxidx._boundary import Target, complex128_by, public
 from mlxidx._indexing import bounds, compaction, few
-from mlxidx._indexing.access import broadcast_indices, fitted
+from mlxidx._indexing.access import broadcast_indices, fitted, read_fill
 from mlxidx._indexing.bounds import Mode, read_mode
 from mlxidx._indexing.key import index_array, integer_array
 from mlxidx._indexing.primitives import assign, gather
@@ -65,10 +65,6 @@ def _along_axis(x: mx.array, indices: Any, axis: int | None, mode: Mode) -> _Acc
     return x, broadcast_indices(with_grids(index, axis, x.shape)), Site(0, mode)
 
 
-def _fill(fill_value: Any, x: mx.array) -> mx.array | None:
-    return None if fill_value is None else fitted(as_array(fill_value, x.dtype), ())
-
-
 def _read_by_position(along: bool, *args: Any, **kwargs: Any) -> NDArray[Any]:
     return by_position.read(take_along_axis if along else _take, *args, **kwargs)
 
@@ -76,7 +72,7 @@ def _read_by_position(along: bool, *args: Any, **kwargs: Any) -> NDArray[Any]:
 @public
 @complex128_by(partial(_read_by_position, False))
 def _take(x: mx.array, indices: Any, axis: int | None, mode: str, fill_value: Scalar | None) -> mx.array:
-    return gather(*_on_axis(x, integer_array(indices), axis, read_mode(mode)), _fill(fill_value, x))
+    return gather(*_on_axis(x, integer_array(indices), axis, read_mode(mode)), read_fill(fill_value, x.dtype))
 
 
 def take(
@@ -99,7 +95,7 @@ def take_along_axis(
     x: mx.array, indices: Any, /, *, axis: int | None = -1, mode: str = "raise", fill_value: Scalar | None = None
 ) -> mx.array:
     """Select with one index for each element of the result. `mode` and `fill_value` are those of `take`."""
-    return gather(*_along_axis(x, indices, axis, read_mode(mode)), _fill(fill_value, x))
+    return gather(*_along_axis(x, indices, axis, read_mode(mode)), read_fill(fill_value, x.dtype))
 
 
 def _put_by_position(along: bool, x: NDArray[Any], indices: Any, values: Any, *args: Any, **kwargs: Any) -> None:

@@ -89,7 +89,7 @@ def bincount(x: Any, /, weights: mx.array | None = None, minlength: int = 0) -> 
     least, most = (bins.size and bounds.extremes(bins)) or (0, -1)
     if least < 0:
         raise ValueError(f"bincount takes no negative number, but got {least}")
-    shape = (max(most + 1, *as_shape(minlength)),)
+    shape = (max(most + 1, *as_shape(operator.index(minlength))),)
     check_size(shape, mx.int64)
     if weights is None:
         return cast(count(bins, *shape), mx.int64)

@@ -1,12 +1,14 @@
 """Reads and writes by a plan."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import mlx.core as mx
 import numpy as np
 
 from mlxidx._base.axes import MAX_EXTENT, Shape
+from mlxidx._base.convert import as_array
+from mlxidx._base.device import check_size
 from mlxidx._indexing import compaction
 from mlxidx._indexing.basic import select
 from mlxidx._indexing.bounds import Mode, check
@@ -40,6 +42,11 @@ def fitted(values: mx.array, shape: Shape) -> mx.array:
     return mx.broadcast_to(mx.reshape(values, kept), shape)
 
 
+def read_fill(fill_value: Any, dtype: mx.Dtype) -> mx.array | None:
+    """A user's `fill_value` argument, as a 0-d array."""
+    return None if fill_value is None else fitted(as_array(fill_value, dtype), ())
+
+
 def broadcast_indices(indices: Sequence[mx.array], error: type[Exception] = IndexError) -> list[mx.array]:
     """Index arrays in their common shape."""
     shapes = [index.shape for index in indices]
@@ -50,6 +57,7 @@ def broadcast_indices(indices: Sequence[mx.array], error: type[Exception] = Inde
     except ValueError:
         listed = " ".join(map(str, shapes))
         raise error(f"shape mismatch: index arrays of shapes {listed} do not broadcast together") from None
+    check_size(shape, max((index.dtype for index in indices), key=lambda dtype: dtype.size))
     return [mx.broadcast_to(index, shape) for index in indices]
 
 

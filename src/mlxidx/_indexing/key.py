@@ -18,6 +18,7 @@ _Entry: TypeAlias = int | slice | EllipsisType | mx.array | None
 _MAX_AXES: Final = 64
 _INEXACT: Final = dtypes.codes(dtypes.INEXACT)
 _VALID: Final = "only integers, slices (`:`), ellipsis (`...`), None and integer or boolean arrays are valid indices"
+_INTEGERS: Final = "indices and counts must be integers of at most 64 bits"
 
 
 class Index(NamedTuple):
@@ -49,7 +50,7 @@ def index_array(value: Any, error: type[Exception] = IndexError) -> mx.array:
     if values.size == 0 and not isinstance(value, np.ndarray):
         values = values.astype(np.int64)
     if values.dtype.kind not in "biu":
-        raise error(f"{_VALID}, not {value!r:.80}")
+        raise error(f"{_VALID if error is IndexError else _INTEGERS}, not {value!r:.80}")
     return from_numpy(values)
 
 
