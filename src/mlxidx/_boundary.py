@@ -44,7 +44,7 @@ def _read_array(value: Any) -> mx.array:
         return handle(value)
     if isinstance(value, Complex128Array):
         raise NeedsComplex128
-    return as_array(value)
+    return routed(as_array, value)
 
 
 def _read_operand(value: Any) -> Operand:
@@ -138,22 +138,19 @@ def public(function: Callable[..., Any]) -> Callable[..., Any]:
             by_place.append((place, read))
         by_name[parameter.name] = read
 
-    def convert_and_call(*args: Any, **kwargs: Any) -> Any:
-        converted = list(args)
-        for place, read in by_place:
-            if place < len(args):
-                converted[place] = read(args[place])
-        if variadic:
-            converted[variadic[0] :] = map(variadic[1], args[variadic[0] :])
-        for name in kwargs:
-            if name in by_name:
-                kwargs[name] = by_name[name](kwargs[name])
-        return present(function(*converted, **kwargs))
-
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
+        converted, options = list(args), kwargs
         try:
-            return routed(convert_and_call, *args, **kwargs)
+            for place, read in by_place:
+                if place < len(args):
+                    converted[place] = read(args[place])
+            if variadic:
+                converted[variadic[0] :] = map(variadic[1], args[variadic[0] :])
+            for name in kwargs:
+                if name in by_name:
+                    options = {**options, name: by_name[name](kwargs[name])}
+            return present(routed(function, *converted, **options))
         except NeedsComplex128:
             pass
         return _through_numpy(function, args, kwargs)

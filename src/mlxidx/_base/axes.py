@@ -19,7 +19,11 @@ def single_axis(axis: Any, ndim: int) -> int:
 
 def many_axes(axis: Any, ndim: int, argument: str | None = None) -> tuple[int, ...]:
     """One axis or several, without repeats; None means all. An error starts with `argument`."""
-    return tuple(range(ndim)) if axis is None else normalize_axis_tuple(integers(axis), ndim, argument)
+    if axis is None:
+        return tuple(range(ndim))
+    if type(axis) is int:  # The usual case, in a fifth of the time.
+        return (normalize_axis_index(axis, ndim, argument),)
+    return normalize_axis_tuple(integers(axis), ndim, argument)
 
 
 def integers(value: Any) -> tuple[int, ...]:

@@ -33,7 +33,7 @@ INTEGER_RANGE: Final[dict[DType, range]] = {
 
 def cast(x: mx.array, dtype: DType) -> mx.array:
     """`x` converted to `dtype`. Dropping an imaginary part warns, as in NumPy."""
-    if x.dtype == dtype:
+    if code(x.dtype) == code(dtype):
         return x
     target = dtypes.native(dtype)
     if x.dtype == mx.complex64:

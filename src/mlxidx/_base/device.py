@@ -59,7 +59,7 @@ def backend() -> Backend:
     if not GPU:
         return "cpu"
     with LOCK:
-        return GPU if mx.default_device().type == mx.gpu else "cpu"
+        return GPU if mx.default_device().type is mx.gpu else "cpu"
 
 
 def on_stream(stream: Any, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:

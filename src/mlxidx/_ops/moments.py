@@ -12,7 +12,7 @@ from mlxidx._ops.summation import Axes, count, total
 
 def as_floating(x: mx.array) -> mx.array:
     """`x`, with integers and bools converted to the default float dtype."""
-    return cast(x, promotion.floating(x.dtype))
+    return x if x.dtype in dtypes.INEXACT else cast(x, dtypes.default_float())
 
 
 def real_dtype(dtype: mx.Dtype) -> mx.Dtype:
@@ -40,7 +40,7 @@ def _sum_over(x: mx.array, axes: Axes, keepdims: bool, divisor: float) -> mx.arr
 
 def mean(x: mx.array, axes: Axes, keepdims: bool) -> mx.array:
     """The mean of floating `x`. Real and imaginary parts do not affect each other."""
-    return cast(_sum_over(widened(x), axes, keepdims, float(count(x, axes))), x.dtype)
+    return cast(_sum_over(widened(x), axes, keepdims, count(x, axes)), x.dtype)
 
 
 def spread(x: mx.array, axes: Axes, keepdims: bool, correction: float, root: bool) -> mx.array:

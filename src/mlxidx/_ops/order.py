@@ -105,8 +105,8 @@ def _require_candidates(x: mx.array, axes: Axes, largest: bool) -> None:
 
 def arg_extreme(x: mx.array, axis: int, keepdims: bool, largest: bool) -> mx.array:
     """The int64 index of the first NaN, or else of the first maximum or minimum."""
-    _require_candidates(x, (axis,), largest)
     if x.size == 0:
+        _require_candidates(x, (axis,), largest)
         return constant(x, (axis,), keepdims, 0, mx.int64)
     x = mx.stop_gradient(x)
     found = (mx.argmax if largest else mx.argmin)(_comparable(x), axis, keepdims)
@@ -118,8 +118,8 @@ def arg_extreme(x: mx.array, axis: int, keepdims: bool, largest: bool) -> mx.arr
 
 def extreme(x: mx.array, axes: Axes, keepdims: bool, largest: bool) -> mx.array:
     """The maximum or minimum, which is NaN if any element is."""
-    _require_candidates(x, axes, largest)
     if x.size == 0:
+        _require_candidates(x, axes, largest)
         return constant(x, axes, keepdims, 0, x.dtype)
     if x.dtype == mx.bool_:
         return truth(x, axes, keepdims, every=not largest)

@@ -8,7 +8,7 @@ import mlx.core as mx
 from mlxidx._base import dtypes
 from mlxidx._base.convert import INTEGER_RANGE, cast, widened
 from mlxidx._base.device import backend
-from mlxidx._base.dtypes import DType
+from mlxidx._base.dtypes import DType, code
 from mlxidx._indexing.scan import running_sum
 
 Axes = tuple[int, ...]
@@ -22,17 +22,19 @@ _GPU_RUN: Final = 2**14
 # The largest array, in bytes, that is laid out afresh for a sum. A broadcast one may be far larger than its memory.
 _COPY_LIMIT: Final = 2**28
 
+_INEXACT: Final = dtypes.codes(dtypes.INEXACT)
+
 
 def total_dtype(dtype: mx.Dtype, requested: DType | None) -> mx.Dtype:
     """The dtype of a sum or product: integers and bools widen to 64 bits unless one is requested."""
     if requested is not None:
         return dtypes.native(requested)
-    return dtype if dtype in dtypes.INEXACT else mx.uint64 if dtype in dtypes.UNSIGNED else mx.int64
+    return dtype if code(dtype) in _INEXACT else mx.uint64 if dtype in dtypes.UNSIGNED else mx.int64
 
 
 def count(x: mx.array, axes: Axes) -> int:
     """The number of elements behind each result of a reduction."""
-    return math.prod(x.shape[axis] for axis in axes)
+    return x.size if len(axes) == x.ndim else math.prod(map(x.shape.__getitem__, axes))
 
 
 def constant(x: mx.array, axes: Axes, keepdims: bool, value: int, dtype: mx.Dtype) -> mx.array:
@@ -65,9 +67,12 @@ def _sum_in_runs(x: mx.array, axis: int, on_gpu: bool) -> mx.array:
 
 
 def _float_sum(x: mx.array, axes: Axes, keepdims: bool) -> mx.array:
-    on_gpu, terms = backend() != "cpu", count(x, axes)
+    terms = count(x, axes)
+    if terms < 4 * _CPU_RUN:
+        return mx.sum(x, axes, keepdims)
+    on_gpu = backend() != "cpu"
     # A GPU spreads a sum of everything over all its groups, which leaves each thread few terms.
-    if (terms < 2 * _GPU_RUN or terms == x.size) if on_gpu else terms < 4 * _CPU_RUN:
+    if on_gpu and (terms < 2 * _GPU_RUN or terms == x.size):
         return mx.sum(x, axes, keepdims)
     if not on_gpu and x.nbytes <= _COPY_LIMIT:
         # MLX 0.32.5 takes 20 times as long over the runs of a transposed array, and SciPy sums little else.
@@ -86,7 +91,7 @@ def total(x: mx.array, axes: Axes, keepdims: bool, dtype: mx.Dtype) -> mx.array:
     """The sum of `x` converted to `dtype`. Integers wrap around."""
     if x.size == 0:
         return constant(x, axes, keepdims, 0, dtype)
-    if dtype in dtypes.INEXACT:
+    if code(dtype) in _INEXACT:
         return cast(_float_sum(widened(cast(x, dtype)), axes, keepdims), dtype)
     if dtype == mx.bool_ or not _fits_32_bits(x.dtype, count(x, axes)):
         x = cast(x, dtype)
