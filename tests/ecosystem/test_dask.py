@@ -21,6 +21,8 @@ PROGRAMS = {
     "tensordot": lambda x: da.tensordot(x, x, axes=(0, 0)),
     "slice": lambda x: x[1:7, ::2],
     "take": lambda x: x[[5, 1, 2]],
+    "mask": lambda x: x[x > 0],
+    "row mask": lambda x: x[x[:, 0] > 0],
     "where": lambda x: da.where(x > 0, x, 0),
     "rechunk": lambda x: x.rechunk((2, 6)),
     "reshape": lambda x: x.reshape(48),

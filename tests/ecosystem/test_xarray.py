@@ -20,7 +20,7 @@ PROGRAMS = {
     "isel": lambda x: x.isel(time=[1, 3]),
     "sel": lambda x: x.sel(time=slice(2, 4)),
     "transpose": lambda x: x.T,
-    "where": lambda x: x.where(x > 0, 0),
+    "where": lambda x: x.where(x > 0, np.nan),
     "concat": lambda x: xr.concat([x, x], "time"),
     "diff": lambda x: x.diff("time"),
     "stack": lambda x: x.stack(point=("time", "site")),

@@ -2,7 +2,7 @@
 
 In MLX 0.32.5 `mx.Dtype` raises on `== None`, on pickling and on deep copies. Each of those raised
 before, so no working program is altered. It also gains the attributes by which NumPy, Dask and xarray
-read a dtype. Their one side effect is that it compares equal to the `np.dtype` of the same name.
+read a dtype. One answer changes: it now equals the `np.dtype` of its name, and `mx.bool_` equals `bool`.
 """
 
 import pkgutil
@@ -15,6 +15,8 @@ from mlxidx._base import dtypes
 
 
 def _equal(self: mx.Dtype, other: object) -> bool:
+    if other is bool:  # This is how Dask tells a mask from an index.
+        other = mx.bool_
     # The hash of a dtype is its number in MLX's enumeration.
     return hash(self) == hash(other) if type(other) is mx.Dtype else NotImplemented
 
