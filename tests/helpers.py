@@ -1,5 +1,8 @@
 """What the tests share: NumPy is the oracle, and data covers each dtype's whole range."""
 
+import doctest
+import re
+
 import numpy as np
 
 import mlxidx as xp
@@ -49,3 +52,12 @@ def assert_same_bits(result, expected):
     result, expected = host(result), np.asarray(expected)
     np.testing.assert_array_equal(result, expected, strict=True)
     assert result.tobytes() == expected.tobytes()
+
+
+def assert_examples_run(page):
+    """The pycon blocks of a Markdown page pass as one doctest."""
+    source = "\n".join(re.findall(r"```pycon\n(.*?)```", page.read_text(), re.S))
+    test = doctest.DocTestParser().get_doctest(source, {}, page.name, str(page), 0)
+    failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
+    assert attempted
+    assert not failed

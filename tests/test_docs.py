@@ -1,11 +1,11 @@
 """Every example in the README and the manual runs, and every public name is documented."""
 
-import doctest
 import inspect
 import re
 from pathlib import Path
 
 import pytest
+from helpers import assert_examples_run
 
 import mlxidx as xp
 
@@ -17,11 +17,7 @@ OWN_PAGES = [page for page in PAGES if page.name != "scipy-and-scikit-learn.md"]
 
 @pytest.mark.parametrize("page", [page for page in OWN_PAGES if "```pycon" in page.read_text()], ids=lambda p: p.name)
 def test_examples(page):
-    source = "\n".join(re.findall(r"```pycon\n(.*?)```", page.read_text(), re.S))
-    test = doctest.DocTestParser().get_doctest(source, {}, page.name, str(page), 0)
-    failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
-    assert attempted
-    assert not failed
+    assert_examples_run(page)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

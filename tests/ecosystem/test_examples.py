@@ -5,14 +5,15 @@ import runpy
 from pathlib import Path
 
 import pytest
+from helpers import assert_examples_run
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
 def output_of(capsys):
     def run(name):
-        runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
         return capsys.readouterr().out.strip()
 
     return run
@@ -33,3 +34,8 @@ def test_the_embeddings_keep_every_id_apart_and_learn_the_ratings(output_of):
     found = re.fullmatch(r"400 ids; the held-out error fell from (\S+) to (\S+)", output_of("hashed_embeddings.py"))
     assert float(found[1]) > 1.5
     assert float(found[2]) < 0.01
+
+
+def test_the_examples_in_the_manual_run():
+    pytest.importorskip("sklearn", minversion="1.8")
+    assert_examples_run(ROOT / "docs" / "scipy-and-scikit-learn.md")
