@@ -66,8 +66,9 @@ def test_a_lazy_array_that_dask_does_not_hash_is_read_by_its_threads():
 
 
 def test_a_lazy_array_hidden_from_dask_needs_eval():
+    # One chunk, so that the error leaves no task running: in MLX 0.32.5 `mx.eval` races with such a task.
     hidden = {}
-    doubled = da.from_array(xp.arange(4), chunks=2).map_blocks(
+    doubled = da.from_array(xp.arange(4), chunks=4).map_blocks(
         lambda block: block * hidden["two"], dtype=np.int64, meta=xp.arange(0)
     )
     hidden["two"] = xp.asarray(1) + 1
