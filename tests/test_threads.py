@@ -3,6 +3,7 @@
 import copy
 import gc
 import pickle
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -192,3 +193,16 @@ def test_threads_share_the_caches_and_the_choice_of_stream(pool):
 
     list(pool.map(work, range(40)))
     assert mx.default_device() == device
+
+
+@pytest.mark.subprocess
+def test_a_program_that_leaves_the_pool_running_exits_cleanly():
+    program = """
+from concurrent.futures import ThreadPoolExecutor
+import mlxidx as xp
+pool = ThreadPoolExecutor(8)  # Like Dask's, it is never shut down.
+print(sum(pool.map(lambda _: int((xp.arange(4) + 1)[xp.asarray([1, 0])][0]), range(40))))
+"""
+    for _ in range(3):  # The abort that this guards against is a race.
+        done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120)
+        assert (done.returncode, done.stdout) == (0, "80\n"), done.stderr

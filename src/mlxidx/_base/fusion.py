@@ -7,6 +7,8 @@ from typing import Final
 import mlx.core as mx
 import numpy as np
 
+from mlxidx._base.tracing import may_compile
+
 # Below this many elements the passes saved never repay the compiler's start-up.
 FUSE_FROM: Final = 2**18
 
@@ -22,7 +24,7 @@ def fused(function: Callable[..., mx.array]) -> Callable[..., mx.array]:
     @wraps(function)
     def call(*operands: mx.array) -> mx.array:
         for operand in operands:
-            if operand.size >= FUSE_FROM:
+            if operand.size >= FUSE_FROM and may_compile():
                 # A shapeless kernel of MLX 0.32.5 takes the greatest extent of each axis, unchecked: it would
                 # read past the end of an operand that is empty or does not broadcast.
                 shape = np.broadcast_shapes(*(x.shape for x in operands))

@@ -19,6 +19,15 @@ def on_main_thread() -> bool:
     return threading.get_ident() == MAIN_THREAD
 
 
+def may_compile() -> bool:
+    """Whether to call a function of `mx.compile` here.
+
+    In MLX 0.32.5 another thread that has called one aborts the process if it ends as Python shuts down,
+    and the threads of a pool end just then.
+    """
+    return on_main_thread()
+
+
 def _run(evaluate: Callable[..., None], arrays: tuple[mx.array, ...]) -> bool:
     try:
         # MLX 0.32.5 crashes if two threads walk one lazy graph at once, even when one is about to be refused.
@@ -81,6 +90,8 @@ def may_be_traced(*arrays: mx.array) -> bool:
     MLX runs the body of a compiled function for traced arguments, and otherwise only the first time
     that it sees their dtypes and ranks.
     """
+    if not may_compile():
+        return True
     _probe_state.ran = False
     _probe(*arrays)
     return _probe_state.ran

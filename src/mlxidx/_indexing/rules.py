@@ -9,7 +9,7 @@ import mlx.core as mx
 from mlxidx._base.axes import Shape
 from mlxidx._base.convert import cast
 from mlxidx._base.device import routed
-from mlxidx._base.tracing import may_be_traced
+from mlxidx._base.tracing import may_be_traced, may_compile
 
 Arrays: TypeAlias = Sequence[mx.array]
 Function: TypeAlias = Callable[..., mx.array]
@@ -67,7 +67,7 @@ def replayed(function: Callable[..., Arrays], *arrays: mx.array) -> Arrays:
 
     `function` must not wait, nor compute elementwise with a size, which MLX would compile into a kernel.
     """
-    return _recorded(function, *[x.shape for x in arrays])(*arrays)
+    return (_recorded(function, *[x.shape for x in arrays]) if may_compile() else function)(*arrays)
 
 
 def derivatives_of(reference: Function, inputs: int) -> tuple[Vjp, Jvp]:
