@@ -203,3 +203,7 @@ def test_invalid_arguments_raise(error, call):
 def test_bfloat16_is_kept_beside_a_complex128_operand(dtype):
     result = xp.full_like(xp.zeros(2, dtype=xp.complex128), 1.001, dtype=dtype)
     assert (type(result), result.dtype, result.tolist()) == (xp.Array, xp.bfloat16, [1, 1])
+
+
+def test_linspace_keeps_the_parts_of_its_ends_apart():
+    assert_equal(xp.linspace(0, complex(1, np.inf), 2), np.array([0, complex(1, np.inf)], np.complex64))

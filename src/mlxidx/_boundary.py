@@ -25,7 +25,7 @@ import numpy as np
 
 from mlxidx._array.array import Array, own
 from mlxidx._array.complex128 import Complex128Array, from_host, to_host
-from mlxidx._base.convert import as_array, handle
+from mlxidx._base.convert import Rounded, as_argument, as_array, handle
 from mlxidx._base.device import LOCK, check_device, routed
 from mlxidx._base.dtypes import DType, NeedsComplex128, as_dtype, native
 
@@ -44,7 +44,7 @@ def _read_array(value: Any) -> mx.array:
         return handle(value)
     if isinstance(value, Complex128Array):
         raise NeedsComplex128
-    return routed(as_array, value)
+    return routed(as_argument, value)
 
 
 def _read_operand(value: Any) -> Operand:
@@ -54,7 +54,7 @@ def _read_operand(value: Any) -> Operand:
 
 
 def _read_object(value: Any) -> mx.array:
-    return value if isinstance(value, mx.array) else own(_read_array(value))
+    return value if isinstance(value, mx.array) else own(handle(_read_array(value)))
 
 
 def _read_target(value: Any) -> mx.array:
@@ -81,7 +81,7 @@ _READERS.update({annotation | None: _optional(read) for annotation, read in _REA
 
 def present(result: Any) -> Any:
     """`result` with an `Array` for each plain array in it or in its tuples."""
-    if type(result) is mx.array:
+    if type(result) in (mx.array, Rounded):
         return own(handle(result))
     if isinstance(result, tuple):
         items = map(present, result)

@@ -235,7 +235,8 @@ def solve(x1: mx.array, x2: mx.array, /) -> mx.array:
     """The `x` with `x1 @ x == x2`, where only a 1-D `x2` is a vector. Raises LinAlgError if `x1` is singular."""
     if x2.ndim == 0:
         raise ValueError("the right side of a system needs at least one axis, but it has none")
-    a, b = common(x1, x2[:, None] if x2.ndim == 1 else x2)
+    a, b = common(x1, x2)
+    b = b[:, None] if b.ndim == 1 else b
     leave_complex_to_numpy(b, "solve")
     solution = _decomposed(lambda left: factors.solve(left, for_lapack(b)), a, square=True)[0]
     return solution[..., 0] if x2.ndim == 1 else solution

@@ -1,6 +1,7 @@
 """The standard's creation functions. `asarray` and `from_dlpack` are in `interchange`."""
 
 import operator
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import mlx.core as mx
@@ -15,6 +16,7 @@ from mlxidx._base.tracing import require_values
 from mlxidx._boundary import Operand, complex128_by, public
 from mlxidx._indexing import diagonal
 from mlxidx._ops import ranges
+from mlxidx._ops.complex64 import join
 from mlxidx._ops.triangles import triangle
 
 
@@ -72,14 +74,15 @@ def linspace(
     target = native(dtype or natural)
     single = target == mx.float32 and {end.dtype for end in (start, stop) if isinstance(end, mx.array)} == {target}
 
-    def part(name: str, dtype: mx.Dtype) -> mx.array:
-        ends = [on_cpu(getattr, end, name) for end in (start, stop)]
+    def between(ends: Iterable[Operand], dtype: mx.Dtype) -> mx.array:
         first, last = on_cpu(common, *ends, dtype=mx.float32 if single else mx.float64)
         return ranges.linspace(first, last, num, bool(endpoint), dtype)
 
     if natural not in dtypes.COMPLEX:
-        return part("real", target)
-    return cast(part("real", mx.complex64) + 1j * part("imag", mx.complex64), target)
+        return between((start, stop), target)
+    ends = start, stop
+    real, imag = (between([on_cpu(getattr, end, name) for end in ends], mx.float32) for name in ("real", "imag"))
+    return cast(join(real, imag), target)
 
 
 def _filled(shape: Any, value: Any, dtype: DType | None) -> mx.array:

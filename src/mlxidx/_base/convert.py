@@ -31,11 +31,19 @@ INTEGER_RANGE: Final[dict[DType, range]] = {
 }
 
 
+class Rounded(mx.array):
+    """A list that was read as float32, with the list. `cast` reads it anew if it then has to be float64."""
+
+    source: Any
+
+
 def cast(x: mx.array, dtype: DType) -> mx.array:
     """`x` converted to `dtype`. Dropping an imaginary part warns, as in NumPy."""
     if code(x.dtype) == code(dtype):
         return x
     target = dtypes.native(dtype)
+    if type(x) is Rounded and target == mx.float64:
+        return as_array(x.source, target)
     if x.dtype == mx.complex64:
         if target == mx.bool_:
             return x != 0
@@ -181,3 +189,12 @@ def as_array(value: Any, dtype: DType | None = None) -> mx.array:
             raise ValueError(f"the items of a sequence must have one shape, not {sorted(shapes)}")
         return mx.stack(parts)
     return from_numpy(host_array(value, dtype), dtype)
+
+
+def as_argument(value: Any) -> mx.array:
+    """`as_array` for a value that has yet to meet the other operands. `x * [0.1]` must keep the digits of float64."""
+    x = as_array(value)
+    if isinstance(value, (list, tuple)) and x.dtype == mx.float32:
+        x = Rounded(x)
+        x.source = value
+    return x
