@@ -47,3 +47,33 @@ def test_a_list_is_float32_otherwise(function):
 
 def test_a_gradient_passes_through_a_list():
     assert xp.grad(lambda x: xp.prod([x, 3.0]))(xp.asarray(2.0)) == 3
+
+
+@pytest.mark.parametrize("flag", [1, 0, np.True_])
+@pytest.mark.parametrize("name", ["sum", "prod", "mean", "var", "max", "argmin", "all", "count_nonzero"])
+def test_a_flag_counts_by_its_truth(name, flag):
+    x = xp.ones((2, 3))
+    assert getattr(xp, name)(x, axis=0, keepdims=flag).shape == ((1, 3) if flag else (3,))
+
+
+@pytest.mark.parametrize("join", [xp.concat, xp.stack])
+def test_a_generator_of_arrays_is_refused(join):
+    with pytest.raises(TypeError, match="not a generator"):
+        join(xp.ones(1, dtype=dtype) for dtype in (xp.int8, xp.float64))
+
+
+@pytest.mark.parametrize("value", [np.longdouble(0.5), np.clongdouble(0.5j)])
+def test_a_long_double_counts_as_a_python_number(value):
+    expected = np.ones(1, np.complex64) * complex(value)
+    assert_equal(xp.ones(1, dtype=xp.complex64) * value, expected)
+    assert xp.result_type(xp.float32, value) == (xp.complex64 if value.imag else xp.float32)
+
+
+@pytest.mark.parametrize("space", [np, xp])
+def test_a_0d_array_counts_the_axes_of_tensordot(space):
+    assert_equal(xp.tensordot([1, 2], [3, 4], axes=space.asarray(1)), np.int64(11))
+
+
+def test_the_order_of_a_vector_norm_must_be_a_number():
+    with pytest.raises(ValueError, match="not None"):
+        xp.linalg.vector_norm(xp.ones(2), ord=None)

@@ -9,13 +9,14 @@ A function under `@public` is written for plain `mx.array`. Its annotations say 
 - `Array`: an MLX array arrives as the user's own object, to be viewed or returned as it is.
 - `Target`: the same, for a function that writes to it. Nothing else is accepted.
 - `DType`: an MLX dtype.
+- `bool`: the truth of the value, since MLX takes only `True` and `False`.
 
 Any of them may also be `| None`. A parameter called `device` is checked. float64 work runs on the CPU
 stream, a call with a complex128 operand or result goes to NumPy, and results come back as `Array`.
 """
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, wraps
 from typing import Annotated, Any, Final, ParamSpec, TypeAlias, TypeVar, overload
 
@@ -25,7 +26,7 @@ import numpy as np
 
 from mlxidx._array.array import Array, own
 from mlxidx._array.complex128 import Complex128Array, from_host, to_host
-from mlxidx._base.convert import Rounded, as_argument, as_array, handle
+from mlxidx._base.convert import Rounded, as_argument, as_array, handle, python_number
 from mlxidx._base.device import LOCK, check_device, routed
 from mlxidx._base.dtypes import DType, NeedsComplex128, as_dtype, native
 
@@ -47,9 +48,15 @@ def _read_array(value: Any) -> mx.array:
     return routed(as_argument, value)
 
 
+def _read_arrays(values: Any) -> list[mx.array]:
+    if isinstance(values, Iterator):  # The complex128 route would find it used up.
+        raise TypeError(f"arrays must be given in a list or tuple, not a {type(values).__name__}")
+    return [_read_array(value) for value in values]
+
+
 def _read_operand(value: Any) -> Operand:
     if isinstance(value, (np.number, np.bool_)):
-        return value.item()
+        return python_number(value)
     return value if isinstance(value, (int, float, complex)) else _read_array(value)
 
 
@@ -71,9 +78,10 @@ _READERS: Final[dict[Any, _Reader]] = {
     mx.array: _read_array,
     Operand: _read_operand,
     Operand | np.float32: lambda value: as_array(value) if isinstance(value, np.float32) else _read_operand(value),
-    Sequence[mx.array]: lambda values: [_read_array(value) for value in values],
+    Sequence[mx.array]: _read_arrays,
     Array: _read_object,
     Target: _read_target,
+    bool: bool,
     DType: lambda value: native(as_dtype(value)),
 }
 _READERS.update({annotation | None: _optional(read) for annotation, read in _READERS.items()})

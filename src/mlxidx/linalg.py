@@ -267,6 +267,6 @@ def vector_norm(
     x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False, ord: int | float = 2
 ) -> mx.array:
     """The `ord`-norm over `axis`. Order 0 counts the nonzero elements."""
-    if isinstance(ord, str):
+    if ord is None or isinstance(ord, str):
         raise ValueError(f"the order of a vector norm is a number, not {ord!r}")
     return norms.vector_norm(as_floating(x), many_axes(axis, x.ndim), keepdims, float(ord))

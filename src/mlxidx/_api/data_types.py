@@ -9,7 +9,7 @@ import numpy as np
 from mlxidx._api.interchange import asarray
 from mlxidx._array.array import Array
 from mlxidx._base import dtypes, promotion
-from mlxidx._base.convert import INTEGER_RANGE
+from mlxidx._base.convert import INTEGER_RANGE, python_number
 from mlxidx._base.device import Device
 from mlxidx._base.dtypes import DType
 from mlxidx._base.promotion import Scalar
@@ -117,7 +117,7 @@ def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> bool:
 
 def _promotion_operand(value: Any) -> DType | Scalar:
     if isinstance(value, (np.number, np.bool_)):
-        value = value.item()
+        value = python_number(value)
     return value if isinstance(value, (int, float, complex)) else _dtype_of(value)
 
 

@@ -1,14 +1,13 @@
 """The linear algebra functions of the standard's main namespace."""
 
-import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import mlx.core as mx
 import numpy as np
 
 from mlxidx._array.array import Array, view_of
 from mlxidx._array.steps import PERMUTE
-from mlxidx._base.axes import many_axes, single_axis
+from mlxidx._base.axes import integers, is_several, many_axes, single_axis
 from mlxidx._base.convert import common
 from mlxidx._boundary import complex128_by, public
 from mlxidx._ops import products
@@ -32,10 +31,10 @@ def matrix_transpose(x: Array, /) -> Array:
 @public
 def tensordot(x1: mx.array, x2: mx.array, /, *, axes: int | tuple[Sequence[int], Sequence[int]] = 2) -> mx.array:
     """Contract the given pairs of axes, or the last `axes` of `x1` with the first of `x2`."""
-    if isinstance(axes, Iterable):
+    if is_several(axes):
         first, second = axes
-    elif 0 <= operator.index(axes) <= min(x1.ndim, x2.ndim):
-        first, second = range(-axes, 0), range(axes)
+    elif 0 <= (count := integers(axes)[0]) <= min(x1.ndim, x2.ndim):
+        first, second = range(-count, 0), range(count)
     else:
         raise ValueError(f"cannot contract {axes} axes; the range is 0 to {min(x1.ndim, x2.ndim)}")
     a, b = common(x1, x2)

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable
-from typing import Any, Final, TypeAlias
+from typing import Any, Final, TypeAlias, TypeGuard
 
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
@@ -26,11 +26,14 @@ def many_axes(axis: Any, ndim: int, argument: str | None = None) -> tuple[int, .
     return normalize_axis_tuple(integers(axis), ndim, argument)
 
 
+def is_several(value: Any) -> TypeGuard[Iterable[Any]]:
+    """Whether `value` can be iterated over, which a 0-d array only claims."""
+    return isinstance(value, Iterable) and getattr(value, "ndim", None) != 0
+
+
 def integers(value: Any) -> tuple[int, ...]:
     """An integer, or any iterable of them, as a tuple."""
-    if isinstance(value, Iterable) and getattr(value, "ndim", None) != 0:
-        return tuple(map(operator.index, value))
-    return (operator.index(value),)
+    return tuple(map(operator.index, value)) if is_several(value) else (operator.index(value),)
 
 
 def as_shape(value: Any) -> Shape:

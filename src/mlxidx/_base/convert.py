@@ -114,6 +114,11 @@ def scalar(value: Scalar, dtype: DType) -> mx.array:
     return mx.array(host_array(value, target), dtype=target)
 
 
+def python_number(value: np.number[Any] | np.bool_) -> Scalar:
+    """A NumPy scalar as Python's. `item` would leave a long double as it is."""
+    return complex(value) if value.dtype.kind == "c" else float(value) if value.dtype.kind == "f" else value.item()
+
+
 def common(*operands: mx.array | Scalar, dtype: DType | None = None) -> list[mx.array]:
     """Arrays and Python scalars as arrays of `dtype`, by default their promoted dtype."""
     target = dtype or promotion.result_dtype(*operands)
