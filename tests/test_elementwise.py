@@ -317,10 +317,19 @@ def test_clip_matches_numpy(dtype):
         (0.5, 7.5, [1, 5, 7]),
         (-np.inf, np.inf, [0, 5, 255]),
         (np.array([-1, 6, -300]), np.array([256, 1000, 9]), [0, 6, 9]),
+        (np.array([300, 255, 7]), None, [255, 255, 255]),
+        (np.array([255.5, np.inf, 7], np.float32), None, [255, 255, 255]),
+        (None, np.array([-1, -300, 7]), [0, 0, 7]),
     ],
 )
 def test_clip_keeps_an_integer_dtype(low, high, expected):
     assert_equal(xp.clip(xp.asarray([0, 5, 255], dtype=xp.uint8), low, high), np.array(expected, np.uint8))
+
+
+@pytest.mark.parametrize("bounds", [{"min": np.nan}, {"max": np.nan}, {"min": np.inf}, {"max": -np.inf}])
+def test_clip_refuses_a_number_that_leaves_no_integer(bounds):
+    with pytest.raises(ValueError, match="int8 holds -128 to 127"):
+        xp.clip(xp.asarray([1], dtype=xp.int8), **bounds)
 
 
 def test_clip_passes_on_nan_and_refuses_complex_bounds():

@@ -132,3 +132,9 @@ def test_a_large_sort_has_a_gradient(rng):
     ranks = rng.permutation(HOST_SORT_FROM).astype(np.float32)
     gradient = xp.grad(lambda x: xp.sum(xp.sort(x) * xp.arange(x.size, dtype=x.dtype)))
     assert_equal(gradient(xp.asarray(ranks)), ranks)
+
+
+def test_isin_does_not_round_integers_to_meet_a_float():
+    x = xp.asarray([2**24, 2**24 + 1])
+    assert_equal(xp.isin(x, 2.0**24), [True, False])
+    assert_equal(xp.isin(2.0**24, x[1:]), False)

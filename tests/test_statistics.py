@@ -186,3 +186,13 @@ def test_sum_of_a_transposed_array_and_its_gradient(rng, axis):
     values = small_numbers(rng, (300, 70), "float32")
     assert_equal(xp.sum(xp.asarray(values).T, axis=axis), values.T.sum(axis))
     assert_equal(xp.grad(lambda x: xp.sum(xp.sum(x.T, axis=axis)))(xp.asarray(values)), np.ones_like(values))
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1])
+@pytest.mark.parametrize("dtype", ["int32", "uint32", "int64", "uint64"])
+def test_variance_of_integers_far_from_zero(dtype, axis):
+    steps, limits = np.array([[0, 1, 2], [5, 3, 9]], dtype), np.iinfo(dtype)
+    for x in limits.max - steps, limits.min + steps:
+        assert_close(xp.var(xp.asarray(x), axis=axis), steps.var(axis).astype(np.float32))
+    ends = np.array([limits.min, limits.max], dtype)
+    assert_close(xp.std(xp.asarray(ends)), np.float32(ends.std()))

@@ -11,6 +11,7 @@ from mlxidx._boundary import Operand, public
 from mlxidx._indexing.primitives import gather
 from mlxidx._indexing.site import Site
 from mlxidx._ops import order
+from mlxidx._ops.comparison import searchable
 from mlxidx._ops.summation import total
 
 
@@ -54,9 +55,7 @@ def searchsorted(
         if sorter.shape != x1.shape:
             raise ValueError(f"sorter has shape {sorter.shape}, but the sorted array has shape {x1.shape}")
         x1 = gather(x1, [sorter], Site(0, "raise"))  # Waits.
-    # The default float dtype would merge neighbouring integers above 2**24.
-    exact = mx.float64 if isinstance(x2, float) and x1.dtype in dtypes.INTEGRAL else None
-    ascending, values = common(x1, x2, dtype=exact)
+    ascending, values = searchable(x1, x2)
     return order.insertion_points(ascending, values, side)
 
 

@@ -6,8 +6,9 @@ import mlx.core as mx
 import numpy as np
 
 from mlxidx._base import dtypes
-from mlxidx._base.convert import as_array, cast, common
+from mlxidx._base.convert import as_array, cast
 from mlxidx._boundary import Operand, complex128_by, public
+from mlxidx._ops.comparison import searchable
 from mlxidx._ops.sets import Wanted, is_member, unique
 
 
@@ -73,5 +74,5 @@ def isin(x1: Operand, x2: Operand, /, *, invert: bool = False) -> mx.array:
         if x.dtype != members.dtype:  # A value that the conversion changed is no member.
             found &= (cast(converted, x.dtype) == x) & ((converted < 0) == (x < 0))
     else:
-        found = is_member(*common(x1, x2))
+        found = is_member(*searchable(x1, x2))
     return ~found if invert else found

@@ -99,7 +99,7 @@ def std(
     x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, correction: int | float = 0.0, keepdims: bool = False
 ) -> mx.array:
     """The standard deviation: the square root of `var`."""
-    return moments.spread(as_floating(x), many_axes(axis, x.ndim), keepdims, correction, root=True)
+    return moments.spread(x, many_axes(axis, x.ndim), keepdims, correction, root=True)
 
 
 @public
@@ -107,4 +107,4 @@ def var(
     x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, correction: int | float = 0.0, keepdims: bool = False
 ) -> mx.array:
     """The variance, from deviations about the mean. It is NaN unless there are more elements than `correction`."""
-    return moments.spread(as_floating(x), many_axes(axis, x.ndim), keepdims, correction, root=False)
+    return moments.spread(x, many_axes(axis, x.ndim), keepdims, correction, root=False)

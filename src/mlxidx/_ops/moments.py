@@ -43,8 +43,17 @@ def mean(x: mx.array, axes: Axes, keepdims: bool) -> mx.array:
     return cast(_sum_over(widened(x), axes, keepdims, count(x, axes)), x.dtype)
 
 
+def _near_zero(x: mx.array, axes: Axes) -> mx.array:
+    """Wide integers less their minimum. As floats, neighbours far from zero would be the same number."""
+    if x.dtype not in dtypes.INTEGRAL or x.itemsize < 4 or x.size == 0:
+        return x
+    # The difference may wrap in a signed dtype, but is right when read as unsigned.
+    return cast(x - mx.min(x, axes, keepdims=True), dtypes.UNSIGNED_OF_SIZE[x.itemsize])
+
+
 def spread(x: mx.array, axes: Axes, keepdims: bool, correction: float, root: bool) -> mx.array:
-    """The variance of floating `x`, or its root. It is NaN where no degree of freedom is left."""
+    """The variance of `x`, or its root. It is NaN where no degree of freedom is left."""
+    x = as_floating(_near_zero(x, axes))
     wide = widened(x)
     freedom = count(x, axes) - float(correction)
     squares = squared_magnitude(wide - mean(wide, axes, True))
