@@ -3,7 +3,7 @@
 import mlx.core as mx
 import numpy as np
 import pytest
-from helpers import DTYPES, INTEGERS, assert_equal, random_bits, small_numbers
+from helpers import DTYPES, INTEGERS, assert_close, assert_equal, random_bits, small_numbers
 
 import mlxidx as xp
 
@@ -88,3 +88,12 @@ def test_matrix_transpose_is_a_view(rng, dtype):
 def test_invalid_input_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call(mx.ones((2, 3)))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize("shapes", [((2**20 + 1,), (2**20 + 1,)), ((2, 1, 2**19 + 3), (2**19 + 3, 2))])
+def test_a_long_product_on_the_cpu_keeps_its_digits(rng, shapes, dtype):
+    a, b = (rng.random(shape).astype(dtype) for shape in shapes)
+    with mx.stream(mx.cpu):
+        result = xp.asarray(a) @ xp.asarray(b)
+    assert_close(result, (a.astype(np.result_type(a, np.float64)) @ b).astype(dtype), rtol=1e-5)

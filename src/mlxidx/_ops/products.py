@@ -9,12 +9,14 @@ import mlx.core as mx
 from mlxidx._base import dtypes, gaps
 from mlxidx._base.axes import Shape
 from mlxidx._base.convert import cast, scalar, widened
-from mlxidx._base.device import check_size
+from mlxidx._base.device import backend, check_size
 from mlxidx._ops import tf32
 from mlxidx._ops.summation import part, total
 
 # Up to this many products, forming them all is cheaper than splitting the factors.
 _FEW_PRODUCTS: Final = 2**18
+# On Linux's CPU, MLX 0.32.5 adds the products one by one, which is off by 1% after 10 million of them.
+_CPU_RUN: Final = 2**14
 _DIGIT_BITS: Final = 16
 # float64 holds the sum of this many products of two digits exactly.
 _EXACT_TERMS: Final = 2 ** (53 - 2 * _DIGIT_BITS)
@@ -29,6 +31,14 @@ def dot(a: mx.array, b: mx.array, axis: int) -> mx.array:
 
 def _by_terms(a: mx.array, b: mx.array) -> mx.array:
     return dot(a[..., None], b[..., None, :, :], -2)
+
+
+def _by_halves(a: mx.array, b: mx.array) -> mx.array:
+    """The product as a tree of sums of short products."""
+    if a.shape[-1] <= _CPU_RUN:
+        return a @ b
+    half = a.shape[-1] // 2
+    return _by_halves(a[..., :half], b[..., :half, :]) + _by_halves(a[..., half:], b[..., half:, :])
 
 
 def _digits(x: mx.array) -> list[mx.array]:
@@ -65,7 +75,8 @@ def matrix_product(a: mx.array, b: mx.array) -> mx.array:
         return (cast(a, mx.float32) @ cast(b, mx.float32)) > 0
     is_integral = a.dtype in dtypes.INTEGRAL
     if not (is_integral or gaps.matmul_uses_tf32(a.dtype)):
-        return a @ b
+        is_long = a.shape[-1] > _CPU_RUN and a.dtype in (mx.float32, mx.complex64) and backend() == "cpu"
+        return _by_halves(a, b) if is_long else a @ b
     check_size(shape, a.dtype)
     if math.prod(shape) * a.shape[-1] <= (max(_FEW_PRODUCTS, a.size, b.size) if is_integral else _FEW_PRODUCTS):
         return _by_terms(a, b)
