@@ -81,6 +81,7 @@ def test_gradients_at_special_points(function, at, expected):
         ("hypot", "float32"),
         ("divide", "complex64"),
         ("pow", "int32"),
+        ("pow", "complex64"),
         ("floor_divide", "int8"),
     ],
 )

@@ -79,7 +79,9 @@ def power(z: mx.array, w: mx.array) -> mx.array:
     """`z ** w`. As in NumPy, any power 0 is 1, and 0 has other powers only to the right of the imaginary axis."""
     is_zero = z == 0
     general = exp(w * log(mx.where(is_zero, 1, z)))
-    of_zero = mx.where(w.real > 0, mx.array(0j), mx.array(complex(math.nan, math.nan)))
+    # MLX 0.32.5 cannot compile a complex constant that is NaN.
+    each_part = mx.where(w.real > 0, 0.0, math.nan)
+    of_zero = join(each_part, each_part)
     return mx.where((w == 0) & (is_zero | ~mx.isfinite(z)), 1, mx.where(is_zero, of_zero, general))
 
 
