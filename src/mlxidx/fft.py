@@ -16,7 +16,6 @@ from mlxidx._base.device import Device
 from mlxidx._base.dtypes import DType
 from mlxidx._boundary import public
 from mlxidx._ops.fourier import OPPOSITE, Kind, Norm, Step, transform
-from mlxidx._ops.stacks import conjugate
 
 __all__ = [
     "fft", "fftfreq", "fftn", "fftshift", "hfft", "ifft", "ifftn", "ifftshift", "ihfft", "irfft", "irfftn",
@@ -77,13 +76,13 @@ def irfft(x: mx.array, /, *, n: int | None = None, axis: int = -1, norm: Norm = 
 @public
 def hfft(x: mx.array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> mx.array:
     """The real transform, of `n` points, of a Hermitian signal whose first half is `x`."""
-    return _one("irfft", conjugate(x), n, axis, OPPOSITE.get(norm or "backward", norm))
+    return _one("irfft", mx.conj(x), n, axis, OPPOSITE.get(norm or "backward", norm))
 
 
 @public
 def ihfft(x: mx.array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> mx.array:
     """The inverse of `hfft`."""
-    return conjugate(_one("rfft", x, n, axis, OPPOSITE.get(norm or "backward", norm)))
+    return mx.conj(_one("rfft", x, n, axis, OPPOSITE.get(norm or "backward", norm)))
 
 
 @public

@@ -11,7 +11,6 @@ from mlxidx._base.axes import integers, is_several, many_axes, single_axis
 from mlxidx._base.convert import common
 from mlxidx._boundary import complex128_by, public
 from mlxidx._ops import products
-from mlxidx._ops.stacks import conjugate
 
 
 @public
@@ -48,4 +47,4 @@ def vecdot(x1: mx.array, x2: mx.array, /, *, axis: int = -1) -> mx.array:
     a, b = (mx.moveaxis(x, single_axis(axis, x.ndim), -1) for x in common(x1, x2))
     if a.shape[-1] != b.shape[-1]:
         raise ValueError(f"the vectors along axis {axis} have different lengths, {a.shape[-1]} and {b.shape[-1]}")
-    return products.dot(conjugate(a), b, -1)
+    return products.dot(mx.conj(a), b, -1)

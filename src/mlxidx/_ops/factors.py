@@ -10,17 +10,8 @@ import mlx.core as mx
 from mlxidx._base.convert import scalar
 from mlxidx._base.device import check_size
 from mlxidx._indexing.rules import Arrays
-from mlxidx._ops.stacks import (
-    anywhere,
-    differentiable_on_cpu,
-    identity,
-    main_diagonal,
-    nan_where,
-    refuse,
-    same_rank,
-    transposed,
-    vmappable,
-)
+from mlxidx._ops.stack_rules import differentiable_on_cpu, vmappable
+from mlxidx._ops.stacks import anywhere, identity, main_diagonal, nan_where, refuse, same_rank, transposed
 
 # A product stays among the normal float64 numbers while its factors' binary exponents sum to less.
 _SAFE_EXPONENT: Final = 1000

@@ -8,17 +8,8 @@ import mlx.core as mx
 from mlxidx._base.device import check_size
 from mlxidx._indexing.rules import Arrays
 from mlxidx._ops import factors
-from mlxidx._ops.stacks import (
-    adjoint,
-    anywhere,
-    conjugate,
-    differentiable_on_cpu,
-    identity,
-    leave_complex_to_numpy,
-    nan_where,
-    refuse,
-    transposed,
-)
+from mlxidx._ops.stack_rules import differentiable_on_cpu
+from mlxidx._ops.stacks import adjoint, anywhere, identity, leave_complex_to_numpy, nan_where, refuse, transposed
 
 
 def _not_finite(x: mx.array) -> mx.array:
@@ -37,7 +28,7 @@ def _no_values(x: mx.array) -> mx.array:
 
 def _values_tangent(left: mx.array, change: mx.array, right: mx.array) -> mx.array:
     """The first-order change of the values that belong to these left and right vectors."""
-    return mx.real(mx.sum(conjugate(left) * (change @ right), -2))
+    return mx.real(mx.sum(mx.conj(left) * (change @ right), -2))
 
 
 def _hermitian(x: mx.array) -> mx.array:

@@ -1,20 +1,14 @@
-"""What functions of stacks of matrices share: checks, precision, and rules for MLX's transforms."""
+"""What functions of stacks of matrices share: checks, precision and small building blocks."""
 
 import math
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any
 
 import mlx.core as mx
 from numpy.linalg import LinAlgError
 
 from mlxidx._base.convert import cast
-from mlxidx._base.device import on_cpu
 from mlxidx._base.dtypes import NeedsComplex128
 from mlxidx._base.tracing import can_read, is_traced
-from mlxidx._indexing import rules
 from mlxidx._indexing.diagonal import diagonal
-from mlxidx._indexing.rules import Arrays
 from mlxidx._ops.summation import truth
 
 
@@ -31,14 +25,9 @@ def transposed(x: mx.array) -> mx.array:
     return mx.swapaxes(x, -1, -2)
 
 
-def conjugate(x: mx.array) -> mx.array:
-    """The complex conjugate; real arrays are returned as they are."""
-    return mx.conjugate(x) if x.dtype == mx.complex64 else x
-
-
 def adjoint(x: mx.array) -> mx.array:
     """Each matrix transposed and conjugated."""
-    return conjugate(transposed(x))
+    return mx.conj(transposed(x))
 
 
 def main_diagonal(x: mx.array) -> mx.array:
@@ -88,45 +77,3 @@ def refuse(failed: mx.array, reason: str) -> None:
 def nan_where(failed: mx.array, result: mx.array) -> mx.array:
     """`result`, a matrix or a vector for each flag of `failed`, with NaN in place of the failures."""
     return mx.where(failed if result.ndim == failed.ndim else failed[..., 0], math.nan, result)
-
-
-def _batch_in_front(axes: Sequence[int | None], stacks: Arrays) -> list[mx.array]:
-    return [x[None] if axis is None else mx.moveaxis(x, axis, 0) for x, axis in zip(stacks, axes, strict=True)]
-
-
-def vmappable(factor: Callable[[mx.array], Arrays]) -> Callable[[mx.array], Arrays]:
-    """Give `factor`, a function of one stack with several results, the vmap rule that MLX 0.32.5 lacks."""
-    function: Any = mx.custom_function(lambda x: list(factor(x)))
-
-    def batch(x: mx.array, axis: int) -> tuple[list[mx.array], list[int]]:
-        results = on_cpu(lambda: function(*_batch_in_front([axis], [x])))
-        return results, [0] * len(results)
-
-    function.vmap(batch)
-    return function
-
-
-def differentiable(forward: rules.Function, jvp: rules.Jvp, vjp: rules.Vjp | None = None) -> rules.Function:
-    """`forward`, a function of stacks of one rank, with this derivative and a vmap rule.
-
-    Without a `vjp`, MLX transposes `jvp`, which is linear in the tangents.
-    """
-
-    def transpose(cotangent: mx.array, *primals: mx.array) -> Arrays:
-        return mx.vjp(lambda *tangents: jvp(tangents, *primals), list(map(mx.zeros_like, primals)), [cotangent])[1]
-
-    def call(*stacks: mx.array) -> mx.array:
-        return ruled(*stacks)[0]
-
-    ruled: Callable[..., Arrays] = rules.with_rules(
-        lambda *stacks: [forward(*stacks)],
-        vjp or transpose,
-        jvp,
-        lambda axes, *stacks: (call(*_batch_in_front(axes, stacks)), 0),
-    )
-    return call
-
-
-def differentiable_on_cpu(forward: rules.Function, jvp: rules.Jvp) -> rules.Function:
-    """`differentiable` for a function built on LAPACK. MLX calls the rules later, with any stream current."""
-    return differentiable(partial(on_cpu, forward), partial(on_cpu, jvp))

@@ -13,7 +13,8 @@ from mlxidx._base.convert import scalar
 from mlxidx._base.fusion import fused
 from mlxidx._base.tracing import can_read, schedule
 from mlxidx._indexing.rules import Arrays
-from mlxidx._ops.stacks import adjoint, differentiable, same_rank
+from mlxidx._ops.stack_rules import differentiable
+from mlxidx._ops.stacks import adjoint, same_rank
 from mlxidx._ops.summation import part, total
 
 _HALF_UNIT: Final = 0x0000_1000
