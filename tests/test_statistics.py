@@ -196,3 +196,16 @@ def test_variance_of_integers_far_from_zero(dtype, axis):
         assert_close(xp.var(xp.asarray(x), axis=axis), steps.var(axis).astype(np.float32))
     ends = np.array([limits.min, limits.max], dtype)
     assert_close(xp.std(xp.asarray(ends)), np.float32(ends.std()))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "values"),
+    [
+        ("int32", [10**9 + 1, -(10**9)]),
+        ("int64", [2**62 + 1, -(2**62), -3, 0]),
+        ("int64", [-(2**63)] * 4),
+        ("uint64", [2**64 - 1] * 2),
+    ],
+)
+def test_the_mean_of_wide_integers_neither_cancels_nor_wraps(dtype, values):
+    assert_equal(xp.mean(xp.asarray(values, dtype=dtype)), np.float32(sum(values) / len(values)))

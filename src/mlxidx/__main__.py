@@ -54,6 +54,14 @@ def checks() -> Iterator[_Check]:
     yield "cumulative_sum", lambda: xp.cumulative_sum(x), np.cumsum(words)
 
 
+def _verdict(call: Callable[[], Any], expected: NDArray[Any]) -> str:
+    try:
+        result = np.asarray(call())
+    except RuntimeError as error:  # A kernel that does not compile should not hide how the others fare.
+        return f"FAILS: {error}"
+    return "ok" if result.dtype == expected.dtype and np.array_equal(result, expected) else "DIFFERS FROM NUMPY"
+
+
 def main() -> int:
     """Print a line for each check, and return 1 if any differs from NumPy."""
     print(f"back end: {backend()}, with {'our kernels' if launch.enabled() else 'the portable twins of the kernels'}")
@@ -61,10 +69,9 @@ def main() -> int:
     print(f"diag({example}) =\n{np.asarray(xp.diag(xp.asarray(example)))}")
     failures = 0
     for name, call, expected in checks():
-        result = np.asarray(call())
-        agrees = result.dtype == expected.dtype and np.array_equal(result, expected)
-        print(f"{name:16}{'ok' if agrees else 'DIFFERS FROM NUMPY'}")
-        failures += not agrees
+        verdict = _verdict(call, expected)
+        print(f"{name:16}{verdict}")
+        failures += verdict != "ok"
     return 1 if failures else 0
 
 

@@ -11,7 +11,6 @@ from mlxidx._base.axes import many_axes, single_axis
 from mlxidx._base.dtypes import DType
 from mlxidx._boundary import complex128_by, public
 from mlxidx._ops import moments, order, summation
-from mlxidx._ops.moments import as_floating
 from mlxidx._ops.summation import total_dtype
 
 
@@ -75,7 +74,7 @@ def _mean_by_parts(x: NDArray[Any], *, axis: Any = None, keepdims: bool = False)
 @complex128_by(_mean_by_parts)
 def mean(x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
     """The arithmetic mean. Integers give the default float dtype."""
-    return moments.mean(as_floating(x), many_axes(axis, x.ndim), keepdims)
+    return moments.mean(x, many_axes(axis, x.ndim), keepdims)
 
 
 @public

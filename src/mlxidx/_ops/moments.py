@@ -38,8 +38,21 @@ def _sum_over(x: mx.array, axes: Axes, keepdims: bool, divisor: float) -> mx.arr
     return sums / scalar(float(divisor), x.dtype)
 
 
+def _integer_total(x: mx.array, axes: Axes, keepdims: bool) -> mx.array:
+    """The sum of wide integers, rounded to the default float dtype only after their digits have cancelled."""
+    if x.itemsize == 4:
+        return as_floating(total(x, axes, keepdims, mx.int64))
+    high, low = (total(half, axes, keepdims, mx.int64) for half in (x >> 32, x & (2**32 - 1)))
+    carry = (low + 2**31) >> 32
+    return as_floating(high + carry) * 2.0**32 + as_floating(low - (carry << 32))
+
+
 def mean(x: mx.array, axes: Axes, keepdims: bool) -> mx.array:
-    """The mean of floating `x`. Real and imaginary parts do not affect each other."""
+    """The mean, in the dtype of `as_floating`. Real and imaginary parts do not affect each other."""
+    if x.dtype not in dtypes.INEXACT:
+        if x.itemsize >= 4 and count(x, axes) < 2**31:
+            return _integer_total(x, axes, keepdims) / float(count(x, axes))
+        x = as_floating(x)
     return cast(_sum_over(widened(x), axes, keepdims, count(x, axes)), x.dtype)
 
 
