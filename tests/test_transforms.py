@@ -282,3 +282,17 @@ def test_no_leaf_is_passed_over_by_vjp_or_jvp():
     assert_near(xp.vjp(lambda a, b: a * b, [xp.asarray(3.0), 2.0], [1.0])[1][1], 3)
     with pytest.raises(TypeError, match=r"only arrays.* not 2"):
         xp.vjp(lambda a, b: a * b, [xp.asarray(3.0), 2], [1.0])
+
+
+@pytest.mark.parametrize("key", [np.array([0]), np.array([True, False, False])])
+@pytest.mark.parametrize(("operation", "of_x", "of_value"), [("multiply", 2, 8), ("divide", 0.5, -2), ("min", 0, 1)])
+def test_entries_that_an_update_leaves_alone_do_not_spoil_its_gradients(key, operation, of_x, of_value):
+    x, value = single([8, -np.inf, np.nan], 2)
+    gradients = xp.vjp(lambda x, v: getattr(x.at[key], operation)(v), [x, value], [xp.ones(3)])[1]
+    assert_near(gradients[0], [of_x, 1, 1])
+    assert_near(gradients[1], of_value)
+
+
+def test_an_infinite_factor_spoils_no_other_gradient():
+    gradient = xp.grad(lambda v: xp.sum(xp.ones(2).at[[0, 1]].multiply(v)))(*single([2, np.inf]))
+    assert_near(gradient, [1, 1])

@@ -14,7 +14,7 @@ from mlxidx._indexing.basic import select
 from mlxidx._indexing.bounds import Mode, check
 from mlxidx._indexing.key import Plan
 from mlxidx._indexing.primitives import gather
-from mlxidx._indexing.scatter import COMBINE, Operation, scatter
+from mlxidx._indexing.scatter import COMBINE, Operation, combined_where, scatter
 from mlxidx._indexing.site import Site
 
 
@@ -123,7 +123,7 @@ def updated_selection(
     mask = _lone_mask(x, plan)
     if mask is not None and values.size == 1:
         # No count is needed, so this does not wait.
-        return mx.where(mask, COMBINE[operation](x, mx.reshape(values, ())), x)
+        return combined_where(mask, COMBINE[operation], x, mx.reshape(values, ()))
     arranged = _arrange(x, plan, mode)
     values = fitted(values, arranged.site.selected_shape(arranged.x, arranged.indices))
     result = scatter(arranged.x, arranged.indices, values, arranged.site, operation)

@@ -8,6 +8,7 @@ import mlx.core as mx
 
 from mlxidx._base.convert import cast, widened
 from mlxidx._base.device import backend
+from mlxidx._base.tracing import may_be_traced
 from mlxidx._indexing import ordering, portable
 from mlxidx._indexing.primitives import add, assign, gather, run_update, update_rules
 from mlxidx._indexing.rows import Rows, per_row
@@ -16,9 +17,10 @@ from mlxidx._indexing.site import Site, geometry, has_geometry
 from mlxidx._kernels import launch, sums
 
 Operation: TypeAlias = Literal["set", "add", "subtract", "multiply", "divide", "min", "max"]
+_Combine: TypeAlias = Callable[[mx.array, mx.array], mx.array]
 
 # Each operation where no place is named twice.
-COMBINE: Final[dict[Operation, Callable[[mx.array, mx.array], mx.array]]] = {
+COMBINE: Final[dict[Operation, _Combine]] = {
     "set": lambda _, values: values,
     "add": mx.add,
     "subtract": mx.subtract,
@@ -29,10 +31,17 @@ COMBINE: Final[dict[Operation, Callable[[mx.array, mx.array], mx.array]]] = {
 }
 
 
-def _fold(
-    x: mx.array, indices: Arrays, values: mx.array, site: Site, combine: Callable[[mx.array, mx.array], mx.array]
-) -> mx.array:
-    """Reduce by any associative `combine`, for any dtype, without atomics, and with derivatives of every order.
+def combined_where(chosen: mx.array, combine: _Combine, x: mx.array, values: mx.array) -> mx.array:
+    """`combine(x, values)` in the chosen places, and `x` in the others."""
+    operands = [x, values]
+    if combine in (mx.multiply, mx.divide) and may_be_traced(x, values):
+        # A discarded result has a zero cotangent, which an infinite operand would turn into NaN.
+        operands = [mx.where(chosen, operand, mx.ones((), x.dtype)) for operand in operands]
+    return mx.where(chosen, cast(combine(*operands), x.dtype), x)
+
+
+def _fold(x: mx.array, indices: Arrays, values: mx.array, site: Site, combine: _Combine) -> mx.array:
+    """Reduce by an associative, commutative `combine`, for any dtype, without atomics, and with all derivatives.
 
     The entries are sorted by destination, and each run is combined in steps that double.
     """
@@ -42,12 +51,12 @@ def _fold(
     step = 1
     while step < positions.size:
         same = per_row(positions[step:] == positions[:-step], totals.ndim)
-        totals = mx.concatenate([totals[:step], mx.where(same, combine(totals[:-step], totals[step:]), totals[step:])])
+        totals = mx.concatenate([totals[:step], combined_where(same, combine, totals[step:], totals[:-step])])
         step *= 2
     kept = mx.where(positions < 0, rows.places, positions)
     last = assign(mx.full((rows.places,), -1), [kept], mx.arange(positions.size), Site(0, "fill"))
-    combined = combine(rows.x, gather(totals, [last], Site(0, "clip")))
-    return rows.restored(mx.where(per_row(last < 0, rows.x.ndim), rows.x, combined), len(indices))
+    result = combined_where(per_row(last >= 0, rows.x.ndim), combine, rows.x, gather(totals, [last], Site(0, "clip")))
+    return rows.restored(result, len(indices))
 
 
 @lru_cache(maxsize=256)
@@ -71,7 +80,7 @@ def _multiply(x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.
 def _divide(x: mx.array, indices: Arrays, values: mx.array, site: Site) -> mx.array:
     divisors = _multiply(mx.ones_like(widened(x)), indices, widened(values), site)
     named = assign(mx.zeros(x.shape, mx.bool_), indices, mx.array(True), site.unchecked)
-    return mx.where(named, cast(x / divisors, x.dtype), x)
+    return combined_where(named, mx.divide, x, divisors)
 
 
 def _greatest_keys(x: mx.array, indices: Arrays, keys: mx.array, site: Site) -> mx.array:
@@ -106,7 +115,8 @@ def _extreme_function(largest: bool, site: Site, by_kernel: bool) -> Callable[..
     def mean_of_winners(x: mx.array, values: mx.array, *indices: mx.array) -> mx.array:
         """A linear function with the same derivative: ties share it equally, as in PyTorch."""
         result = update(mx.stop_gradient(x), indices, mx.stop_gradient(values), again)
-        x_wins, value_wins = x == result, values == gather(result, indices, again)
+        x_wins = (x == result) | (x != x)
+        value_wins = (values == gather(result, indices, again)) | (values != values)
         winners = add(cast(x_wins, x.dtype), indices, cast(value_wins, x.dtype), again)
         total = add(mx.where(x_wins, x, 0), indices, mx.where(value_wins, values, 0), again)
         return total / mx.stop_gradient(mx.where(winners == 0, 1, winners))
