@@ -90,13 +90,11 @@ def test_these_tests_name_every_function():
 @pytest.mark.parametrize("name", UNARY)
 def test_real_unary_functions_match_numpy(name, dtype):
     x = edges(dtype)
-    if name in ("round", "conj") and dtype == "bool":
-        # These keep the dtype here, where NumPy makes numbers of bools.
+    if name in ("round", "conj", "positive") and dtype == "bool":
+        # These keep the dtype here, where NumPy makes numbers of bools or, before 2.6, refuses `positive`.
         assert_equal(getattr(xp, name)(xp.asarray(x)), x)
     else:
-        # MLX's float32 exp loses about one unit in the last place for each unit of its argument.
-        ulps = 32 if name == "exp" and dtype in INTEGERS else 8 if name in ROUNDED else 0
-        check(name, x, ulps=ulps)
+        check(name, x, ulps=8 if name in ROUNDED else 0)
 
 
 @pytest.mark.parametrize("dtype", REALS)

@@ -90,6 +90,12 @@ def test_writes_by_indices(x):
     assert_marks(x, [22, 24, 26, 28, 15, 0])
 
 
+def test_one_value_for_many_narrow_rows():
+    x, rows = xp.zeros((2**30 + 1, 2), dtype=xp.uint8), xp.asarray([0, 2**30, 7])
+    x[rows] = xp.asarray(5, dtype=xp.uint8)
+    assert_equal(x.at[rows].add(1)[rows], np.full((3, 2), 6, "uint8"))
+
+
 def test_put_along_axis(x):
     xp.put_along_axis(x, xp.full((SIDE, 1), 7), 0, 1)
     assert_marks(x, [11, 12, 13, 14, 0, 16])

@@ -66,6 +66,12 @@ def test_take_and_put_keep_every_bit(rng, dtype, mode):
             assert_same_bits(array, expected)
 
 
+@pytest.mark.parametrize(("shape", "index_shape"), [((999,), (700_001,)), ((50, 7), (301, 333)), ((2, 600_000), ())])
+def test_results_of_several_megabytes(rng, shape, index_shape):
+    x, index = random_bits(rng, shape, "float64"), rng.integers(-shape[0], shape[0], index_shape)
+    assert_same_bits(xp.take(x, index, axis=0), x[index])
+
+
 def test_bfloat16_keeps_every_bit(rng):
     bits, index = np.arange(2**16, dtype="uint16"), rng.permutation(2**16)
     x = xp.asarray(mx.view(mx.array(bits), mx.bfloat16))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Final
 import mlx.core as mx
 
 from mlxidx._array import export, views
-from mlxidx._array.pending import note_write
+from mlxidx._array.pending import note_write, overwrite
 from mlxidx._array.steps import BROADCAST, SELECT, Kind
 from mlxidx._array.views import attach
 from mlxidx._base import device
@@ -77,7 +77,10 @@ class Array(_Base):
                 mlx_set(self, key, scalar(value, dtype))
                 note_write(self)
             elif type(key) is type(value) is Array and (updated := few.put(self, key, value)) is not None:
-                routed(views.assign, self, (), updated)
+                if views.is_alone(self):
+                    overwrite([(self, updated, True)])
+                else:
+                    routed(views.assign, self, (), updated)
             else:
                 routed(_write, self, key, value)
 

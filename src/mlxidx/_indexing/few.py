@@ -9,6 +9,7 @@ from typing import Final
 import mlx.core as mx
 
 from mlxidx._base import device, dtypes
+from mlxidx._base.axes import MAX_EXTENT
 from mlxidx._base.convert import handle
 from mlxidx._base.dtypes import code
 from mlxidx._base.tracing import may_be_traced
@@ -38,6 +39,8 @@ def take(x: mx.array, index: mx.array) -> mx.array | None:
 def _can_update(x: mx.array, index: mx.array, values: mx.array) -> bool:
     dtype = code(x.dtype)
     if dtype in _UNWRITABLE or dtype != code(values.dtype) or index.ndim != 1 or not _is_small(x, index):
+        return False
+    if x.size > MAX_EXTENT:  # See `Rows.arranged`.
         return False
     return (not values.ndim or values.shape == index.shape + x.shape[1:]) and not may_be_traced(x, values, index)
 

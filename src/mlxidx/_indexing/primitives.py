@@ -87,7 +87,7 @@ def _gather_function(site: Site, by_kernel: bool) -> Callable[..., Arrays]:
     def forward(x: mx.array, fills: mx.array, *indices: mx.array) -> Arrays:
         if by_kernel:
             return moves.gather(x, geometry(x, indices, site), fills, site.selected_shape(x, indices))
-        picked = host.gather(x, indices[0], site) if host.applies(x, indices, site) else None
+        picked = host.gather(x, indices, site)
         return [portable.gather(x, indices, site, fills) if picked is None else picked]
 
     def vjp(cotangent: mx.array, x: mx.array, _: mx.array, *indices: mx.array) -> Arrays:
@@ -119,7 +119,7 @@ def gather(x: mx.array, indices: Arrays, site: Site, fill: mx.array | None = Non
         settled(x, indices, site)
         return mx.full(shape, fills[0], x.dtype)
     # A kernel's launch copies a strided x whole, and for single items MLX's gather is as fast.
-    is_rare = x.nbytes >= _LARGE_BYTES and len(indices) == x.ndim == 1 and indices[0].size * 4 < x.size
+    is_rare = x.nbytes >= 16 * _LARGE_BYTES and len(indices) == x.ndim == 1 and indices[0].size * 4 < x.size
     return run_checked(_gather_function, launch.enabled() and not is_rare, x, fills, indices, site)
 
 
@@ -145,8 +145,7 @@ def _assign_function(site: Site, by_kernel: bool) -> Callable[..., Arrays]:
     def forward(x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
         if by_kernel:
             return moves.assign(x, geometry(x, indices, site), values)
-        on_host = host.applies(x, indices, site) and not _is_sparse(x, indices, site)
-        result = host.assign(x, indices[0], values, site) if on_host else None
+        result = None if _is_sparse(x, indices, site) else host.assign(x, indices, values, site)
         return [portable.assign(x, indices, values, site) if result is None else result]
 
     def vjp(cotangent: mx.array, x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:

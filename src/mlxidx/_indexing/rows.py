@@ -65,11 +65,11 @@ class Rows(NamedTuple):
     def arranged(self, values: mx.array, index: mx.array) -> mx.array:
         """Values that are 0-d or of the selection's shape, with one row for each position."""
         shape = (self.positions.size, *self.x.shape[len(self.lengths) :])
-        if values.ndim == 0:
-            return mx.broadcast_to(values, shape)
-        if self.site.axis and not self.site.along:
+        if values.ndim and self.site.axis and not self.site.along:
             values = mx.transpose(values, _to_front(self.site.axis, index.ndim, values.ndim))
-        return mx.reshape(values, shape)
+        values = mx.reshape(values, shape) if values.ndim else mx.broadcast_to(values, shape)
+        # Beyond 2**31 elements, the CUDA scatter of MLX 0.32.5 skips the broadcast axes of its values.
+        return mx.contiguous(values) if self.x.size > MAX_EXTENT else values
 
     def neutralised(self, values: mx.array, index: mx.array, neutral: float) -> mx.array:
         """The `arranged` values, with `neutral` for each entry that is dropped."""

@@ -93,7 +93,6 @@ def negative(x: mx.array, /) -> mx.array:
 @public
 def positive(x: mx.array, /) -> mx.array:
     """`+x`, a new array of the same values."""
-    require("positive", x.dtype, NUMERIC)
     return x
 
 
