@@ -23,7 +23,7 @@ import mlxidx as xp
 
 N = 2**20
 v, i = xp.ones(N), xp.zeros(N, dtype=xp.int32)
-row, column = v[None], v[:, None]
+row, column, z = v[None], v[:, None], v.astype(xp.complex128)
 flags = xp.broadcast_to(xp.asarray(True), (2**16, 2**15))
 for request in json.load(sys.stdin):
     try:
@@ -57,7 +57,14 @@ TOO_LONG = [
     *("xp.bincount(xp.asarray([2**31]))", "xp.bincount(i, minlength=2**40)", "xp.fft.fft(v, n=2**31)"),
     "xp.broadcast_to(v[0], (2**29,)).view(xp.uint8)",
 ]
-BY_NUMPY = ["xp.ones((N, N), dtype=xp.complex128)", "column.astype(xp.complex128) + v"]
+BY_NUMPY = [
+    *(
+        "xp.ones((N, N), dtype=xp.complex128)",
+        "xp.eye(N, dtype=xp.complex128)",
+        "xp.zeros(2**29 - 9, dtype=xp.complex128)",
+    ),
+    *("z[:, None] + v", "xp.linalg.outer(z, z)", "xp.tile(z, (N, 1))", "xp.stack([z] * 2**9)", "z[None][i]"),
+]
 # These would need the whole array on one axis, and MLX says so itself.
 BY_MLX = ["xp.unique_values(flags)", "xp.repeat(flags, 1)"]
 
@@ -71,7 +78,7 @@ def answers():
     return dict(zip(requests, lines, strict=True))
 
 
-@pytest.mark.parametrize("call", TOO_LARGE)
+@pytest.mark.parametrize("call", TOO_LARGE + BY_NUMPY)
 def test_a_result_beyond_the_memory_names_its_size_and_the_limit(answers, call):
     assert answers[call].startswith("MemoryError an array of shape")
     assert "the device's limit is" in answers[call]
@@ -84,6 +91,5 @@ def test_an_axis_that_is_too_long_names_the_limit(answers, call):
 
 
 def test_the_other_requests_are_refused_and_work_goes_on(answers):
-    assert all(answers[call].startswith("MemoryError Unable to allocate") for call in BY_NUMPY)
     assert all(answers[call].startswith("OverflowError") and "2147483648" in answers[call] for call in BY_MLX)
     assert answers["xp.sum(v)"] == "no error"

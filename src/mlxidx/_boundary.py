@@ -26,6 +26,7 @@ import numpy as np
 
 from mlxidx._array.array import Array, own
 from mlxidx._array.complex128 import Complex128Array, from_host, to_host
+from mlxidx._array.rehearsal import refuse_oversized
 from mlxidx._base.convert import Rounded, as_argument, as_array, handle, python_number
 from mlxidx._base.device import LOCK, check_device, routed
 from mlxidx._base.dtypes import DType, NeedsComplex128, as_dtype, native
@@ -146,21 +147,25 @@ def public(function: Callable[..., Any]) -> Callable[..., Any]:
             by_place.append((place, read))
         by_name[parameter.name] = read
 
+    def on_mlx(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        converted, options = list(args), kwargs
+        for place, read in by_place:
+            if place < len(args):
+                converted[place] = read(args[place])
+        if variadic:
+            converted[variadic[0] :] = map(variadic[1], args[variadic[0] :])
+        for name in kwargs:
+            if name in by_name:
+                options = {**options, name: by_name[name](kwargs[name])}
+        return present(routed(function, *converted, **options))
+
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        converted, options = list(args), kwargs
         try:
-            for place, read in by_place:
-                if place < len(args):
-                    converted[place] = read(args[place])
-            if variadic:
-                converted[variadic[0] :] = map(variadic[1], args[variadic[0] :])
-            for name in kwargs:
-                if name in by_name:
-                    options = {**options, name: by_name[name](kwargs[name])}
-            return present(routed(function, *converted, **options))
+            return on_mlx(args, kwargs)
         except NeedsComplex128:
             pass
+        refuse_oversized(on_mlx, args, kwargs)
         return _through_numpy(function, args, kwargs)
 
     @wraps(function)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlxidx._array.array import own
+from mlxidx._array.rehearsal import refuse_oversized
 from mlxidx._base import dtypes
 from mlxidx._base.axes import Shape
 from mlxidx._base.convert import from_numpy, to_numpy
@@ -53,7 +54,10 @@ class Complex128Array:
         return map(from_host, self._values)
 
     def __getitem__(self, key: Any, /) -> "Complex128Array":
-        return from_host(self._values[host_key(key)])
+        key = host_key(key)
+        if any(isinstance(entry, (np.ndarray, list)) for entry in (key if isinstance(key, tuple) else [key])):
+            refuse_oversized(lambda args, _: args[0][args[1]], (self, key), {})
+        return from_host(self._values[key])
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
         self._values[host_key(key)] = to_host(value)

@@ -21,14 +21,15 @@ _Path: TypeAlias = "tuple[Kind, Any, _Path] | None"
 
 
 class _Link(ref[mx.array]):
-    """What a view knows of its origin. `steps` and `slab` are set when it is filed."""
+    """What a view knows of its origin. The last three fields are set when it is filed."""
 
-    __slots__ = ("path", "root", "slab", "steps")
+    __slots__ = ("path", "root", "slab", "steps", "was_written")
     __hash__ = object.__hash__
     root: mx.array
     path: _Path
     steps: list[Step]
     slab: tuple[int | None, int | None]
+    was_written: bool
 
 
 # Most views die before any write, so they are filed under their root only when one comes. Until then
@@ -97,6 +98,7 @@ def _file(view: mx.array, root: mx.array, path: _Path) -> None:
     axis, index = slab(steps, root.ndim)
     link = _Link(view, _drop_filed)
     link.root, link.path, link.steps, link.slab = root, None, steps, (axis, index)
+    link.was_written = False
     for step in steps:
         link.path = *step, link.path
     # The garbage collector may drop another view, and the tables that it leaves empty, at any point here.
@@ -188,10 +190,13 @@ def _updates(target: mx.array, key: Basic, values: mx.array) -> list[Update]:
     new_root = _pasted(root, written, values)
     updates = [(root, new_root, True)]
     for link in _overlapping(root, written):
-        if link is own and on_main_thread():
+        # A view that takes a write itself must first be copied out of the root, which pays from its second write.
+        if link is own and (link.was_written or not key or link.slab[0] is not None) and on_main_thread():
             updates.append((target, replace(target, key, values), True))
         elif (view := link()) is not None:
             updates.append((view, _refreshed(view, link, new_root, written, values), link.slab[0] is not None))
+    if own is not None:
+        own.was_written = True
     return updates
 
 
