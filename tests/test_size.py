@@ -4,7 +4,11 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from helpers import assert_equal
+
+import mlxidx as xp
 
 pytestmark = pytest.mark.subprocess
 
@@ -93,3 +97,25 @@ def test_an_axis_that_is_too_long_names_the_limit(answers, call):
 def test_the_other_requests_are_refused_and_work_goes_on(answers):
     assert all(answers[call].startswith("OverflowError") and "2147483648" in answers[call] for call in BY_MLX)
     assert answers["xp.sum(v)"] == "no error"
+
+
+class Tensor:
+    """As in PyTorch, `size` is a method and NumPy cannot read the dtype."""
+
+    dtype = "torch.float64"
+
+    def __init__(self, values):
+        self.values, self.shape = values, values.shape
+
+    def size(self):
+        return self.shape
+
+    def __array__(self, dtype=None, copy=None):
+        return self.values
+
+
+@pytest.mark.parametrize("length", [3, 2**20])
+@pytest.mark.parametrize("foreign", [memoryview, Tensor])
+def test_the_size_check_of_complex128_takes_any_array_like(foreign, length):
+    values = np.arange(length, dtype=np.float64)
+    assert_equal(xp.add(xp.asarray(values * 1j), foreign(values)), values * 1j + values)

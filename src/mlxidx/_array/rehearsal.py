@@ -5,6 +5,7 @@ process as it fills it. So a call that might ask for too much is first made on p
 """
 
 import contextlib
+import math
 from collections.abc import Callable
 from typing import Any, Final
 
@@ -26,7 +27,7 @@ def _is_array(value: Any) -> bool:
 def _most_elements(value: Any) -> int:
     """A bound on what `value` can multiply the size of a result by. `eye` squares an integer."""
     if _is_array(value):
-        return max(value.size, 1)
+        return max(math.prod(value.shape), 1)  # The `size` of a PyTorch tensor is a method.
     if isinstance(value, (int, np.integer)):
         return max(int(value) ** 2, 1)
     bound = 1
@@ -38,7 +39,7 @@ def _most_elements(value: Any) -> int:
 
 def _stand_in(value: Any, placeholder: mx.array) -> Any:
     if _is_array(value):
-        dtype = dtypes.as_dtype(value.dtype)
+        dtype = dtypes.as_dtype(getattr(value, "dtype", mx.float32))  # A memoryview or a DataFrame has none.
         return own(mx.broadcast_to(placeholder.astype(dtypes.native(_NARROWED.get(dtype, dtype))), value.shape))
     if type(value) in (list, tuple):
         return type(value)(_stand_in(item, placeholder) for item in value)
@@ -51,12 +52,12 @@ def refuse_oversized(call: Callable[..., Any], args: tuple[Any, ...], kwargs: di
         return
 
     def rehearse(placeholder: mx.array) -> mx.array:
-        options = {name: _stand_in(value, placeholder) for name, value in kwargs.items()}
-        if options.get("dtype") is not None:
-            options["dtype"] = mx.complex64
         result = None
         # Any other refusal is for the real call to make, or comes of the placeholders' having no values.
         with contextlib.suppress(ValueError, TypeError, IndexError, OverflowError, dtypes.NeedsComplex128):
+            options = {name: _stand_in(value, placeholder) for name, value in kwargs.items()}
+            if options.get("dtype") is not None:
+                options["dtype"] = mx.complex64
             result = call(_stand_in(args, placeholder), options)
         for part in result if isinstance(result, tuple) else [result]:
             if isinstance(part, mx.array):
