@@ -178,7 +178,10 @@ def _updates(target: mx.array, key: Basic, values: mx.array) -> list[Update]:
         if not key and target.shape == values.shape:
             return [(target, values, True)]
     elif not is_writeable(target):
-        raise ValueError("assignment destination is read-only: it is a view through a broadcast or a diagonal")
+        raise ValueError(
+            "assignment destination is read-only: it is a view through a broadcast or a diagonal, "
+            "or stands for a view between complex128 and another dtype"
+        )
     if target.size == 0 or range(0) in key:
         return []
     if is_alone(target):
