@@ -68,6 +68,7 @@ BY_NUMPY = [
         "xp.zeros(2**29 - 9, dtype=xp.complex128)",
     ),
     *("z[:, None] + v", "xp.linalg.outer(z, z)", "xp.tile(z, (N, 1))", "xp.stack([z] * 2**9)", "z[None][i]"),
+    *("xp.diag(z)", "xp.linalg.svd(z[:, None])", "xp.linalg.qr(z[:, None], mode='complete')"),
 ]
 # These would need the whole array on one axis, and MLX says so itself.
 BY_MLX = ["xp.unique_values(flags)", "xp.repeat(flags, 1)"]

@@ -9,6 +9,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
+import array_api_compat.numpy as numpy_namespace
 import mlx.core as mx
 import numpy as np
 from numpy.linalg import LinAlgError
@@ -19,8 +20,8 @@ from mlxidx._array.array import Array, view_of
 from mlxidx._array.steps import DIAGONAL
 from mlxidx._base.axes import many_axes, single_axis
 from mlxidx._base.convert import as_array, cast, common
-from mlxidx._base.device import on_cpu
-from mlxidx._base.dtypes import DType
+from mlxidx._base.device import check_size, on_cpu
+from mlxidx._base.dtypes import DType, as_dtype
 from mlxidx._boundary import Operand, complex128_by, public
 from mlxidx._indexing.diagonal import diagonal as read_diagonal
 from mlxidx._ops import factors, norms, products, spectra, stacks
@@ -216,7 +217,15 @@ def pinv(x: mx.array, /, *, rtol: Operand | None = None) -> mx.array:
     return _decomposed(lambda a: spectra.pseudo_inverse(a, _tolerance(x, rtol)), x)[0]
 
 
+def _host_qr(x: NDArray[Any], /, *, mode: Literal["reduced", "complete"] = "reduced") -> Any:
+    x = np.asarray(x)
+    if mode == "complete" and x.ndim >= 2:
+        check_size((*x.shape[:-1], x.shape[-2]), as_dtype(x.dtype))
+    return numpy_namespace.linalg.qr(x, mode=mode)
+
+
 @public
+@complex128_by(_host_qr)
 def qr(x: mx.array, /, *, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
     """Orthonormal columns Q and an upper triangle R whose product is `x`."""
     if mode not in ("reduced", "complete"):
@@ -242,7 +251,16 @@ def solve(x1: mx.array, x2: mx.array, /) -> mx.array:
     return solution[..., 0] if x2.ndim == 1 else solution
 
 
+def _host_svd(x: NDArray[Any], /, *, full_matrices: bool = True) -> Any:
+    x = np.asarray(x)
+    if full_matrices and x.ndim >= 2:
+        order = max(x.shape[-2:])
+        check_size((*x.shape[:-2], order, order), as_dtype(x.dtype))
+    return numpy_namespace.linalg.svd(x, full_matrices=full_matrices)
+
+
 @public
+@complex128_by(_host_svd)
 def svd(x: mx.array, /, *, full_matrices: bool = True) -> SVDResult:
     """The singular value decomposition, with descending values. Raises LinAlgError for NaN."""
     return SVDResult(*_decomposed(lambda a: spectra.svd(a, full_matrices), x))

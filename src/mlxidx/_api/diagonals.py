@@ -4,6 +4,8 @@ import operator
 from typing import Any
 
 import mlx.core as mx
+import numpy as np
+from numpy.typing import NDArray
 
 from mlxidx._api.indexing import cycled
 from mlxidx._array import views
@@ -11,14 +13,23 @@ from mlxidx._array.array import Array, view_of
 from mlxidx._array.steps import DIAGONAL
 from mlxidx._base.axes import many_axes
 from mlxidx._base.convert import as_array, handle
-from mlxidx._boundary import Target, public
+from mlxidx._base.device import check_size
+from mlxidx._base.dtypes import complex128
+from mlxidx._boundary import Target, complex128_by, public
 from mlxidx._indexing.diagonal import embed
 from mlxidx._indexing.primitives import assign
 from mlxidx._indexing.rows import unravel
 from mlxidx._indexing.site import Site
 
 
+def _host_diag(x: NDArray[Any], /, k: int = 0) -> NDArray[Any]:
+    if np.ndim(x) == 1:
+        check_size((len(x) + abs(k),) * 2, complex128)
+    return np.diag(x, k)
+
+
 @public
+@complex128_by(_host_diag)
 def diag(x: Array, /, k: int = 0) -> mx.array:
     """Put a vector on diagonal `k` of a new matrix, or view diagonal `k` of a matrix, read-only."""
     k = operator.index(k)
