@@ -87,17 +87,18 @@ def _guarded_assignment(assign, select):
     return call
 
 
-def _sum_as_a_tree(add_up, convert):
-    """A GPU's threads share a sum, which makes it about as accurate as one in double precision."""
+def _as_accurate_as_on_a_gpu(name):
+    """The CPU's float32 `sum` and `exp` lose digits that a GPU's keep, so here they work in double precision."""
+    function, convert = getattr(mx, name), mx.astype
 
     def call(x, *args, **kwargs):
         from mlxidx._ops.complex64 import join  # Not before: mlxidx must find the stand-in installed.
 
-        if on_gpu and x.dtype == mx.complex64:
+        if on_gpu and x.dtype == mx.complex64 and name == "sum":
             return join(*(call(part, *args, **kwargs) for part in (x.real, x.imag)))
         if on_gpu and x.dtype == mx.float32:
-            return convert(add_up(convert(x, mx.float64), *args, **kwargs), mx.float32)
-        return add_up(x, *args, **kwargs)
+            return convert(function(convert(x, mx.float64), *args, **kwargs), mx.float32)
+        return function(x, *args, **kwargs)
 
     return call
 
@@ -115,7 +116,7 @@ def _stream(_):
 
 def install():
     assign, select = mx.array.__setitem__, mx.array.__getitem__
-    tree_sum = _sum_as_a_tree(mx.sum, mx.astype)
+    accurate = {name: _as_accurate_as_on_a_gpu(name) for name in ("sum", "exp")}
     owners = {"core": mx, "linalg": mx.linalg, "fft": mx.fft, "array": mx.array, "at": mx.ArrayAt}
     for area, owner in owners.items():
         for name, function in list(vars(owner).items()):
@@ -123,7 +124,8 @@ def install():
             if is_operation and (area, name) != ("at", "__getitem__"):
                 setattr(owner, name, _guarded(area, name, function))
     mx.array.__setitem__ = _guarded_assignment(assign, select)
-    mx.sum = _guarded("core", "sum", tree_sum)
+    for name, function in accurate.items():
+        setattr(mx, name, _guarded("core", name, function))
     mx.stream = _stream
     mx.default_device = lambda: mx.Device(mx.gpu if on_gpu else mx.cpu)
     mx.metal.is_available = lambda: True
