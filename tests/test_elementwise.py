@@ -365,3 +365,11 @@ def test_float32_exp_stays_accurate_for_large_arguments():
     with mx.stream(mx.cpu):
         result = host(xp.exp(xp.asarray(values)))
     np.testing.assert_allclose(result, np.exp(values.astype("float64")), rtol=np.finfo("float32").eps)
+
+
+@pytest.mark.parametrize("name", ["exp", "expm1", "sinh", "cosh", "sin", "cos"])
+def test_complex64_functions_of_exp_stay_accurate_for_large_arguments(rng, name):
+    values = (rng.uniform(-80, 80, 1000) + 1j * rng.uniform(-80, 80, 1000)).astype("complex64")
+    with mx.stream(mx.cpu):
+        result = host(getattr(xp, name)(xp.asarray(values)))
+    np.testing.assert_allclose(result, getattr(np, name)(values.astype("complex128")), rtol=8 * np.finfo("float32").eps)

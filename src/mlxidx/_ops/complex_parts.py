@@ -9,6 +9,7 @@ from typing import Final, TypeAlias
 
 import mlx.core as mx
 
+from mlxidx._ops.real import exp as real_exp
 from mlxidx._ops.real import hypot_steps, infinity
 
 Parts: TypeAlias = tuple[mx.array, mx.array]
@@ -95,7 +96,7 @@ def sqrt(a: mx.array, b: mx.array) -> Parts:
 
 def exp(a: mx.array, b: mx.array) -> Parts:
     """The exponential. Its modulus is applied in two halves, for it may overflow where the parts do not."""
-    half = mx.exp(a / 2)
+    half = real_exp(a / 2)
     real, imag = half * mx.cos(b) * half, mx.where(b == 0, b, half * mx.sin(b) * half)
     no_angle = _is_infinite(a) & ~_is_finite(b)
     return mx.where(no_angle, half, real), mx.where(no_angle & (a < 0), 0, imag)
@@ -142,7 +143,7 @@ def log1p(a: mx.array, b: mx.array) -> Parts:
 def _hyperbolic(a: mx.array) -> tuple[mx.array, mx.array, mx.array]:
     """cosh and sinh of `a`, less a common factor that would make them overflow too soon, and that factor."""
     large = mx.abs(a) > _ONE_SIDED
-    factor = mx.where(large, mx.exp(mx.abs(a) / 2), 1)
+    factor = mx.where(large, real_exp(mx.abs(a) / 2), 1)
     return mx.where(large, factor / 2, mx.cosh(a)), mx.where(large, mx.sign(a) * factor / 2, mx.sinh(a)), factor
 
 
@@ -168,7 +169,7 @@ def tanh(a: mx.array, b: mx.array) -> Parts:
     divisor = 1 + secant_squared * odd * odd
     flat = ((mx.abs(a) > _ONE_SIDED) & _is_finite(b)) | _is_infinite(a)
     real = mx.where(flat, mx.sign(a), secant_squared * mx.cosh(a) * odd / divisor)
-    imag = mx.where(flat, 4 * tangent / secant_squared * mx.exp(-2 * mx.abs(a)), tangent / divisor)
+    imag = mx.where(flat, 4 * tangent / secant_squared * real_exp(-2 * mx.abs(a)), tangent / divisor)
     imag = mx.where(_is_infinite(a), _flipped(_constant(0, a), b), imag)
     return mx.where(a == 0, a, real), mx.where(b == 0, b, imag)
 
