@@ -78,6 +78,7 @@ def test_a_lazy_array_of_the_main_thread_names_the_remedy_and_stays_whole(pool, 
     with pytest.raises(RuntimeError, match=r"call mx.eval\(x\) on that thread"):
         pool.submit(USES[use], x).result()
     assert_equal(x, np.arange(4) + 1)
+    assert_equal(pool.submit(lambda: x * 2).result(), [2, 4, 6, 8])
 
 
 @pytest.mark.parametrize("use", USES)
@@ -86,6 +87,14 @@ def test_an_evaluated_array_serves_any_thread_and_so_does_the_result(pool, use):
     mx.eval(x)
     assert repr(pool.submit(USES[use], x).result()) == repr(USES[use](twin))
     assert_equal(x, np.asarray(twin))
+
+
+def test_a_worker_knows_that_grad_is_tracing(pool):
+    def gradient():
+        return xp.grad(lambda y: xp.sum(xp.abs(xp.astype(y, xp.complex128))))(xp.ones(2))
+
+    with pytest.raises(TypeError, match="cannot trace"):
+        pool.submit(gradient).result()
 
 
 def test_many_threads_may_try_one_lazy_array(pool):

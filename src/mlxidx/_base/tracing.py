@@ -7,7 +7,7 @@ from typing import Final
 
 import mlx.core as mx
 
-from mlxidx._base.device import LOCK
+from mlxidx._base.device import GPU, LOCK
 
 # MLX evaluates a lazy array only on the thread that built it. Any other thread than this one therefore
 # starts its results at once, after which every thread can read them.
@@ -65,15 +65,25 @@ def require_values(x: mx.array, purpose: str, remedy: str = "") -> None:
         )
 
 
+def _may_start(arrays: tuple[mx.array, ...]) -> bool:
+    """On a GPU, other threads than the main one evaluate at once, and wait.
+
+    If MLX 0.32.5 refuses another thread's lazy array during `async_eval`, it leaves on that array an event
+    that never comes, and the array is lost. `eval` refuses it and leaves nothing.
+    """
+    return not GPU or on_main_thread() or _run(mx.eval, arrays)  # Waits.
+
+
 def schedule(*arrays: mx.array) -> bool:
     """Start to evaluate `arrays` without waiting. Return False, and do nothing, if one is traced."""
-    return _run(mx.async_eval, arrays)
+    return _may_start(arrays) and _run(mx.async_eval, arrays)
 
 
 def is_traced(x: mx.array) -> bool:
     """Whether any transform, `mx.grad` included, is tracing `x`. Otherwise its evaluation starts."""
     # An evaluated tracer passes `async_eval` unnoticed, so put a fresh node on it.
-    return not schedule(mx.stop_gradient(x, stream=mx.cpu if x.dtype == mx.float64 else None))
+    fresh = mx.stop_gradient(x, stream=mx.cpu if x.dtype == mx.float64 else None)
+    return not (_may_start((x,)) and _run(mx.async_eval, (fresh,)))
 
 
 _probe_state: Final = threading.local()

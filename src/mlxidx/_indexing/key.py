@@ -9,7 +9,7 @@ import numpy as np
 
 from mlxidx._base import dtypes
 from mlxidx._base.axes import Shape
-from mlxidx._base.convert import as_array, cast, from_numpy, leaf_types
+from mlxidx._base.convert import as_array, cast, from_numpy, handle, leaf_types
 from mlxidx._indexing.basic import Basic
 from mlxidx._indexing.bounds import Mode, out_of_bounds
 
@@ -17,6 +17,7 @@ _Entry: TypeAlias = int | slice | EllipsisType | mx.array | None
 
 _MAX_AXES: Final = 64
 _INEXACT: Final = dtypes.codes(dtypes.INEXACT)
+_INTEGRAL: Final = dtypes.codes(dtypes.INTEGRAL)
 _VALID: Final = "only integers, slices (`:`), ellipsis (`...`), None and integer or boolean arrays are valid indices"
 _INTEGERS: Final = "indices and counts must be integers of at most 64 bits"
 
@@ -73,6 +74,10 @@ def _is_mask(array: mx.array) -> bool:
     return array.itemsize == 1 and array.dtype == mx.bool_  # The first test is much the cheaper.
 
 
+def _holds_integers(entry: Any) -> bool:
+    return isinstance(entry, mx.array) and dtypes.code(entry.dtype) in _INTEGRAL
+
+
 def _axes_taken(entry: _Entry) -> int:
     if isinstance(entry, mx.array) and _is_mask(entry):
         return entry.ndim
@@ -90,9 +95,11 @@ def _check_mask(mask: mx.array, shape: Shape, axis: int) -> None:
 
 def make_plan(key: Any, shape: Shape, mode: Mode = "raise") -> Plan:
     """Check `key` against `shape`. The values in index arrays are checked when they are used."""
+    given = key if isinstance(key, tuple) else (key,)
+    if 0 < len(given) <= len(shape) and all(map(_holds_integers, given)):  # The commonest key, in a third of the time.
+        return Plan((), tuple([Index(handle(entry), False, n, n) for n, entry in enumerate(given)]), 0, False)
     entries: list[_Entry] = [
-        entry if entry is None or entry is ... or type(entry) in (int, slice) else _as_index(entry)
-        for entry in (key if isinstance(key, tuple) else (key,))
+        entry if entry is None or entry is ... or type(entry) in (int, slice) else _as_index(entry) for entry in given
     ]
     spare = len(shape) - sum(map(_axes_taken, entries))
     if spare < 0:
