@@ -87,10 +87,8 @@ def limit(x: mx.array, bound: mx.array | Scalar, is_lower: bool) -> mx.array:
 
 
 def isfinite(x: mx.array) -> mx.array:
-    """Whether each number is finite. For real floats MLX 0.32.5's own takes six times as long on the CPU."""
-    return mx.abs(x) < mx.inf if x.dtype in dtypes.REAL_FLOATING else mx.isfinite(x)
+    """Whether each number is finite. For real floats MLX 0.32.5's own takes over twice as long on the CPU.
 
-
-def isinf(x: mx.array) -> mx.array:
-    """Whether each number is infinite, likewise faster than MLX's own."""
-    return mx.abs(x) == mx.inf if x.dtype in dtypes.REAL_FLOATING else mx.isinf(x)
+    Comparing `abs(x)` instead would need a float temporary, which costs three times as much once it is large.
+    """
+    return mx.less(x, mx.inf) & mx.greater(x, -mx.inf) if x.dtype in dtypes.REAL_FLOATING else mx.isfinite(x)

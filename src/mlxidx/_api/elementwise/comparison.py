@@ -96,11 +96,11 @@ def isfinite(x: mx.array, /) -> mx.array:
     return comparison.isfinite(x)
 
 
-@unary(comparison.isinf, ALL)
+@unary(mx.isinf, ALL)
 @public
 def isinf(x: mx.array, /) -> mx.array:
     """Whether each number, or either of its parts, is infinite."""
-    return comparison.isinf(x)
+    return mx.isinf(x)
 
 
 @unary(mx.isnan, ALL)
