@@ -98,6 +98,10 @@ def test_a_reduction_that_skips_nan_keeps_integers_exact(name):
     assert_equal(getattr(np, name)(xp.asarray(values)), getattr(np, name)(values))
 
 
+def test_a_skipped_nan_does_not_reach_the_gradient():
+    assert_close(xp.grad(np.nanvar)(xp.asarray([1.0, np.nan, 3.0])), np.array([-1, 0, 1], np.float32))
+
+
 def test_a_ufunc_keeps_the_gradient():
     assert_close(xp.grad(lambda x: np.sum(np.sin(x)))(xp.zeros(2)), np.ones(2, np.float32))
 

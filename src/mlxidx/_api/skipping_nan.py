@@ -9,25 +9,14 @@ from typing import Any, Final
 import numpy as np
 
 from mlxidx._api import elementwise, statistics
-from mlxidx._api.data_types import astype
 from mlxidx._api.interchange import asarray
 from mlxidx._api.searching import where
 from mlxidx._array.array import Array
-from mlxidx._base import dtypes, promotion
+from mlxidx._base import dtypes
 
 
 def _replaced(x: Array, value: float) -> Array:
     return where(elementwise.isnan(x), value, x) if x.dtype in dtypes.INEXACT else x
-
-
-def _count(x: Array, axis: Any, keepdims: bool) -> Array:
-    return statistics.sum(~elementwise.isnan(x), axis=axis, keepdims=keepdims)
-
-
-def _floating(a: Any, dtype: Any) -> tuple[Array, dtypes.DType]:
-    """`a` in a dtype fine enough to accumulate in, and the dtype of its mean."""
-    x = asarray(a, dtype=dtype)
-    return asarray(x, dtype=promotion.accumulating(x.dtype)), promotion.floating(x.dtype)
 
 
 def _sum(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Array:
@@ -39,17 +28,14 @@ def _cumsum(a: Any, axis: Any = None, dtype: Any = None) -> Array:
 
 
 def _mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Array:
-    x, result = _floating(a, dtype)
-    return astype(_sum(x, axis, keepdims=keepdims) / astype(_count(x, axis, keepdims), x.dtype), result)
+    x = asarray(a, dtype=dtype)
+    return x.mean(axis, keepdims=keepdims, where=~elementwise.isnan(x))
 
 
 def _var(a: Any, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
-    x, result = _floating(a, dtype)
-    deviations = where(elementwise.isnan(x), 0, elementwise.abs(x - _mean(x, axis, keepdims=True)))
-    squares = statistics.sum(elementwise.square(deviations), axis=axis, keepdims=keepdims)
-    freedom = astype(_count(x, axis, keepdims), squares.dtype) - ddof
-    variance = where(freedom > 0, squares / freedom, np.nan)
-    return variance if result in dtypes.COMPLEX else astype(variance, result)
+    x = asarray(a, dtype=dtype)
+    # A NaN that is only left out would still reach the gradient, through its square.
+    return _replaced(x, 0).var(axis, ddof=ddof, keepdims=keepdims, where=~elementwise.isnan(x))
 
 
 def _std(a: Any, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
@@ -60,7 +46,9 @@ def _extreme(reduce: Callable[..., Array], loser: float) -> Callable[..., Array]
     def extreme(a: Any, axis: Any = None, *, keepdims: bool = False) -> Array:
         x = asarray(a)
         found = reduce(_replaced(x, loser), axis=axis, keepdims=keepdims)
-        return where(_count(x, axis, keepdims) > 0, found, np.nan) if x.dtype in dtypes.INEXACT else found
+        if x.dtype not in dtypes.INEXACT:
+            return found
+        return where(elementwise.isnan(x).all(axis, keepdims=keepdims), np.nan, found)
 
     return extreme
 
