@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlxidx._api import by_position
+from mlxidx._api.install import install
 from mlxidx._array.array import Array, own
-from mlxidx._array.complex128 import Complex128Array
 from mlxidx._base import dtypes
 from mlxidx._base.convert import INTEGER_RANGE, as_array, cast, leaf_types, scalar, widened
 from mlxidx._base.promotion import Scalar
@@ -158,5 +158,4 @@ class At:
         return Selection(self._x, key)
 
 
-for _class in Array, Complex128Array:
-    setattr(_class, "at", property(At))  # noqa: B010
+install("at", property(At))

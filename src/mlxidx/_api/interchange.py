@@ -5,6 +5,7 @@ from typing import Any, Final
 import mlx.core as mx
 import numpy as np
 
+from mlxidx._api.install import install
 from mlxidx._array import storage
 from mlxidx._array.array import Array, own, view_of
 from mlxidx._array.complex128 import Complex128Array, from_host, to_host
@@ -96,12 +97,8 @@ def _copy(self: Array | Complex128Array, memo: object = None, /) -> Array:
     return asarray(self, copy=True)
 
 
-for _class in Array, Complex128Array:
-    for _name, _method in {
-        "__dlpack__": _dlpack,
-        "__dlpack_device__": _dlpack_device,
-        "__copy__": _copy,
-        "__deepcopy__": _copy,
-        "__reduce__": storage.reduce,
-    }.items():
-        setattr(_class, _name, _method)
+install("__dlpack__", _dlpack)
+install("__dlpack_device__", _dlpack_device)
+install("__copy__", _copy)
+install("__deepcopy__", _copy)
+install("__reduce__", storage.reduce)

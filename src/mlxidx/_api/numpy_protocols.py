@@ -13,8 +13,8 @@ import mlx.core as mx
 import numpy as np
 
 from mlxidx._api import creation, elementwise, linear_algebra, manipulation, operators, searching, skipping_nan
+from mlxidx._api.install import install
 from mlxidx._api.interchange import asarray
-from mlxidx._api.methods.install import install
 from mlxidx._array.complex128 import Complex128Array
 from mlxidx._base import dtypes
 

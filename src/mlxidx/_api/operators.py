@@ -8,6 +8,7 @@ import numpy as np
 
 from mlxidx._api import elementwise, linear_algebra
 from mlxidx._api.elementwise.short_cuts import binary_call, short_cut_of
+from mlxidx._api.install import install
 from mlxidx._api.interchange import asarray
 from mlxidx._array import views
 from mlxidx._array.array import Array
@@ -110,9 +111,8 @@ def _install() -> None:
     for name, method in methods.items():
         method.__name__, method.__qualname__ = name, f"Array.{name}"
     methods |= {f"__{name}__": function for name, function in _UNARY.items()}
-    for cls in Array, Complex128Array:
-        for name, value in {**methods, "__hash__": None, "__array_priority__": _PRIORITY}.items():
-            setattr(cls, name, value)
+    for name, member in {**methods, "__hash__": None, "__array_priority__": _PRIORITY}.items():
+        install(name, member)
 
 
 _install()

@@ -7,7 +7,7 @@ import mlx.core as mx
 import numpy as np
 
 from mlxidx._api import elementwise, utilities
-from mlxidx._api.methods.install import install_method, method, plain_method
+from mlxidx._api.install import install_method, method, plain_method
 from mlxidx._array.array import Array
 from mlxidx._boundary import complex128_by, public
 from mlxidx._ops.decimals import round_to

@@ -6,10 +6,10 @@ from typing import Any
 import mlx.core as mx
 
 from mlxidx._api import elementwise, searching, statistics, utilities
+from mlxidx._api.install import install_method
 from mlxidx._api.interchange import asarray
 from mlxidx._api.manipulation import flip, reshape
 from mlxidx._api.methods import masked
-from mlxidx._api.methods.install import install_method
 from mlxidx._array.array import Array
 from mlxidx._base.axes import many_axes, single_axis
 from mlxidx._base.dtypes import DType

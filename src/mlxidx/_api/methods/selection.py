@@ -3,8 +3,8 @@
 from typing import Any
 
 from mlxidx._api import diagonals, indexing, routines, sorting
+from mlxidx._api.install import install_method, method
 from mlxidx._api.manipulation import reshape
-from mlxidx._api.methods.install import install_method, method
 from mlxidx._array.array import Array
 
 

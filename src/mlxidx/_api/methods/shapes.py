@@ -9,7 +9,7 @@ import mlx.core as mx
 import numpy as np
 
 from mlxidx._api import data_types, elementwise, manipulation
-from mlxidx._api.methods.install import install, method
+from mlxidx._api.install import install, method
 from mlxidx._array import views
 from mlxidx._array.array import Array, view_of
 from mlxidx._array.complex128 import Complex128Array, from_host, to_host

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlxidx._api.constants import __array_api_version__
-from mlxidx._api.methods.install import install, plain_method
+from mlxidx._api.install import install, plain_method
 from mlxidx._array.array import Array
 from mlxidx._array.complex128 import Complex128Array, to_host
 from mlxidx._base import dtypes
