@@ -13,11 +13,6 @@ SHAPES = [
 ]  # fmt: skip
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_matmul_agrees_with_numpy(rng, dtype):
     for first, second in SHAPES:

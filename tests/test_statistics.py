@@ -12,11 +12,6 @@ AXES = [None, 0, -1, (0, 2), (2, 1, 0), ()]
 REDUCTIONS = ["all", "any", "count_nonzero", "max", "min", "sum", "prod", "mean", "std", "var"]
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("name", ["all", "any", "count_nonzero", "max", "min", "sum", "prod"])
 def test_exact_reductions_agree_with_numpy(rng, name, dtype):

@@ -12,7 +12,7 @@ from mlxidx._array.array import Array, own
 from mlxidx._array.complex128 import Complex128Array, from_host
 from mlxidx._base import dtypes
 from mlxidx._base.axes import Shape
-from mlxidx._base.convert import from_numpy
+from mlxidx._base.convert import from_numpy, handle
 
 FORMAT: Final = 1
 
@@ -34,6 +34,6 @@ _load_array.__module__ = "mlxidx"
 def reduce(x: Array | Complex128Array) -> tuple[Any, ...]:
     """The `__reduce__` of both array classes."""
     is_bfloat16 = isinstance(x, Array) and x.dtype == mx.bfloat16
-    values = np.asarray(own(mx.view(mx.array.__copy__(x), mx.uint16)) if is_bfloat16 else x)  # type: ignore[arg-type]
+    values = np.asarray(own(mx.view(handle(x), mx.uint16)) if is_bfloat16 else x)  # type: ignore[arg-type]
     data = values.astype(values.dtype.newbyteorder("<"), copy=False).tobytes()
     return _load_array, (FORMAT, dtypes.name_of(x.dtype), x.shape, data)

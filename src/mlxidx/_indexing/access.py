@@ -14,6 +14,7 @@ from mlxidx._indexing.basic import select
 from mlxidx._indexing.bounds import Mode, check
 from mlxidx._indexing.key import Plan
 from mlxidx._indexing.primitives import gather
+from mlxidx._indexing.rows import per_row
 from mlxidx._indexing.scatter import COMBINE, Operation, combined_where, scatter
 from mlxidx._indexing.site import Site
 
@@ -66,7 +67,7 @@ def _lone_mask(x: mx.array, plan: Plan) -> mx.array | None:
     mask, is_mask, axis, _ = plan.indices[0]
     if not is_mask or len(plan.indices) > 1 or mask.shape != x.shape[axis : axis + mask.ndim]:
         return None
-    return mx.reshape(mask, mask.shape + (1,) * (x.ndim - axis - mask.ndim))
+    return per_row(mask, x.ndim - axis)
 
 
 def _arrange(x: mx.array, plan: Plan, mode: Mode) -> _Arranged:

@@ -6,6 +6,7 @@ from typing import Final
 import mlx.core as mx
 import numpy as np
 
+from mlxidx._base.axes import MAX_EXTENT
 from mlxidx._base.convert import cast, from_numpy, to_numpy
 from mlxidx._base.device import check_size
 from mlxidx._base.tracing import require_values
@@ -72,7 +73,7 @@ def first_positions(mask: mx.array, size: int) -> mx.array:
 
 
 def _read_at(x: mx.array, found: mx.array) -> mx.array:
-    if x.size < 2**31:
+    if x.size <= MAX_EXTENT:
         return gather(mx.flatten(x), [found], _FOUND)
     return gather(x, unravel(found, x.shape), _FOUND)
 

@@ -12,9 +12,10 @@ import mlx.core as mx
 import numpy as np
 
 from mlxidx._base import dtypes
-from mlxidx._base.convert import cast, from_numpy
+from mlxidx._base.convert import from_numpy, widened
 from mlxidx._base.device import backend, check_size
 from mlxidx._indexing import bounds, few, host, portable
+from mlxidx._indexing.rows import per_row
 from mlxidx._indexing.rules import Arrays, Jvp, Vjp, with_rules
 from mlxidx._indexing.site import Site, geometry, run_checked, settled
 from mlxidx._kernels import launch, moves, sums
@@ -49,7 +50,7 @@ def _batched(
         return [x, other, *lifted], site._replace(axis=site.axis + 1), 0
     if all(axis is None for axis in axes[2:]):
         return [x, other, *indices], site._replace(axis=site.axis + 1), 0
-    member = mx.reshape(mx.arange(size), (size,) + (1,) * (lifted[0].ndim - 1))
+    member = per_row(mx.arange(size), lifted[0].ndim)
     return (
         [mx.moveaxis(x, 0, site.axis), other, mx.broadcast_to(member, lifted[0].shape), *lifted],
         site,
@@ -66,7 +67,7 @@ def update_rules(
         (x, values, *indices), whole, axis = _batched(site.unchecked, axes, *primals)
         shape = list(whole.selected_shape(x, indices))
         shape.insert(0, shape.pop(axis))
-        values = mx.reshape(values, values.shape + (1,) * (len(shape) - values.ndim))
+        values = per_row(values, len(shape))
         return update(x, indices, mx.moveaxis(mx.broadcast_to(values, shape), 0, axis), whole), axis
 
     return with_rules(forward, vjp, jvp, vmap, has_alarm=site.mode == "raise")
@@ -188,7 +189,7 @@ def _add_function(site: Site, by_kernel: bool) -> Callable[..., Arrays]:
         elif _mlx_can_add(x) and (backend() != "cpu" or _is_sparse(x, indices, site)):
             return [portable.reduce(x, indices, values, site, "add")]
         else:
-            totals, alarm = portable.totals(x, indices, cast(values, mx.float32) if _is_half(x) else values, site), []
+            totals, alarm = portable.totals(x, indices, widened(values), site), []
         return [portable.totals_as(totals, x.dtype) if site.onto_zeros else portable.add_totals(x, totals), *alarm]
 
     def vjp(cotangent: mx.array, x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:

@@ -21,9 +21,9 @@ def unravel(positions: mx.array, lengths: Shape) -> tuple[mx.array, ...]:
     return positions, *reversed(coordinates)
 
 
-def per_row(flags: mx.array, ndim: int) -> mx.array:
-    """`flags` with axes added behind, up to `ndim`."""
-    return mx.reshape(flags, flags.shape + (1,) * (ndim - flags.ndim))
+def per_row(x: mx.array, ndim: int) -> mx.array:
+    """`x` with axes added behind, up to `ndim`."""
+    return mx.reshape(x, x.shape + (1,) * (ndim - x.ndim))
 
 
 def with_grids(index: mx.array, axis: int, shape: Shape) -> list[mx.array]:

@@ -9,6 +9,7 @@ import mlx.core as mx
 from mlxidx._base.convert import cast
 from mlxidx._base.device import backend, check_size
 from mlxidx._base.gaps import fft_stream
+from mlxidx._indexing.rows import per_row
 from mlxidx._indexing.rules import Function
 from mlxidx._ops.moments import require_single_precision
 from mlxidx._ops.summation import part
@@ -24,7 +25,7 @@ OPPOSITE: Final[dict[Norm, Norm]] = {"backward": "forward", "ortho": "ortho", "f
 
 def _real_at_the_ends(spectrum: mx.array, axis: int, points: int) -> mx.array:
     """Drop the imaginary parts that no real signal has. The CPU ignores them, but cuFFT does not promise to."""
-    places = mx.reshape(mx.arange(spectrum.shape[axis]), (-1,) + (1,) * (spectrum.ndim - axis - 1))
+    places = per_row(mx.arange(spectrum.shape[axis]), spectrum.ndim - axis)
     at_end = (places == 0) | (places == (0 if points % 2 else points // 2))
     return mx.where(at_end, cast(mx.real(spectrum), mx.complex64), spectrum)
 

@@ -8,6 +8,7 @@ import mlx.core as mx
 from mlxidx._base import dtypes
 from mlxidx._base.convert import cast, scalar
 from mlxidx._base.device import check_size, on_cpu
+from mlxidx._indexing.rows import per_row
 
 # MLX 0.32.5 passes the bounds of `arange` through a double. Below this it is exact in any of its steps.
 _SMALL: Final = 2**30
@@ -73,7 +74,7 @@ def _between(start: mx.array, stop: mx.array, num: int, endpoint: bool, dtype: m
     # The distance between two finite ends can overflow; that between their halves cannot.
     scale = mx.astype(1 + mx.isinf(stop - start), work)
     step = (stop / scale - start / scale) / scalar(intervals, work)
-    positions = mx.reshape(mx.astype(mx.arange(intervals, dtype=mx.float64), work), (-1, *[1] * (start.ndim - 1)))
+    positions = per_row(mx.astype(mx.arange(intervals, dtype=mx.float64), work), start.ndim)
     inner = (positions[1:] * step + start / scale) * scale
     values = mx.concatenate([start, inner, stop])[:num]
     return cast(mx.floor(values) if dtype in dtypes.INTEGRAL else values, dtype)
