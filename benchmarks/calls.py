@@ -16,12 +16,12 @@ import mlx.core as mx
 import numpy as np
 
 import mlxidx as xp
-from mlxidx._api import elementwise
 
 BUILD_GOAL = 3.0
 RUN_GOAL = 1.2
 
 STATEMENTS = ["a + b", "xp.exp(a)", "a[1:3]", "a * 2.5", "2.5 * a", "a < b", "-a", "xp.add(a, b)"]
+ELEMENTWISE = [name for name in xp.__all__ if ".elementwise." in getattr(getattr(xp, name), "__module__", "")]
 REDUCTIONS = ["sum", "prod", "mean", "var", "std", "max", "min", "argmax", "argmin", "all", "any"]
 SCANS = ["cumulative_sum", "cumulative_prod"]
 
@@ -64,7 +64,7 @@ def cases(size: int, dtype: mx.Dtype) -> Iterator[tuple[str, str, list[xp.Array]
     """A label, a function's name, and its operands and options."""
     draw = np.random.default_rng(0).uniform
     a, b = (xp.asarray(draw(0.1, 0.9, size), dtype=dtype) for _ in range(2))
-    for name in elementwise.__all__:
+    for name in ELEMENTWISE:
         if name == "clip":
             yield name, name, [a, 0.3, 0.7], {}
         elif not name.startswith(("bitwise", "logical")):

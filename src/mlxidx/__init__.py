@@ -1,71 +1,91 @@
 """The array API standard on MLX, with NumPy's indexing: `import mlxidx as xp`."""
 
+# This is the one list of public names. `name as name` tells type checkers that each is public.
 # ruff: noqa: I001
 # fmt: off
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 # First, because it is what explains a missing back end.
-from mlxidx import _base  # noqa: F401
-from mlxidx import fft, linalg
-# Importing these gives the array classes their methods and operators.
-from mlxidx._api import (  # noqa: F401
-    at as _at, methods as _methods, numpy_protocols as _numpy_protocols, operators as _operators,
-)
+from mlxidx import _mlx  # noqa: F401
+from mlxidx import fft as fft, linalg as linalg
+# Importing this gives the array classes their methods and operators.
+from mlxidx._api import methods as _methods  # noqa: F401
 from mlxidx._api.constants import (
-    __array_api_version__, e, inf, nan, newaxis, pi, bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-    float16, bfloat16, float32, float64, complex64, complex128,
+    __array_api_version__ as __array_api_version__, e as e, inf as inf, nan as nan, newaxis as newaxis, pi as pi,
+    bool as bool, int8 as int8, int16 as int16, int32 as int32, int64 as int64, uint8 as uint8, uint16 as uint16,
+    uint32 as uint32, uint64 as uint64, float16 as float16, bfloat16 as bfloat16, float32 as float32,
+    float64 as float64, complex64 as complex64, complex128 as complex128,
 )
 from mlxidx._api.creation import (
-    arange, empty, empty_like, eye, full, full_like, linspace, meshgrid, ones, ones_like, tril, triu, zeros, zeros_like,
+    arange as arange, empty as empty, empty_like as empty_like, eye as eye, full as full, full_like as full_like,
+    linspace as linspace, meshgrid as meshgrid, ones as ones, ones_like as ones_like, tril as tril, triu as triu,
+    zeros as zeros, zeros_like as zeros_like,
 )
-from mlxidx._api.data_types import astype, can_cast, finfo, iinfo, isdtype, result_type
-from mlxidx._api.diagonals import diag, diagonal, fill_diagonal
-from mlxidx._api.elementwise import (
-    abs, acos, acosh, add, asin, asinh, atan, atan2, atanh, bitwise_and, bitwise_invert, bitwise_left_shift, bitwise_or,
-    bitwise_right_shift, bitwise_xor, ceil, clip, conj, copysign, cos, cosh, divide, equal, exp, expm1, floor,
-    floor_divide, greater, greater_equal, hypot, imag, isfinite, isinf, isnan, less, less_equal, log, log10, log1p,
-    log2, logaddexp, logical_and, logical_not, logical_or, logical_xor, maximum, minimum, multiply, negative, nextafter,
-    not_equal, positive, pow, real, reciprocal, remainder, round, sign, signbit, sin, sinh, sqrt, square, subtract, tan,
-    tanh, trunc,
+from mlxidx._api.data_types import (
+    astype as astype, can_cast as can_cast, finfo as finfo, iinfo as iinfo, isdtype as isdtype,
+    result_type as result_type,
 )
-from mlxidx._api.indexing import compress, put, put_along_axis, repeat, take, take_along_axis
-from mlxidx._api.inspection import __array_namespace_info__
-from mlxidx._api.interchange import asarray, from_dlpack
-from mlxidx._api.linear_algebra import matmul, matrix_transpose, tensordot, vecdot
+from mlxidx._api.diagonals import diag as diag, diagonal as diagonal, fill_diagonal as fill_diagonal
+from mlxidx._api.elementwise.arithmetic import (
+    abs as abs, add as add, ceil as ceil, conj as conj, copysign as copysign, divide as divide, floor as floor,
+    floor_divide as floor_divide, imag as imag, multiply as multiply, negative as negative, nextafter as nextafter,
+    positive as positive, pow as pow, real as real, reciprocal as reciprocal, remainder as remainder, round as round,
+    sign as sign, square as square, subtract as subtract, trunc as trunc,
+)
+from mlxidx._api.elementwise.comparison import (
+    clip as clip, equal as equal, greater as greater, greater_equal as greater_equal, isfinite as isfinite,
+    isinf as isinf, isnan as isnan, less as less, less_equal as less_equal, maximum as maximum, minimum as minimum,
+    not_equal as not_equal, signbit as signbit,
+)
+from mlxidx._api.elementwise.logic import (
+    bitwise_and as bitwise_and, bitwise_invert as bitwise_invert, bitwise_left_shift as bitwise_left_shift,
+    bitwise_or as bitwise_or, bitwise_right_shift as bitwise_right_shift, bitwise_xor as bitwise_xor,
+    logical_and as logical_and, logical_not as logical_not, logical_or as logical_or, logical_xor as logical_xor,
+)
+from mlxidx._api.elementwise.transcendental import (
+    acos as acos, acosh as acosh, asin as asin, asinh as asinh, atan as atan, atan2 as atan2, atanh as atanh,
+    cos as cos, cosh as cosh, exp as exp, expm1 as expm1, hypot as hypot, log as log, log10 as log10, log1p as log1p,
+    log2 as log2, logaddexp as logaddexp, sin as sin, sinh as sinh, sqrt as sqrt, tan as tan, tanh as tanh,
+)
+from mlxidx._api.indexing import (
+    compress as compress, put as put, put_along_axis as put_along_axis, repeat as repeat, take as take,
+    take_along_axis as take_along_axis,
+)
+from mlxidx._api.inspection import __array_namespace_info__ as __array_namespace_info__
+from mlxidx._api.interchange import asarray as asarray, from_dlpack as from_dlpack
+from mlxidx._api.linear_algebra import (
+    matmul as matmul, matrix_transpose as matrix_transpose, tensordot as tensordot, vecdot as vecdot,
+)
 from mlxidx._api.manipulation import (
-    broadcast_arrays, broadcast_shapes, broadcast_to, concat, expand_dims, flip, moveaxis, permute_dims, reshape, roll,
-    squeeze, stack, tile, unstack,
+    broadcast_arrays as broadcast_arrays, broadcast_shapes as broadcast_shapes, broadcast_to as broadcast_to,
+    concat as concat, expand_dims as expand_dims, flip as flip, moveaxis as moveaxis, permute_dims as permute_dims,
+    reshape as reshape, roll as roll, squeeze as squeeze, stack as stack, tile as tile, unstack as unstack,
 )
 from mlxidx._api.routines import (
-    argwhere, bincount, flatnonzero, ix_, nonzero, ravel_multi_index, tril_indices, triu_indices, unravel_index,
+    argwhere as argwhere, bincount as bincount, flatnonzero as flatnonzero, ix_ as ix_, nonzero as nonzero,
+    ravel_multi_index as ravel_multi_index, tril_indices as tril_indices, triu_indices as triu_indices,
+    unravel_index as unravel_index,
 )
-from mlxidx._api.searching import argmax, argmin, count_nonzero, searchsorted, where
-from mlxidx._api.sets import isin, unique_all, unique_counts, unique_inverse, unique_values
-from mlxidx._api.sorting import argsort, sort
-from mlxidx._api.statistics import cumulative_prod, cumulative_sum, max, mean, min, prod, std, sum, var
-from mlxidx._api.utilities import all, any, diff
-from mlxidx._transforms import compile, grad, jvp, value_and_grad, vjp, vmap
-from mlxidx._array.array import Array
-from mlxidx._array.complex128 import Complex128Array
-from mlxidx._array.storage import _load_array as _load_array
-from mlxidx._base.dtypes import set_default_dtype
+from mlxidx._api.searching import (
+    argmax as argmax, argmin as argmin, count_nonzero as count_nonzero, searchsorted as searchsorted, where as where,
+)
+from mlxidx._api.sets import (
+    isin as isin, unique_all as unique_all, unique_counts as unique_counts, unique_inverse as unique_inverse,
+    unique_values as unique_values,
+)
+from mlxidx._api.sorting import argsort as argsort, sort as sort
+from mlxidx._api.statistics import (
+    cumulative_prod as cumulative_prod, cumulative_sum as cumulative_sum, max as max, mean as mean, min as min,
+    prod as prod, std as std, sum as sum, var as var,
+)
+from mlxidx._api.utilities import all as all, any as any, diff as diff
+from mlxidx._array.array import Array as Array
+from mlxidx._array.complex128 import Complex128Array as Complex128Array
+from mlxidx._array.pickling import _load_array as _load_array
+from mlxidx._base.dtypes import set_default_dtype as set_default_dtype
+from mlxidx._transforms import (
+    compile as compile, grad as grad, jvp as jvp, value_and_grad as value_and_grad, vjp as vjp, vmap as vmap,
+)
 
-__all__ = [
-    "Array", "Complex128Array", "fft", "linalg", "set_default_dtype", "__array_api_version__", "e", "inf", "nan",
-    "newaxis", "pi", "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16",
-    "bfloat16", "float32", "float64", "complex64", "complex128", "arange", "empty", "empty_like", "eye", "full",
-    "full_like", "linspace", "meshgrid", "ones", "ones_like", "tril", "triu", "zeros", "zeros_like", "astype",
-    "can_cast", "finfo", "iinfo", "isdtype", "result_type", "diag", "diagonal", "fill_diagonal", "abs", "acos", "acosh",
-    "add", "asin", "asinh", "atan", "atan2", "atanh", "bitwise_and", "bitwise_invert", "bitwise_left_shift",
-    "bitwise_or", "bitwise_right_shift", "bitwise_xor", "ceil", "clip", "conj", "copysign", "cos", "cosh", "divide",
-    "equal", "exp", "expm1", "floor", "floor_divide", "greater", "greater_equal", "hypot", "imag", "isfinite", "isinf",
-    "isnan", "less", "less_equal", "log", "log10", "log1p", "log2", "logaddexp", "logical_and", "logical_not",
-    "logical_or", "logical_xor", "maximum", "minimum", "multiply", "negative", "nextafter", "not_equal", "positive",
-    "pow", "real", "reciprocal", "remainder", "round", "sign", "signbit", "sin", "sinh", "sqrt", "square", "subtract",
-    "tan", "tanh", "trunc", "compress", "put", "put_along_axis", "repeat", "take", "take_along_axis",
-    "__array_namespace_info__", "asarray", "from_dlpack", "matmul", "matrix_transpose", "tensordot", "vecdot",
-    "broadcast_arrays", "broadcast_shapes", "broadcast_to", "concat", "expand_dims", "flip", "moveaxis", "permute_dims",
-    "reshape", "roll", "squeeze", "stack", "tile", "unstack", "argwhere", "bincount", "flatnonzero", "ix_", "nonzero",
-    "ravel_multi_index", "tril_indices", "triu_indices", "unravel_index", "argmax", "argmin", "count_nonzero",
-    "searchsorted", "where", "isin", "unique_all", "unique_counts", "unique_inverse", "unique_values", "argsort",
-    "sort", "cumulative_prod", "cumulative_sum", "max", "mean", "min", "prod", "std", "sum", "var", "all", "any",
-    "diff", "compile", "grad", "jvp", "value_and_grad", "vjp", "vmap",
-]
+if not _TYPE_CHECKING:  # A checker would take a computed list for an empty one.
+    __all__ = [name for name in dir() if name.startswith("__array_") or not name.startswith("_")]

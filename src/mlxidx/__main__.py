@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import mlxidx as xp
-from mlxidx._base.device import backend
 from mlxidx._kernels import launch
+from mlxidx._mlx.streams import backend
 
 # A name, the call, and NumPy's answer.
 _Check = tuple[str, Callable[[], Any], NDArray[Any]]

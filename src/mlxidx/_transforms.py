@@ -7,16 +7,19 @@ an argument does not reach the caller's.
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._array.array import own
-from mlxidx._base.convert import as_array, handle
-from mlxidx._base.device import on_cpu
+from mlxidx._array.array import wrap
+from mlxidx._base.convert import as_array
+from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.streams import on_cpu
 
 _Function = Callable[..., Any]
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 def _map(change: _Function, tree: Any, other: _Function = lambda leaf: leaf) -> Any:
@@ -43,11 +46,11 @@ def _leaves(tree: Any) -> list[mx.array]:
 
 
 def _refilled(tree: Any, leaves: Iterator[mx.array]) -> Any:
-    return _map(lambda _: own(handle(next(leaves))), tree)
+    return _map(lambda _: wrap(unwrap(next(leaves))), tree)
 
 
-def _owned(tree: Any) -> Any:
-    return _map(lambda x: own(as_array(x)), tree)
+def _wrapped(tree: Any) -> Any:
+    return _map(lambda x: wrap(as_array(x)), tree)
 
 
 def _on_fitting_stream(arrays: Sequence[mx.array], function: Callable[[], Any]) -> Any:
@@ -57,26 +60,28 @@ def _on_fitting_stream(arrays: Sequence[mx.array], function: Callable[[], Any]) 
 
 def _lifted(transform: _Function, function: _Function, **options: Any) -> _Function:
     def inner(*args: Any, **kwargs: Any) -> Any:
-        return _map(as_array, function(*_owned(args), **_owned(kwargs)))
+        return _map(as_array, function(*_wrapped(args), **_wrapped(kwargs)))
 
     transformed = transform(inner, **options)
 
     @wraps(function, updated=())
     def outer(*args: Any, **kwargs: Any) -> Any:
         args, kwargs = _map(as_array, (args, kwargs))
-        return _owned(_on_fitting_stream(_leaves((args, kwargs)), lambda: transformed(*args, **kwargs)))
+        return _wrapped(_on_fitting_stream(_leaves((args, kwargs)), lambda: transformed(*args, **kwargs)))
 
     return outer
 
 
-def grad(fun: _Function, argnums: int | Sequence[int] | None = None, argnames: str | Sequence[str] = ()) -> _Function:
+def grad(
+    fun: Callable[P, object], argnums: int | Sequence[int] | None = None, argnames: str | Sequence[str] = ()
+) -> Callable[P, Any]:
     """The gradient of a scalar function with respect to the chosen arguments, by default the first."""
     return _lifted(mx.grad, fun, argnums=argnums, argnames=_names(argnames))
 
 
 def value_and_grad(
-    fun: _Function, argnums: int | Sequence[int] | None = None, argnames: str | Sequence[str] = ()
-) -> _Function:
+    fun: Callable[P, R], argnums: int | Sequence[int] | None = None, argnames: str | Sequence[str] = ()
+) -> Callable[P, tuple[R, Any]]:
     """Like `grad`, but the new function returns the value too. `fun` may return more after the scalar."""
     return _lifted(mx.value_and_grad, fun, argnums=argnums, argnames=_names(argnames))
 
@@ -85,12 +90,12 @@ def _names(argnames: str | Sequence[str]) -> set[str]:
     return {argnames} if isinstance(argnames, str) else set(argnames)
 
 
-def vmap(fun: _Function, in_axes: Any = 0, out_axes: Any = 0) -> _Function:
+def vmap(fun: Callable[P, R], in_axes: Any = 0, out_axes: Any = 0) -> Callable[P, R]:
     """Map `fun` over an axis of its arguments. A mapped index cannot be checked: see `take`."""
     return _lifted(mx.vmap, fun, in_axes=in_axes, out_axes=out_axes)
 
 
-def compile(fun: _Function, inputs: Any = None, outputs: Any = None) -> _Function:
+def compile(fun: Callable[P, R], inputs: Any = None, outputs: Any = None) -> Callable[P, R]:
     """Trace `fun` once for each set of shapes and dtypes, and fuse it. `inputs` and `outputs` are MLX's."""
     return _lifted(mx.compile, fun, inputs=inputs, outputs=outputs)
 

@@ -12,9 +12,9 @@ import mlx.core as mx
 from mlxidx._base import dtypes
 from mlxidx._base.axes import as_shape, integers, single_axis
 from mlxidx._base.convert import cast, scalar
-from mlxidx._base.device import Device
 from mlxidx._base.dtypes import DType
-from mlxidx._boundary import public
+from mlxidx._boundary.markers import ArrayLike, DeviceLike, DTypeLike
+from mlxidx._boundary.public import public
 from mlxidx._ops.fourier import OPPOSITE, Kind, Norm, Step, transform
 
 __all__ = [
@@ -50,44 +50,44 @@ def _many(kind: Kind, x: mx.array, s: Sequence[int] | None, axes: Sequence[int] 
 
 
 @public
-def fft(x: mx.array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> mx.array:
+def fft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> mx.array:
     """The discrete Fourier transform of `x`, cut or padded with zeros to `n` points."""
     return _one("fft", x, n, axis, norm)
 
 
 @public
-def ifft(x: mx.array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> mx.array:
+def ifft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> mx.array:
     """The inverse of `fft`."""
     return _one("ifft", x, n, axis, norm)
 
 
 @public
-def rfft(x: mx.array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> mx.array:
+def rfft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> mx.array:
     """The `n // 2 + 1` terms of nonnegative frequency in the transform of real `x`."""
     return _one("rfft", x, n, axis, norm)
 
 
 @public
-def irfft(x: mx.array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> mx.array:
+def irfft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> mx.array:
     """The inverse of `rfft`: a real signal of `n` points, by default an even number."""
     return _one("irfft", x, n, axis, norm)
 
 
 @public
-def hfft(x: mx.array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> mx.array:
+def hfft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> mx.array:
     """The real transform, of `n` points, of a Hermitian signal whose first half is `x`."""
     return _one("irfft", mx.conj(x), n, axis, OPPOSITE.get(norm or "backward", norm))
 
 
 @public
-def ihfft(x: mx.array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> mx.array:
+def ihfft(x: ArrayLike, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> mx.array:
     """The inverse of `hfft`."""
     return mx.conj(_one("rfft", x, n, axis, OPPOSITE.get(norm or "backward", norm)))
 
 
 @public
 def fftn(
-    x: mx.array, /, *, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = "backward"
+    x: ArrayLike, /, *, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = "backward"
 ) -> mx.array:
     """`fft` along each of `axes`, with the lengths `s`, where -1 keeps a length."""
     return _many("fft", x, s, axes, norm)
@@ -95,7 +95,7 @@ def fftn(
 
 @public
 def ifftn(
-    x: mx.array, /, *, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = "backward"
+    x: ArrayLike, /, *, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = "backward"
 ) -> mx.array:
     """The inverse of `fftn`."""
     return _many("ifft", x, s, axes, norm)
@@ -103,7 +103,7 @@ def ifftn(
 
 @public
 def rfftn(
-    x: mx.array, /, *, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = "backward"
+    x: ArrayLike, /, *, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = "backward"
 ) -> mx.array:
     """`rfft` along the last of `axes`, then `fft` along the others."""
     return _many("rfft", x, s, axes, norm)
@@ -111,7 +111,7 @@ def rfftn(
 
 @public
 def irfftn(
-    x: mx.array, /, *, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = "backward"
+    x: ArrayLike, /, *, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = "backward"
 ) -> mx.array:
     """The inverse of `rfftn`. `s` holds the lengths of the result."""
     return _many("irfft", x, s, axes, norm)
@@ -132,14 +132,16 @@ def _frequencies(cycles: mx.array, n: int, d: float, dtype: DType | None) -> mx.
 
 
 @public
-def fftfreq(n: int, /, *, d: float = 1.0, dtype: DType | None = None, device: Device | None = None) -> mx.array:
+def fftfreq(n: int, /, *, d: float = 1.0, dtype: DTypeLike | None = None, device: DeviceLike | None = None) -> mx.array:
     """The frequency of each term of `fft`, for `n` samples that are `d` apart."""
     places = _count_to(n)
     return _frequencies(mx.where(places > (places.size - 1) // 2, places - places.size, places), n, d, dtype)
 
 
 @public
-def rfftfreq(n: int, /, *, d: float = 1.0, dtype: DType | None = None, device: Device | None = None) -> mx.array:
+def rfftfreq(
+    n: int, /, *, d: float = 1.0, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> mx.array:
     """The frequency of each term of `rfft`, for `n` samples that are `d` apart."""
     return _frequencies(_count_to(n // 2 + 1), n, d, dtype)
 
@@ -152,12 +154,12 @@ def _shifted(x: mx.array, axes: int | Sequence[int] | None, direction: int) -> m
 
 
 @public
-def fftshift(x: mx.array, /, *, axes: int | Sequence[int] | None = None) -> mx.array:
+def fftshift(x: ArrayLike, /, *, axes: int | Sequence[int] | None = None) -> mx.array:
     """Roll each of `axes` so that the term of frequency zero is in the middle."""
     return _shifted(x, axes, 1)
 
 
 @public
-def ifftshift(x: mx.array, /, *, axes: int | Sequence[int] | None = None) -> mx.array:
+def ifftshift(x: ArrayLike, /, *, axes: int | Sequence[int] | None = None) -> mx.array:
     """The inverse of `fftshift`."""
     return _shifted(x, axes, -1)

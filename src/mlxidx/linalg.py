@@ -20,14 +20,21 @@ from mlxidx._array.array import Array, view_of
 from mlxidx._array.steps import DIAGONAL
 from mlxidx._base.axes import many_axes, single_axis
 from mlxidx._base.convert import as_array, cast, common
-from mlxidx._base.device import check_size, on_cpu
-from mlxidx._base.dtypes import DType, as_dtype
-from mlxidx._boundary import Operand, complex128_by, public
+from mlxidx._base.device import check_size
+from mlxidx._base.dtypes import as_dtype
+from mlxidx._boundary.markers import (
+    ArrayLike,
+    DTypeLike,
+    Operand,
+    Viewed,
+)
+from mlxidx._boundary.public import complex128_by, public
 from mlxidx._indexing.diagonal import diagonal as read_diagonal
-from mlxidx._ops import factors, norms, products, spectra, stacks
-from mlxidx._ops.moments import as_floating, real_dtype, require_single_precision
-from mlxidx._ops.stacks import for_lapack, leave_complex_to_numpy, require_matrices, transposed
-from mlxidx._ops.summation import total, total_dtype
+from mlxidx._mlx.streams import on_cpu
+from mlxidx._ops.linalg import batch, decompose, eigen, norms, products
+from mlxidx._ops.linalg.batch import for_lapack, leave_complex_to_numpy, require_matrices, transposed
+from mlxidx._ops.reductions.moments import as_floating, real_dtype, require_single_precision
+from mlxidx._ops.reductions.summation import total, total_dtype
 
 __all__ = [
     "LinAlgError", "cholesky", "cross", "det", "diagonal", "eig", "eigh", "eigvals", "eigvalsh", "inv", "matmul",
@@ -43,37 +50,37 @@ def __dir__() -> list[str]:
 class EigResult(NamedTuple):
     """What `eig` returns. Column `i` of `eigenvectors` belongs to eigenvalue `i`."""
 
-    eigenvalues: mx.array
-    eigenvectors: mx.array
+    eigenvalues: Array
+    eigenvectors: Array
 
 
 class EighResult(NamedTuple):
     """What `eigh` returns. Column `i` of `eigenvectors` belongs to eigenvalue `i`."""
 
-    eigenvalues: mx.array
-    eigenvectors: mx.array
+    eigenvalues: Array
+    eigenvectors: Array
 
 
 class QRResult(NamedTuple):
     """What `qr` returns."""
 
-    Q: mx.array
-    R: mx.array
+    Q: Array
+    R: Array
 
 
 class SlogdetResult(NamedTuple):
     """What `slogdet` returns."""
 
-    sign: mx.array
-    logabsdet: mx.array
+    sign: Array
+    logabsdet: Array
 
 
 class SVDResult(NamedTuple):
     """What `svd` returns."""
 
-    U: mx.array
-    S: mx.array
-    Vh: mx.array
+    U: Array
+    S: Array
+    Vh: Array
 
 
 def _decomposed(
@@ -99,7 +106,7 @@ def _decomposed(
 
 def _eig(x: mx.array, with_vectors: bool) -> list[mx.array]:
     require_single_precision(x)
-    return _decomposed(lambda a: spectra.eig(a, with_vectors), x, square=True)
+    return _decomposed(lambda a: eigen.eig(a, with_vectors), x, square=True)
 
 
 def _tolerance(x: mx.array, rtol: Operand | None) -> mx.array:
@@ -110,69 +117,69 @@ def _tolerance(x: mx.array, rtol: Operand | None) -> mx.array:
 
 @public
 @complex128_by(np.linalg.cholesky)
-def cholesky(x: mx.array, /, *, upper: bool = False) -> mx.array:
+def cholesky(x: ArrayLike, /, *, upper: bool = False) -> mx.array:
     """The Cholesky factor, from the same triangle of `x`. Raises LinAlgError unless `x` is positive definite."""
-    factor = (lambda a: transposed(factors.cholesky(transposed(a)))) if upper else factors.cholesky
+    factor = (lambda a: transposed(decompose.cholesky(transposed(a)))) if upper else decompose.cholesky
     return _decomposed(factor, x, square=True, real_only="cholesky")[0]
 
 
 @public
-def cross(x1: mx.array, x2: mx.array, /, *, axis: int = -1) -> mx.array:
+def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> mx.array:
     """The cross product of the vectors along `axis`, which must have length 3."""
     a, b = (mx.moveaxis(x, single_axis(axis, x.ndim), -1) for x in common(x1, x2))
     return mx.moveaxis(products.cross(a, b), -1, axis)
 
 
 @public
-def det(x: mx.array, /) -> mx.array:
+def det(x: ArrayLike, /) -> mx.array:
     """The determinant."""
-    return _decomposed(factors.det, x, square=True, real_only="det")[0]
+    return _decomposed(decompose.det, x, square=True, real_only="det")[0]
 
 
 @public
-def diagonal(x: Array, /, *, offset: int = 0) -> Array:
+def diagonal(x: Viewed, /, *, offset: int = 0) -> Array:
     """A read-only view of a diagonal of each matrix."""
     require_matrices(x)
     return view_of(x, DIAGONAL, (operator.index(offset), x.ndim - 2, x.ndim - 1))
 
 
 @public
-def eig(x: mx.array, /) -> EigResult:
+def eig(x: ArrayLike, /) -> EigResult:
     """Eigenvalues and unit eigenvectors, always complex. Raises LinAlgError for NaN or infinity."""
-    return EigResult(*_eig(x, with_vectors=True))
+    return EigResult._make(_eig(x, with_vectors=True))
 
 
 @public
-def eigh(x: mx.array, /) -> EighResult:
+def eigh(x: ArrayLike, /) -> EighResult:
     """Ascending eigenvalues and their vectors, from the lower triangle of a Hermitian matrix."""
-    return EighResult(*_decomposed(spectra.eigh, x, square=True))
+    return EighResult._make(_decomposed(eigen.eigh, x, square=True))
 
 
 @public
-def eigvals(x: mx.array, /) -> mx.array:
+def eigvals(x: ArrayLike, /) -> mx.array:
     """The eigenvalues, always complex. Raises LinAlgError for NaN or infinity."""
     return _eig(x, with_vectors=False)[0]
 
 
 @public
-def eigvalsh(x: mx.array, /) -> mx.array:
+def eigvalsh(x: ArrayLike, /) -> mx.array:
     """Ascending eigenvalues, from the lower triangle of a Hermitian matrix."""
-    return _decomposed(spectra.eigvalsh, x, square=True)[0]
+    return _decomposed(eigen.eigvalsh, x, square=True)[0]
 
 
 def _inverse(x: mx.array) -> mx.array:
-    return _decomposed(factors.inverse, x, square=True, real_only="the inverse")[0]
+    return _decomposed(decompose.inverse, x, square=True, real_only="the inverse")[0]
 
 
 @public
-def inv(x: mx.array, /) -> mx.array:
+def inv(x: ArrayLike, /) -> mx.array:
     """The inverse. Raises LinAlgError for a singular matrix."""
     return _inverse(x)
 
 
 @public
 def matrix_norm(
-    x: mx.array, /, *, keepdims: bool = False, ord: int | float | Literal["fro", "nuc"] | None = "fro"
+    x: ArrayLike, /, *, keepdims: bool = False, ord: int | float | Literal["fro", "nuc"] | None = "fro"
 ) -> mx.array:
     """A norm of each matrix: "fro", "nuc", or 1, 2 or inf with either sign."""
     require_matrices(x)
@@ -181,12 +188,12 @@ def matrix_norm(
 
 
 @public
-def matrix_power(x: mx.array, n: int, /) -> mx.array:
+def matrix_power(x: ArrayLike, n: int, /) -> mx.array:
     """`x` multiplied by itself `n` times. A negative power is that of the inverse."""
     require_matrices(x, square=True)
     n = operator.index(n)
     if n == 0:
-        return mx.broadcast_to(stacks.identity(x.shape[-1], x.dtype), x.shape)
+        return mx.broadcast_to(batch.identity(x.shape[-1], x.dtype), x.shape)
     return products.matrix_power(x if n > 0 else _inverse(x), abs(n))
 
 
@@ -197,13 +204,13 @@ def _host_rank(x: NDArray[Any], *, rtol: Any = None) -> NDArray[Any]:
 
 @public
 @complex128_by(_host_rank)
-def matrix_rank(x: mx.array, /, *, rtol: Operand | None = None) -> mx.array:
+def matrix_rank(x: ArrayLike, /, *, rtol: Operand | None = None) -> mx.array:
     """The number of singular values above `rtol` times the largest; by default the longer side times epsilon."""
-    return _decomposed(lambda a: spectra.rank(a, _tolerance(x, rtol)), x)[0]
+    return _decomposed(lambda a: eigen.rank(a, _tolerance(x, rtol)), x)[0]
 
 
 @public
-def outer(x1: mx.array, x2: mx.array, /) -> mx.array:
+def outer(x1: ArrayLike, x2: ArrayLike, /) -> mx.array:
     """The matrix of all products of two vectors."""
     if x1.ndim != 1 or x2.ndim != 1:
         raise ValueError(f"outer needs two vectors, but the shapes are {x1.shape} and {x2.shape}")
@@ -212,9 +219,9 @@ def outer(x1: mx.array, x2: mx.array, /) -> mx.array:
 
 
 @public
-def pinv(x: mx.array, /, *, rtol: Operand | None = None) -> mx.array:
+def pinv(x: ArrayLike, /, *, rtol: Operand | None = None) -> mx.array:
     """The pseudo-inverse, from the singular values that `matrix_rank` counts."""
-    return _decomposed(lambda a: spectra.pseudo_inverse(a, _tolerance(x, rtol)), x)[0]
+    return _decomposed(lambda a: eigen.pseudo_inverse(a, _tolerance(x, rtol)), x)[0]
 
 
 def _host_qr(x: NDArray[Any], /, *, mode: Literal["reduced", "complete"] = "reduced") -> Any:
@@ -226,28 +233,28 @@ def _host_qr(x: NDArray[Any], /, *, mode: Literal["reduced", "complete"] = "redu
 
 @public
 @complex128_by(_host_qr)
-def qr(x: mx.array, /, *, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
+def qr(x: ArrayLike, /, *, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
     """Orthonormal columns Q and an upper triangle R whose product is `x`."""
     if mode not in ("reduced", "complete"):
         raise ValueError(f"mode must be 'reduced' or 'complete', not {mode!r}")
-    return QRResult(*_decomposed(lambda a: factors.qr(a, mode == "complete"), x, real_only="qr"))
+    return QRResult._make(_decomposed(lambda a: decompose.qr(a, mode == "complete"), x, real_only="qr"))
 
 
 @public
-def slogdet(x: mx.array, /) -> SlogdetResult:
+def slogdet(x: ArrayLike, /) -> SlogdetResult:
     """The sign of the determinant and the logarithm of its magnitude: 0 and -inf for a singular matrix."""
-    return SlogdetResult(*_decomposed(factors.slogdet, x, square=True, real_only="slogdet"))
+    return SlogdetResult._make(_decomposed(decompose.slogdet, x, square=True, real_only="slogdet"))
 
 
 @public
-def solve(x1: mx.array, x2: mx.array, /) -> mx.array:
+def solve(x1: ArrayLike, x2: ArrayLike, /) -> mx.array:
     """The `x` with `x1 @ x == x2`, where only a 1-D `x2` is a vector. Raises LinAlgError if `x1` is singular."""
     if x2.ndim == 0:
         raise ValueError("the right side of a system needs at least one axis, but it has none")
     a, b = common(x1, x2)
     b = b[:, None] if b.ndim == 1 else b
     leave_complex_to_numpy(b, "solve")
-    solution = _decomposed(lambda left: factors.solve(left, for_lapack(b)), a, square=True)[0]
+    solution = _decomposed(lambda left: decompose.solve(left, for_lapack(b)), a, square=True)[0]
     return solution[..., 0] if x2.ndim == 1 else solution
 
 
@@ -261,19 +268,19 @@ def _host_svd(x: NDArray[Any], /, *, full_matrices: bool = True) -> Any:
 
 @public
 @complex128_by(_host_svd)
-def svd(x: mx.array, /, *, full_matrices: bool = True) -> SVDResult:
+def svd(x: ArrayLike, /, *, full_matrices: bool = True) -> SVDResult:
     """The singular value decomposition, with descending values. Raises LinAlgError for NaN."""
-    return SVDResult(*_decomposed(lambda a: spectra.svd(a, full_matrices), x))
+    return SVDResult._make(_decomposed(lambda a: eigen.svd(a, full_matrices), x))
 
 
 @public
-def svdvals(x: mx.array, /) -> mx.array:
+def svdvals(x: ArrayLike, /) -> mx.array:
     """The descending singular values. Raises LinAlgError for NaN."""
-    return _decomposed(spectra.svdvals, x)[0]
+    return _decomposed(eigen.svdvals, x)[0]
 
 
 @public
-def trace(x: mx.array, /, *, offset: int = 0, dtype: DType | None = None) -> mx.array:
+def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> mx.array:
     """The sum of a diagonal of each matrix, with the dtype of `sum`."""
     require_matrices(x)
     entries = read_diagonal(x, operator.index(offset), x.ndim - 2, x.ndim - 1)
@@ -282,7 +289,7 @@ def trace(x: mx.array, /, *, offset: int = 0, dtype: DType | None = None) -> mx.
 
 @public
 def vector_norm(
-    x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False, ord: int | float = 2
+    x: ArrayLike, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False, ord: int | float = 2
 ) -> mx.array:
     """The `ord`-norm over `axis`. Order 0 counts the nonzero elements."""
     if ord is None or isinstance(ord, str):

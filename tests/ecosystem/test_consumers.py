@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from helpers import assert_equal, host
+from support.helpers import assert_equal, host
 
 import mlxidx as xp
 

@@ -3,7 +3,7 @@
 import mlx.core as mx
 import numpy as np
 import pytest
-from helpers import assert_close, assert_equal, small_numbers
+from support.helpers import assert_close, assert_equal, small_numbers
 
 import mlxidx as xp
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import mlx.core as mx
 import numpy as np
 import pytest
-from helpers import random_bits
+from support.helpers import random_bits
 
 RANKS = 2
 SECONDS = 120

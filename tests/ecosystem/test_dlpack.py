@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import DTYPES, assert_equal, assert_same_bits, random_bits
+from support.helpers import DTYPES, assert_equal, assert_same_bits, random_bits
 
 import mlxidx as xp
 

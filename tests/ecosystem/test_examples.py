@@ -5,7 +5,7 @@ import runpy
 from pathlib import Path
 
 import pytest
-from helpers import assert_examples_run
+from support.helpers import assert_examples_run
 
 ROOT = Path(__file__).parents[2]
 

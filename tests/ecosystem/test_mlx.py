@@ -3,9 +3,9 @@
 import mlx.core as mx
 import numpy as np
 import pytest
-from helpers import NATIVE, assert_close, assert_equal, assert_same_bits, random_bits
 from mlx import nn, optimizers
 from mlx.utils import tree_flatten, tree_map
+from support.helpers import NATIVE, assert_close, assert_equal, assert_same_bits, random_bits
 
 import mlxidx as xp
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import assert_close, assert_equal
+from support.helpers import assert_close, assert_equal
 
 import mlxidx as xp
 

@@ -92,7 +92,7 @@ def _as_accurate_as_on_a_gpu(name):
     function, convert = getattr(mx, name), mx.astype
 
     def call(x, *args, **kwargs):
-        from mlxidx._ops.complex64 import join  # Not before: mlxidx must find the stand-in installed.
+        from mlxidx._ops.elementwise.complex64 import join  # Not before: mlxidx must find the stand-in installed.
 
         if on_gpu and x.dtype == mx.complex64 and name == "sum":
             return join(*(call(part, *args, **kwargs) for part in (x.real, x.imag)))

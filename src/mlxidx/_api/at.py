@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlxidx._api import by_position
-from mlxidx._api.install import install
-from mlxidx._array.array import Array, own
+from mlxidx._array.array import Array, wrap
 from mlxidx._base import dtypes
 from mlxidx._base.convert import INTEGER_RANGE, as_array, cast, leaf_types, scalar, widened
 from mlxidx._base.promotion import Scalar
-from mlxidx._boundary import complex128_by, public
-from mlxidx._indexing import access, few
+from mlxidx._boundary.markers import ArrayLike, Unconverted
+from mlxidx._boundary.public import complex128_by, public
+from mlxidx._indexing import access
+from mlxidx._indexing.backends import small
 from mlxidx._indexing.basic import replace
-from mlxidx._indexing.bounds import read_mode
+from mlxidx._indexing.bounds import ModeName, read_mode
 from mlxidx._indexing.key import make_plan
 from mlxidx._indexing.scatter import Operation
 
@@ -62,26 +63,26 @@ def _get_by_position(*args: Any, **kwargs: Any) -> NDArray[Any]:
 
 @public
 @complex128_by(_get_by_position)
-def _get(x: mx.array, key: Any, mode: str, fill_value: Scalar | None) -> mx.array:
+def _get(x: ArrayLike, key: Unconverted, mode: ModeName, fill_value: Scalar | None) -> mx.array:
     chosen = read_mode(mode, in_key=True)
     return access.read(x, make_plan(key, x.shape, chosen), chosen, access.read_fill(fill_value, x.dtype))
 
 
-def _update_by_position(x: NDArray[Any], key: Any, values: Any, operation: Operation, mode: str) -> NDArray[Any]:
-    found = np.asarray(_get(by_position.positions_like(x), key, mode, fill_value=-1))  # type: ignore[arg-type]
-    spread = np.empty(found.shape, x.dtype)
-    spread[...] = values
-    result, places, spread = x.flatten(), found[found >= 0], spread[found >= 0]
+def _update_by_position(x: NDArray[Any], key: Any, values: Any, operation: Operation, mode: ModeName) -> NDArray[Any]:
+    found = np.asarray(_get(by_position.positions_like(x), key, mode, fill_value=-1))
+    updates = np.empty(found.shape, x.dtype)
+    updates[...] = values
+    result, places, updates = x.flatten(), found[found >= 0], updates[found >= 0]
     if operation == "set":
-        result[places] = spread
+        result[places] = updates
     else:
-        getattr(np, {"min": "minimum", "max": "maximum"}.get(operation, operation)).at(result, places, spread)
+        getattr(np, {"min": "minimum", "max": "maximum"}.get(operation, operation)).at(result, places, updates)
     return result.reshape(x.shape)
 
 
 @public
 @complex128_by(_update_by_position)
-def _update(x: mx.array, key: Any, values: Any, operation: Operation, mode: str) -> mx.array:
+def _update(x: ArrayLike, key: Unconverted, values: Unconverted, operation: Operation, mode: ModeName) -> mx.array:
     chosen = read_mode(mode, in_key=True)
     plan = make_plan(key, x.shape, chosen)
     _require_operation(operation, x, values)
@@ -102,43 +103,43 @@ class Selection:
         self._x = x
         self._key = key
 
-    def _by_short_cut(self, short_cut: Callable[..., mx.array | None], mode: str, *values: Any) -> Array | None:
+    def _by_short_cut(self, short_cut: Callable[..., mx.array | None], mode: ModeName, *values: Any) -> Array | None:
         arrays = self._x, self._key, *values
         result = short_cut(*arrays) if mode == "raise" and set(map(type, arrays)) == {Array} else None
-        return None if result is None else own(result)
+        return None if result is None else wrap(result)
 
-    def get(self, *, mode: str = "raise", fill_value: Scalar | None = None) -> Array:
+    def get(self, *, mode: ModeName = "raise", fill_value: Scalar | None = None) -> Array:
         """A copy of `x[key]`."""
-        picked = self._by_short_cut(few.take, mode)
+        picked = self._by_short_cut(small.take, mode)
         return _get(self._x, self._key, mode, fill_value=fill_value) if picked is None else picked
 
-    def set(self, values: Any, /, *, mode: str = "raise") -> Array:
+    def set(self, values: Any, /, *, mode: ModeName = "raise") -> Array:
         """Replace the selection. With repeated indices the last value wins."""
-        result = self._by_short_cut(few.put, mode, values)
+        result = self._by_short_cut(small.put, mode, values)
         return _update(self._x, self._key, values, "set", mode) if result is None else result
 
-    def add(self, values: Any, /, *, mode: str = "raise") -> Array:
+    def add(self, values: Any, /, *, mode: ModeName = "raise") -> Array:
         """Add `values`, as `np.add.at` does."""
-        result = self._by_short_cut(few.add, mode, values)
+        result = self._by_short_cut(small.add, mode, values)
         return _update(self._x, self._key, values, "add", mode) if result is None else result
 
-    def subtract(self, values: Any, /, *, mode: str = "raise") -> Array:
+    def subtract(self, values: Any, /, *, mode: ModeName = "raise") -> Array:
         """Subtract `values`."""
         return _update(self._x, self._key, values, "subtract", mode)
 
-    def multiply(self, values: Any, /, *, mode: str = "raise") -> Array:
+    def multiply(self, values: Any, /, *, mode: ModeName = "raise") -> Array:
         """Multiply by `values`."""
         return _update(self._x, self._key, values, "multiply", mode)
 
-    def divide(self, values: Any, /, *, mode: str = "raise") -> Array:
+    def divide(self, values: Any, /, *, mode: ModeName = "raise") -> Array:
         """Divide by `values`; for a repeated index, once by their product."""
         return _update(self._x, self._key, values, "divide", mode)
 
-    def min(self, values: Any, /, *, mode: str = "raise") -> Array:
+    def min(self, values: Any, /, *, mode: ModeName = "raise") -> Array:
         """Keep the least value. NaN wins, as in `np.minimum.at`."""
         return _update(self._x, self._key, values, "min", mode)
 
-    def max(self, values: Any, /, *, mode: str = "raise") -> Array:
+    def max(self, values: Any, /, *, mode: ModeName = "raise") -> Array:
         """Keep the greatest value. NaN wins, as in `np.maximum.at`."""
         return _update(self._x, self._key, values, "max", mode)
 
@@ -156,6 +157,3 @@ class At:
 
     def __getitem__(self, key: Any, /) -> Selection:
         return Selection(self._x, key)
-
-
-install("at", property(At))

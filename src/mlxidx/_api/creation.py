@@ -10,14 +10,23 @@ import numpy as np
 from mlxidx._base import dtypes, promotion
 from mlxidx._base.axes import as_shape
 from mlxidx._base.convert import as_array, cast, common, scalar
-from mlxidx._base.device import Device, check_size, on_cpu
+from mlxidx._base.device import check_size
 from mlxidx._base.dtypes import DType, native
-from mlxidx._base.tracing import require_values
-from mlxidx._boundary import Operand, complex128_by, public
+from mlxidx._boundary.markers import (
+    ArrayLike,
+    DeviceLike,
+    DTypeLike,
+    Endpoint,
+    Operand,
+    Unconverted,
+)
+from mlxidx._boundary.public import complex128_by, public
 from mlxidx._indexing import diagonal
+from mlxidx._mlx.streams import on_cpu
+from mlxidx._mlx.tracing import require_values
 from mlxidx._ops import ranges
-from mlxidx._ops.complex64 import join
-from mlxidx._ops.triangles import triangle
+from mlxidx._ops.elementwise.complex64 import join
+from mlxidx._ops.linalg.triangles import triangle
 
 
 def _real_number(value: Any) -> float:
@@ -36,8 +45,8 @@ def arange(
     stop: int | float | None = None,
     step: int | float = 1,
     *,
-    dtype: DType | None = None,
-    device: Device | None = None,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
 ) -> mx.array:
     """The values `start + i * step` before `stop`. Integers are exact and floats do not drift."""
     given = (0, start, step) if stop is None else (start, stop, step)
@@ -55,13 +64,13 @@ def arange(
 
 @public
 def linspace(
-    start: Operand | np.float32,
-    stop: Operand | np.float32,
+    start: Endpoint,
+    stop: Endpoint,
     /,
     num: int,
     *,
-    dtype: DType | None = None,
-    device: Device | None = None,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
     endpoint: bool = True,
 ) -> mx.array:
     """`num` evenly spaced values. The ends may be arrays; the new axis comes first.
@@ -97,10 +106,10 @@ def _filled(shape: Any, value: Any, dtype: DType | None) -> mx.array:
 @public
 def full(
     shape: int | tuple[int, ...],
-    fill_value: bool | int | float | complex,
+    fill_value: Unconverted,
     *,
-    dtype: DType | None = None,
-    device: Device | None = None,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
 ) -> mx.array:
     """An array filled with a scalar, or with an array that broadcasts to `shape`."""
     return _filled(shape, fill_value, dtype)
@@ -108,58 +117,68 @@ def full(
 
 @public
 def full_like(
-    x: mx.array,
+    x: ArrayLike,
     /,
-    fill_value: bool | int | float | complex,
+    fill_value: Unconverted,
     *,
-    dtype: DType | None = None,
-    device: Device | None = None,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
 ) -> mx.array:
     """`full` with the shape and, by default, the dtype of `x`."""
     return _filled(x.shape, fill_value, dtype or x.dtype)
 
 
 @public
-def zeros(shape: int | tuple[int, ...], *, dtype: DType | None = None, device: Device | None = None) -> mx.array:
+def zeros(
+    shape: int | tuple[int, ...], *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> mx.array:
     """An array of zeros."""
     return _filled(shape, 0, dtype or dtypes.default_float())
 
 
 @public
-def zeros_like(x: mx.array, /, *, dtype: DType | None = None, device: Device | None = None) -> mx.array:
+def zeros_like(x: ArrayLike, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None) -> mx.array:
     """Zeros with the shape and, by default, the dtype of `x`."""
     return _filled(x.shape, 0, dtype or x.dtype)
 
 
 @public
-def ones(shape: int | tuple[int, ...], *, dtype: DType | None = None, device: Device | None = None) -> mx.array:
+def ones(shape: int | tuple[int, ...], *, dtype: DTypeLike | None = None, device: DeviceLike | None = None) -> mx.array:
     """An array of ones."""
     return _filled(shape, 1, dtype or dtypes.default_float())
 
 
 @public
-def ones_like(x: mx.array, /, *, dtype: DType | None = None, device: Device | None = None) -> mx.array:
+def ones_like(x: ArrayLike, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None) -> mx.array:
     """Ones with the shape and, by default, the dtype of `x`."""
     return _filled(x.shape, 1, dtype or x.dtype)
 
 
 @public
 @complex128_by(np.zeros)
-def empty(shape: int | tuple[int, ...], *, dtype: DType | None = None, device: Device | None = None) -> mx.array:
+def empty(
+    shape: int | tuple[int, ...], *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> mx.array:
     """The same as `zeros`: MLX has no uninitialised memory."""
     return _filled(shape, 0, dtype or dtypes.default_float())
 
 
 @public
 @complex128_by(np.zeros_like)
-def empty_like(x: mx.array, /, *, dtype: DType | None = None, device: Device | None = None) -> mx.array:
+def empty_like(x: ArrayLike, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None) -> mx.array:
     """The same as `zeros_like`."""
     return _filled(x.shape, 0, dtype or x.dtype)
 
 
 @public
 def eye(
-    n_rows: int, n_cols: int | None = None, /, *, k: int = 0, dtype: DType | None = None, device: Device | None = None
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    *,
+    k: int = 0,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
 ) -> mx.array:
     """A matrix with ones on diagonal `k` and zeros elsewhere."""
     rows, columns = shape = as_shape((n_rows, n_rows if n_cols is None else n_cols))
@@ -168,7 +187,7 @@ def eye(
 
 
 @public
-def meshgrid(*arrays: mx.array, indexing: Literal["xy", "ij"] = "xy") -> tuple[mx.array, ...]:
+def meshgrid(*arrays: ArrayLike, indexing: Literal["xy", "ij"] = "xy") -> tuple[mx.array, ...]:
     """Coordinate grids, each with the dtype of its vector. They are not views."""
     if indexing not in ("xy", "ij"):
         raise ValueError(f'indexing must be "xy" or "ij", not {indexing!r}')
@@ -183,12 +202,12 @@ def meshgrid(*arrays: mx.array, indexing: Literal["xy", "ij"] = "xy") -> tuple[m
 
 
 @public
-def tril(x: mx.array, /, *, k: int = 0) -> mx.array:
+def tril(x: ArrayLike, /, *, k: int = 0) -> mx.array:
     """`x` with zeros above diagonal `k` of its last two axes."""
     return triangle(x, operator.index(k), upper=False)
 
 
 @public
-def triu(x: mx.array, /, *, k: int = 0) -> mx.array:
+def triu(x: ArrayLike, /, *, k: int = 0) -> mx.array:
     """`x` with zeros below diagonal `k` of its last two axes."""
     return triangle(x, operator.index(k), upper=True)

@@ -75,18 +75,18 @@ def _dtype_of(value: Any) -> DType:
     return dtypes.as_dtype(value if isinstance(value, type) else getattr(value, "dtype", value))
 
 
-def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device | None = None) -> Array:
+def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Device | str | None = None) -> Array:
     """`x` converted to `dtype`. With `copy=False`, `x` itself if it has that dtype already."""
     return asarray(x, dtype=_dtype_of(dtype), device=device, copy=True if copy else None)
 
 
-def can_cast(from_: DType | Array, to: DType, /) -> bool:
+def can_cast(from_: Any, to: Any, /) -> bool:
     """Whether promotion turns `from_` into `to`. Between kinds that is NumPy's "safe" casting."""
     target = _dtype_of(to)
     return promotion.promote(_dtype_of(from_), target) == target
 
 
-def finfo(type: DType | Array, /) -> FloatInfo:
+def finfo(type: Any, /) -> FloatInfo:
     """The limits of a float or complex dtype, as Python numbers."""
     dtype = _dtype_of(type)
     if dtype not in dtypes.INEXACT:
@@ -94,7 +94,7 @@ def finfo(type: DType | Array, /) -> FloatInfo:
     return _FLOAT_INFO[dtype]
 
 
-def iinfo(type: DType | Array, /) -> IntegerInfo:
+def iinfo(type: Any, /) -> IntegerInfo:
     """The limits of an integer dtype, as Python numbers."""
     dtype = _dtype_of(type)
     if dtype not in dtypes.INTEGRAL:
@@ -110,7 +110,7 @@ def _members(kind: DType | str) -> frozenset[DType]:
     return _KINDS[kind]
 
 
-def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> bool:
+def isdtype(dtype: Any, kind: Any) -> bool:
     """Whether `dtype` is of the given kind, or of any in a tuple. float16 and bfloat16 are "real floating"."""
     return _dtype_of(dtype) in frozenset[DType]().union(*map(_members, kind if isinstance(kind, tuple) else (kind,)))
 
@@ -121,7 +121,7 @@ def _promotion_operand(value: Any) -> DType | Scalar:
     return value if isinstance(value, (int, float, complex)) else _dtype_of(value)
 
 
-def result_type(*arrays_and_dtypes: Array | int | float | complex | bool | DType) -> DType:
+def result_type(*arrays_and_dtypes: Any) -> DType:
     """The dtype of an operation on the arguments. Python and NumPy scalars count only by their kind."""
     if not arrays_and_dtypes:
         raise ValueError("result_type needs at least 1 array or dtype, and got 0")

@@ -9,17 +9,19 @@ from numpy.typing import NDArray
 
 from mlxidx._api.indexing import cycled
 from mlxidx._array import views
-from mlxidx._array.array import Array, view_of
+from mlxidx._array.array import view_of
 from mlxidx._array.steps import DIAGONAL
 from mlxidx._base.axes import many_axes
-from mlxidx._base.convert import as_array, handle
+from mlxidx._base.convert import as_array
 from mlxidx._base.device import check_size
 from mlxidx._base.dtypes import complex128
-from mlxidx._boundary import Target, complex128_by, public
+from mlxidx._boundary.markers import Target, Unconverted, Viewed
+from mlxidx._boundary.public import complex128_by, public
 from mlxidx._indexing.diagonal import embed
-from mlxidx._indexing.primitives import assign
+from mlxidx._indexing.primitives import scatter_set
 from mlxidx._indexing.rows import unravel
-from mlxidx._indexing.site import Site
+from mlxidx._indexing.spec import IndexSpec
+from mlxidx._mlx.objects import unwrap
 
 
 def _host_diag(x: NDArray[Any], /, k: int = 0) -> NDArray[Any]:
@@ -30,18 +32,18 @@ def _host_diag(x: NDArray[Any], /, k: int = 0) -> NDArray[Any]:
 
 @public
 @complex128_by(_host_diag)
-def diag(x: Array, /, k: int = 0) -> mx.array:
+def diag(x: Viewed, /, k: int = 0) -> mx.array:
     """Put a vector on diagonal `k` of a new matrix, or view diagonal `k` of a matrix, read-only."""
     k = operator.index(k)
     if x.ndim == 2:
         return diagonal(x, k)
     if x.ndim != 1:
         raise ValueError(f"diag takes one or two axes, not shape {x.shape}")
-    return embed(handle(x), (x.size + abs(k),) * 2, k)
+    return embed(unwrap(x), (x.size + abs(k),) * 2, k)
 
 
 @public
-def diagonal(x: Array, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> mx.array:
+def diagonal(x: Viewed, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> mx.array:
     """View a diagonal of two axes, read-only. It becomes the last axis."""
     if x.ndim < 2:
         raise ValueError(f"diagonal takes at least two axes, not shape {x.shape}")
@@ -49,7 +51,7 @@ def diagonal(x: Array, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> mx
 
 
 @public
-def fill_diagonal(a: Target, val: Any, wrap: bool = False) -> None:
+def fill_diagonal(a: Target, val: Unconverted, wrap: bool = False) -> None:
     """Write `val`, repeated as needed, on the main diagonal. `wrap` starts again below it in a tall matrix."""
     if a.ndim < 2 or (a.ndim > 2 and len(set(a.shape)) > 1):
         raise ValueError(f"fill_diagonal takes a matrix, or axes all of one length, not shape {a.shape}")
@@ -60,5 +62,5 @@ def fill_diagonal(a: Target, val: Any, wrap: bool = False) -> None:
     if wrap and a.shape[0] > a.shape[1]:
         step = a.shape[1] + 1
         indices = list(unravel(mx.arange(-(-a.size // step), dtype=mx.int64) * step, a.shape))
-    site = Site(0, "trusted", distinct=True)
-    views.assign(a, (), assign(handle(a), indices, cycled(values, indices[0].size), site))
+    spec = IndexSpec(0, "trusted", distinct=True)
+    views.assign(a, (), scatter_set(unwrap(a), indices, cycled(values, indices[0].size), spec))

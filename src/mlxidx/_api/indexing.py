@@ -16,36 +16,39 @@ from numpy.typing import NDArray
 
 from mlxidx._api import by_position
 from mlxidx._array import views
-from mlxidx._array.array import Array, own
+from mlxidx._array.array import Array, wrap
 from mlxidx._base.axes import MAX_EXTENT, single_axis
-from mlxidx._base.convert import as_array, cast, handle
+from mlxidx._base.convert import as_array, cast
 from mlxidx._base.device import check_size
 from mlxidx._base.promotion import Scalar
-from mlxidx._base.tracing import require_values
-from mlxidx._boundary import Target, complex128_by, public
-from mlxidx._indexing import bounds, compaction, few
+from mlxidx._boundary.markers import ArrayLike, Target, Unconverted
+from mlxidx._boundary.public import complex128_by, public
+from mlxidx._indexing import bounds, compaction
 from mlxidx._indexing.access import broadcast_indices, fitted, read_fill
-from mlxidx._indexing.bounds import Mode, read_mode
+from mlxidx._indexing.backends import small
+from mlxidx._indexing.bounds import Mode, ModeName, read_mode
 from mlxidx._indexing.key import index_array, integer_array
-from mlxidx._indexing.primitives import assign, gather
+from mlxidx._indexing.primitives import gather, scatter_set
 from mlxidx._indexing.rows import unravel, with_grids
 from mlxidx._indexing.scan import running_sum
-from mlxidx._indexing.site import Site
+from mlxidx._indexing.spec import IndexSpec
+from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.tracing import require_values
 
-_Access = tuple[mx.array, list[mx.array], Site]
+_Access = tuple[mx.array, list[mx.array], IndexSpec]
 
 
 def _on_axis(x: mx.array, indices: mx.array, axis: int | None, mode: Mode) -> _Access:
     if axis is not None:
-        return x if x.ndim else mx.flatten(x), [indices], Site(single_axis(axis, max(x.ndim, 1)), mode)
+        return x if x.ndim else mx.flatten(x), [indices], IndexSpec(single_axis(axis, max(x.ndim, 1)), mode)
     if x.size <= MAX_EXTENT:
-        return x if x.ndim == 1 else mx.flatten(x), [indices], Site(0, mode)
+        return x if x.ndim == 1 else mx.flatten(x), [indices], IndexSpec(0, mode)
     # Too long for one axis, so the flat index is split over those of x.
     if mode == "raise" and indices.size:
         bounds.check([indices], [x.size], [0])  # Waits.
     positions = bounds.resolve(indices, x.size, mode)
     first, *others = unravel(positions, x.shape)
-    return x, [mx.where(positions < 0, x.shape[0], first), *others], Site(0, "fill")
+    return x, [mx.where(positions < 0, x.shape[0], first), *others], IndexSpec(0, "fill")
 
 
 def _along_axis(x: mx.array, indices: Any, axis: int | None, mode: Mode) -> _Access:
@@ -60,9 +63,9 @@ def _along_axis(x: mx.array, indices: Any, axis: int | None, mode: Mode) -> _Acc
     axis = single_axis(axis, ndim)
     shape = (*x.shape[:axis], index.shape[axis], *x.shape[axis + 1 :])
     if all(have in (want, 1) for have, want in zip(index.shape, shape, strict=True)):
-        return x, [mx.broadcast_to(index, shape)], Site(axis, mode, along=True)
+        return x, [mx.broadcast_to(index, shape)], IndexSpec(axis, mode, along=True)
     # x itself is broadcast, or the shapes do not fit.
-    return x, broadcast_indices(with_grids(index, axis, x.shape)), Site(0, mode)
+    return x, broadcast_indices(with_grids(index, axis, x.shape)), IndexSpec(0, mode)
 
 
 def _read_by_position(along: bool, *args: Any, **kwargs: Any) -> NDArray[Any]:
@@ -71,12 +74,12 @@ def _read_by_position(along: bool, *args: Any, **kwargs: Any) -> NDArray[Any]:
 
 @public
 @complex128_by(partial(_read_by_position, False))
-def _take(x: mx.array, indices: Any, axis: int | None, mode: str, fill_value: Scalar | None) -> mx.array:
+def _take(x: ArrayLike, indices: Unconverted, axis: int | None, mode: ModeName, fill_value: Scalar | None) -> mx.array:
     return gather(*_on_axis(x, integer_array(indices), axis, read_mode(mode)), read_fill(fill_value, x.dtype))
 
 
 def take(
-    x: mx.array, indices: Any, /, *, axis: int | None = None, mode: str = "raise", fill_value: Scalar | None = None
+    x: Any, indices: Any, /, *, axis: int | None = None, mode: ModeName = "raise", fill_value: Scalar | None = None
 ) -> Array:
     """Select entries along `axis`, or from the flattened array. `indices` may have any shape.
 
@@ -84,15 +87,21 @@ def take(
     is NaN, True, the least signed or the greatest unsigned integer.
     """
     is_plain = type(x) is type(indices) is Array and mode == "raise" and (x.ndim == 1 if axis is None else axis == 0)
-    if is_plain and (picked := few.take(x, indices)) is not None:
-        return own(picked)
+    if is_plain and (picked := small.take(x, indices)) is not None:
+        return wrap(picked)
     return _take(x, indices, axis, mode, fill_value=fill_value)
 
 
 @public
 @complex128_by(partial(_read_by_position, True))
 def take_along_axis(
-    x: mx.array, indices: Any, /, *, axis: int | None = -1, mode: str = "raise", fill_value: Scalar | None = None
+    x: ArrayLike,
+    indices: Unconverted,
+    /,
+    *,
+    axis: int | None = -1,
+    mode: ModeName = "raise",
+    fill_value: Scalar | None = None,
 ) -> mx.array:
     """Select with one index for each element of the result. `mode` and `fill_value` are those of `take`."""
     return gather(*_along_axis(x, indices, axis, read_mode(mode)), read_fill(fill_value, x.dtype))
@@ -101,7 +110,7 @@ def take_along_axis(
 def _put_by_position(along: bool, x: NDArray[Any], indices: Any, values: Any, *args: Any, **kwargs: Any) -> None:
     function: Callable[..., None] = put_along_axis if along else put
     values = np.asarray(values, x.dtype)
-    sources = own(mx.full(x.shape, -1, mx.int64))
+    sources = wrap(mx.full(x.shape, -1, mx.int64))
     function(sources, indices, by_position.positions_like(values), *args, **kwargs)
     by_position.write(x, sources, values)
 
@@ -114,21 +123,23 @@ def cycled(values: mx.array, count: int) -> mx.array:
 
 
 def _store(target: mx.array, access: _Access, values: mx.array) -> None:
-    x, indices, site = access
-    result = assign(x, indices, fitted(values, site.selected_shape(x, indices)), site)
+    x, indices, spec = access
+    result = scatter_set(x, indices, fitted(values, spec.selected_shape(x, indices)), spec)
     views.assign(target, (), mx.reshape(result, target.shape))
 
 
 @public
 @complex128_by(partial(_put_by_position, False))
-def put(x: Target, /, indices: Any, values: Any, axis: int | None = None, mode: str = "raise") -> None:
+def put(
+    x: Target, /, indices: Unconverted, values: Unconverted, axis: int | None = None, mode: ModeName = "raise"
+) -> None:
     """Write `values` in place, where `take` would read. With repeated indices the last value wins.
 
     Without an axis `values` is flattened and repeated as needed, as in NumPy; with one it must broadcast.
     `mode` is "raise", "wrap", "clip" or "drop".
     """
     index, written = integer_array(indices), as_array(values, x.dtype)
-    access = _on_axis(handle(x), index, axis, read_mode(mode))
+    access = _on_axis(unwrap(x), index, axis, read_mode(mode))
     if axis is None and written.shape != index.shape:
         if written.size == 0:
             return
@@ -139,26 +150,28 @@ def put(x: Target, /, indices: Any, values: Any, axis: int | None = None, mode: 
 
 @public
 @complex128_by(partial(_put_by_position, True))
-def put_along_axis(x: Target, /, indices: Any, values: Any, axis: int | None, *, mode: str = "raise") -> None:
+def put_along_axis(
+    x: Target, /, indices: Unconverted, values: Unconverted, axis: int | None, *, mode: ModeName = "raise"
+) -> None:
     """Write `values` in place, where `take_along_axis` would read. With repeated indices the last value wins."""
-    _store(x, _along_axis(handle(x), indices, axis, read_mode(mode)), as_array(values, x.dtype))
+    _store(x, _along_axis(unwrap(x), indices, axis, read_mode(mode)), as_array(values, x.dtype))
 
 
 @public
-def compress(condition: mx.array, a: mx.array, axis: int | None = None) -> mx.array:
+def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None) -> mx.array:
     """Select the entries along `axis` where the vector `condition` is true. Waits for their number."""
     if condition.ndim != 1:
         raise ValueError(f"condition must have one axis, not shape {condition.shape}")
-    x, indices, site = _on_axis(a, compaction.positions(cast(condition, mx.bool_)), axis, "raise")
-    fits = condition.size <= math.prod(site.lengths(x, indices))
-    return gather(x, indices, site._replace(mode="trusted") if fits else site)
+    x, indices, spec = _on_axis(a, compaction.positions(cast(condition, mx.bool_)), axis, "raise")
+    fits = condition.size <= math.prod(spec.lengths(x, indices))
+    return gather(x, indices, spec._replace(mode="trusted") if fits else spec)
 
 
 @public
 @complex128_by(
     lambda x, repeats, axis=None: np.repeat(x, np.asarray(repeats).astype(np.intp, casting="same_kind"), axis)
 )
-def repeat(x: mx.array, repeats: int | mx.array, /, *, axis: int | None = None) -> mx.array:
+def repeat(x: ArrayLike, repeats: Unconverted, /, *, axis: int | None = None) -> mx.array:
     """Repeat each entry along `axis`, or of the flattened array. An array of counts is waited for."""
     if axis is None or x.ndim == 0:
         x, axis = mx.flatten(x), axis or 0
@@ -169,7 +182,7 @@ def repeat(x: mx.array, repeats: int | mx.array, /, *, axis: int | None = None) 
     if counts.size == 0:
         return x
     require_values(counts, "repeat by an array")  # Waits.
-    least, most = bounds.extremes(counts) or (0, 0)
+    least, most = bounds.value_range(counts) or (0, 0)
     if not 0 <= least <= most <= MAX_EXTENT:
         raise ValueError(f"repeats holds {least if least < 0 else most}; the range is 0 to {MAX_EXTENT}")
     ends = running_sum(mx.flatten(mx.stop_gradient(counts)), 0, mx.int64)
@@ -178,4 +191,4 @@ def repeat(x: mx.array, repeats: int | mx.array, /, *, axis: int | None = None) 
     if least == most > 0:
         return mx.repeat(x, most, axis)
     sources = mx.searchsorted(ends, mx.arange(total, dtype=mx.int64), side="right")
-    return gather(x, [sources], Site(axis, "trusted"))
+    return gather(x, [sources], IndexSpec(axis, "trusted"))

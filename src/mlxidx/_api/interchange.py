@@ -5,23 +5,21 @@ from typing import Any, Final
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._api.install import install
-from mlxidx._array import storage
-from mlxidx._array.array import Array, own, view_of
+from mlxidx._array.array import Array, view_of, wrap
 from mlxidx._array.complex128 import Complex128Array, from_host, to_host
 from mlxidx._array.steps import SELECT
 from mlxidx._base import dtypes
-from mlxidx._base.convert import as_array, handle, to_numpy
-from mlxidx._base.device import Device, check_device, routed
-from mlxidx._base.dtypes import DType, NeedsComplex128
-from mlxidx._base.tracing import require_values
+from mlxidx._base.convert import as_array, to_numpy
+from mlxidx._base.device import Device, check_device
+from mlxidx._base.dtypes import FallBackToNumPy
+from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.streams import with_cpu_fallback
+from mlxidx._mlx.tracing import require_values
 
-_DLPACK_CPU: Final = 1, 0
+DLPACK_CPU: Final = 1, 0
 
 
-def asarray(
-    obj: Any, /, *, dtype: DType | None = None, device: Device | None = None, copy: bool | None = None
-) -> Array:
+def asarray(obj: Any, /, *, dtype: Any = None, device: Device | str | None = None, copy: bool | None = None) -> Array:
     """Make an array. An array of any library keeps its dtype; Python numbers take the default dtypes.
 
     An MLX array is shared and other data is copied. `copy=False` makes writes reach a plain `mx.array` too.
@@ -34,15 +32,15 @@ def asarray(
         if type(obj) is not mx.array:
             return obj  # type: ignore[return-value]
         if copy is not None:
-            return routed(view_of, obj, SELECT, ())
+            return with_cpu_fallback(view_of, obj, SELECT, ())
     elif copy is not None and not copy:
         change = "a change of dtype" if isinstance(obj, (mx.array, Complex128Array)) else type(obj).__name__
         raise ValueError(f"copy=False, but {change} cannot be had as an MLX array without a copy")
     if hasattr(obj, "__dlpack__") and _numpy_cannot_read(obj):
         obj = mx.from_dlpack(obj, copy=True)
     try:
-        return own(handle(routed(as_array, obj, wanted)))
-    except NeedsComplex128:
+        return wrap(unwrap(with_cpu_fallback(as_array, obj, wanted)))
+    except FallBackToNumPy:
         # In two steps, because NumPy warns when it asks PyTorch for a copy.
         return from_host(np.asarray(to_host(obj), np.complex128).copy())
 
@@ -51,10 +49,10 @@ def _numpy_cannot_read(x: Any) -> bool:
     """Whether `x` is another library's array on a GPU or of bfloat16. MLX reads those, but narrows float64."""
     if isinstance(x, (mx.array, Complex128Array, np.ndarray)):
         return False
-    return x.__dlpack_device__()[0] != _DLPACK_CPU[0] or "bfloat16" in str(getattr(x, "dtype", ""))
+    return x.__dlpack_device__()[0] != DLPACK_CPU[0] or "bfloat16" in str(getattr(x, "dtype", ""))
 
 
-def from_dlpack(x: object, /, *, device: Device | None = None, copy: bool | None = None) -> Array:
+def from_dlpack(x: object, /, *, device: Device | str | None = None, copy: bool | None = None) -> Array:
     """Make an array from any DLPack producer, with its dtype. Another library's data is always copied."""
     if isinstance(x, (mx.array, Complex128Array)):
         return asarray(x, device=device, copy=copy)
@@ -63,8 +61,8 @@ def from_dlpack(x: object, /, *, device: Device | None = None, copy: bool | None
     return asarray(x if _numpy_cannot_read(x) else np.from_dlpack(x), device=device)  # type: ignore[arg-type]
 
 
-def _dlpack(
-    self: Array | Complex128Array,
+def to_dlpack(
+    x: mx.array | Complex128Array,
     /,
     *,
     stream: Any = None,
@@ -77,28 +75,12 @@ def _dlpack(
     A copy is the default because PyTorch writes to what it imports, whatever the mark says.
     """
     options: dict[str, Any] = {"stream": stream, "max_version": max_version, "dl_device": dl_device}
-    if isinstance(self, Array) and self.dtype == mx.bfloat16:
-        require_values(self, "DLPack export")  # Waits.
-        return mx.array.__dlpack__(self, dl_device=dl_device or _DLPACK_CPU, copy=True)
-    values = to_numpy(self) if isinstance(self, Array) else to_host(self)  # Waits.
+    if isinstance(x, Array) and x.dtype == mx.bfloat16:
+        require_values(x, "DLPack export")  # Waits.
+        return mx.array.__dlpack__(x, dl_device=dl_device or DLPACK_CPU, copy=True)
+    values = to_numpy(x) if isinstance(x, Array) else to_host(x)  # Waits.
     # Before version 1 there is no read-only mark. NumPy would refuse, which would fail a plain request.
     # complex128 data is updated in place, so sharing it would let each side change the other.
-    if copy is None or copy or (max_version or (0, 0)) < (1, 0) or isinstance(self, Complex128Array):
+    if copy is None or copy or (max_version or (0, 0)) < (1, 0) or isinstance(x, Complex128Array):
         return np.array(values, order="C").__dlpack__(**options)
     return values.__dlpack__(**options)
-
-
-def _dlpack_device(self: Array | Complex128Array, /) -> tuple[int, int]:
-    """The DLPack device of the export: the CPU."""
-    return _DLPACK_CPU
-
-
-def _copy(self: Array | Complex128Array, memo: object = None, /) -> Array:
-    return asarray(self, copy=True)
-
-
-install("__dlpack__", _dlpack)
-install("__dlpack_device__", _dlpack_device)
-install("__copy__", _copy)
-install("__deepcopy__", _copy)
-install("__reduce__", storage.reduce)

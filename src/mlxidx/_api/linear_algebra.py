@@ -9,18 +9,19 @@ from mlxidx._array.array import Array, view_of
 from mlxidx._array.steps import PERMUTE
 from mlxidx._base.axes import integers, is_several, many_axes, single_axis
 from mlxidx._base.convert import common
-from mlxidx._boundary import complex128_by, public
-from mlxidx._ops import products
+from mlxidx._boundary.markers import ArrayLike, Viewed
+from mlxidx._boundary.public import complex128_by, public
+from mlxidx._ops.linalg import products
 
 
 @public
-def matmul(x1: mx.array, x2: mx.array, /) -> mx.array:
+def matmul(x1: ArrayLike, x2: ArrayLike, /) -> mx.array:
     """The matrix product. Integers are exact and wrap around; float32 keeps its accuracy on a GPU."""
     return products.matmul(*common(x1, x2))
 
 
 @public
-def matrix_transpose(x: Array, /) -> Array:
+def matrix_transpose(x: Viewed, /) -> Array:
     """A view with the last two axes exchanged."""
     if x.ndim < 2:
         raise ValueError(f"a matrix transpose needs at least two axes, but the shape is {x.shape}")
@@ -28,7 +29,7 @@ def matrix_transpose(x: Array, /) -> Array:
 
 
 @public
-def tensordot(x1: mx.array, x2: mx.array, /, *, axes: int | tuple[Sequence[int], Sequence[int]] = 2) -> mx.array:
+def tensordot(x1: ArrayLike, x2: ArrayLike, /, *, axes: int | tuple[Sequence[int], Sequence[int]] = 2) -> mx.array:
     """Contract the given pairs of axes, or the last `axes` of `x1` with the first of `x2`."""
     if is_several(axes):
         first, second = axes
@@ -42,7 +43,7 @@ def tensordot(x1: mx.array, x2: mx.array, /, *, axes: int | tuple[Sequence[int],
 
 @public
 @complex128_by(np.vecdot)
-def vecdot(x1: mx.array, x2: mx.array, /, *, axis: int = -1) -> mx.array:
+def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> mx.array:
     """The dot product of the vectors along `axis`, with `x1` conjugated."""
     a, b = (mx.moveaxis(x, single_axis(axis, x.ndim), -1) for x in common(x1, x2))
     if a.shape[-1] != b.shape[-1]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import zip_longest
+from typing import Any
 
 import mlx.core as mx
 
@@ -11,30 +11,26 @@ from mlxidx._array import views
 from mlxidx._array.array import Array, view_of
 from mlxidx._array.steps import BROADCAST, PERMUTE, RESHAPE, SELECT
 from mlxidx._base.axes import Shape, as_shape, integers, many_axes, single_axis
-from mlxidx._base.convert import common, handle
+from mlxidx._base.convert import common
 from mlxidx._base.device import check_size
-from mlxidx._boundary import public
+from mlxidx._boundary.markers import ArrayLike, ArrayLikes, Viewed
+from mlxidx._boundary.public import public
 from mlxidx._indexing.basic import Basic, select
+from mlxidx._mlx.objects import unwrap
 
 
 def broadcast_shapes(*shapes: tuple[int, ...]) -> tuple[int, ...]:
     """The shape that `shapes` broadcast to."""
-    result: list[int] = []
-    for extents in zip_longest(*(as_shape(shape)[::-1] for shape in shapes), fillvalue=1):
-        stretched = set(extents) - {1}
-        if len(stretched) > 1:
-            raise ValueError(f"shapes {', '.join(map(str, shapes))} cannot be broadcast together")
-        result.append(next(iter(stretched), 1))
-    return tuple(result[::-1])
+    return mx.broadcast_shapes((), *map(as_shape, shapes))
 
 
 @public
-def broadcast_to(x: Array, /, shape: tuple[int, ...]) -> mx.array:
+def broadcast_to(x: Viewed, /, shape: tuple[int, ...]) -> mx.array:
     """A read-only view of `x` with the given shape."""
     return view_of(x, BROADCAST, shape)
 
 
-def broadcast_arrays(*arrays: Array) -> tuple[Array, ...]:
+def broadcast_arrays(*arrays: Any) -> tuple[Array, ...]:
     """The arrays with their common shape: each as it is if it has that shape, else as a read-only view."""
     # One call for each array, so that a float64 or complex128 one does not decide where the others go.
     ours = [asarray(x) for x in arrays]
@@ -53,7 +49,7 @@ def _first_shape(arrays: Sequence[mx.array]) -> Shape:
 
 
 @public
-def concat(arrays: Sequence[mx.array], /, *, axis: int | None = 0) -> mx.array:
+def concat(arrays: ArrayLikes, /, *, axis: int | None = 0) -> mx.array:
     """Join arrays along an existing axis, or flattened if `axis` is None."""
     if axis is None:
         arrays, axis = [mx.reshape(x, as_shape(x.size)) for x in arrays], 0
@@ -68,7 +64,7 @@ def concat(arrays: Sequence[mx.array], /, *, axis: int | None = 0) -> mx.array:
 
 
 @public
-def stack(arrays: Sequence[mx.array], /, *, axis: int = 0) -> mx.array:
+def stack(arrays: ArrayLikes, /, *, axis: int = 0) -> mx.array:
     """Join arrays of one shape along a new axis."""
     shape = _first_shape(arrays)
     for x in arrays:
@@ -78,7 +74,7 @@ def stack(arrays: Sequence[mx.array], /, *, axis: int = 0) -> mx.array:
 
 
 @public
-def unstack(x: Array, /, *, axis: int = 0) -> tuple[mx.array, ...]:
+def unstack(x: Viewed, /, *, axis: int = 0) -> tuple[mx.array, ...]:
     """The slices of `x` along `axis`. As with iteration they are views, unless `x` is a vector."""
     axis = single_axis(axis, x.ndim)
     keys: list[Basic] = [(*map(range, x.shape[:axis]), index) for index in range(x.shape[axis])]
@@ -86,7 +82,7 @@ def unstack(x: Array, /, *, axis: int = 0) -> tuple[mx.array, ...]:
 
 
 @public
-def expand_dims(x: Array, /, axis: int | tuple[int, ...]) -> mx.array:
+def expand_dims(x: Viewed, /, axis: int | tuple[int, ...]) -> mx.array:
     """A view with axes of length 1 at the given places of the result."""
     places = integers(axis)
     ndim = x.ndim + len(places)
@@ -97,7 +93,7 @@ def expand_dims(x: Array, /, axis: int | tuple[int, ...]) -> mx.array:
 
 
 @public
-def squeeze(x: Array, /, axis: int | tuple[int, ...]) -> mx.array:
+def squeeze(x: Viewed, /, axis: int | tuple[int, ...]) -> mx.array:
     """A view without the given axes, which must have length 1. None means all such axes."""
     shape = x.shape
     axes = [place for place in many_axes(axis, x.ndim) if axis is not None or shape[place] == 1]
@@ -108,7 +104,7 @@ def squeeze(x: Array, /, axis: int | tuple[int, ...]) -> mx.array:
 
 
 @public
-def flip(x: Array, /, *, axis: int | tuple[int, ...] | None = None) -> mx.array:
+def flip(x: Viewed, /, *, axis: int | tuple[int, ...] | None = None) -> mx.array:
     """A view with the given axes reversed, by default all."""
     axes = many_axes(axis, x.ndim)
     key = tuple(range(extent)[:: -1 if place in axes else 1] for place, extent in enumerate(x.shape))
@@ -116,7 +112,7 @@ def flip(x: Array, /, *, axis: int | tuple[int, ...] | None = None) -> mx.array:
 
 
 @public
-def permute_dims(x: Array, /, axes: tuple[int, ...]) -> mx.array:
+def permute_dims(x: Viewed, /, axes: tuple[int, ...]) -> mx.array:
     """A view whose axis `i` is axis `axes[i]` of `x`."""
     order = many_axes(integers(axes), x.ndim)
     if len(order) != x.ndim:
@@ -125,7 +121,7 @@ def permute_dims(x: Array, /, axes: tuple[int, ...]) -> mx.array:
 
 
 @public
-def moveaxis(x: Array, source: int | tuple[int, ...], destination: int | tuple[int, ...], /) -> mx.array:
+def moveaxis(x: Viewed, source: int | tuple[int, ...], destination: int | tuple[int, ...], /) -> mx.array:
     """A view with the `source` axes at `destination`, and the others in their order."""
     moved = many_axes(integers(source), x.ndim, "source")
     places = many_axes(integers(destination), x.ndim, "destination")
@@ -147,18 +143,18 @@ def _resolved(shape: Shape, size: int) -> Shape:
 
 
 @public
-def reshape(x: Array, /, shape: tuple[int, ...], *, copy: bool | None = None) -> mx.array:
+def reshape(x: Viewed, /, shape: tuple[int, ...], *, copy: bool | None = None) -> mx.array:
     """`x` with another shape: a view exactly where NumPy gives one for a row-major base."""
     shape = _resolved(integers(shape), x.size)
     if not copy and (not views.is_view(x) or views.shares_after(x, RESHAPE, shape)):
         return view_of(x, RESHAPE, shape)
     if copy is not None and not copy:
         raise ValueError(f"copy=False, but this view of shape {x.shape} cannot take shape {shape} without a copy")
-    return mx.reshape(handle(x), shape)
+    return mx.reshape(unwrap(x), shape)
 
 
 @public
-def roll(x: mx.array, /, shift: int | tuple[int, ...], *, axis: int | tuple[int, ...] | None = None) -> mx.array:
+def roll(x: ArrayLike, /, shift: int | tuple[int, ...], *, axis: int | tuple[int, ...] | None = None) -> mx.array:
     """Shift entries cyclically along the given axes, or in the flattened array."""
     shape = x.shape
     if axis is None:
@@ -176,7 +172,7 @@ def roll(x: mx.array, /, shift: int | tuple[int, ...], *, axis: int | tuple[int,
 
 
 @public
-def tile(x: mx.array, repetitions: tuple[int, ...], /) -> mx.array:
+def tile(x: ArrayLike, repetitions: tuple[int, ...], /) -> mx.array:
     """`x` repeated whole along each axis. The shorter of its shape and `repetitions` gains leading ones."""
     counts = as_shape(repetitions)
     counts = (1,) * (x.ndim - len(counts)) + counts

@@ -5,6 +5,7 @@ array's values, as it would without these protocols.
 """
 
 import inspect
+import sys
 from collections.abc import Callable, Collection
 from functools import cache
 from typing import Any, Final
@@ -12,8 +13,8 @@ from typing import Any, Final
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._api import creation, elementwise, linear_algebra, manipulation, operators, searching, skipping_nan
-from mlxidx._api.install import install
+from mlxidx._api import creation, linear_algebra, manipulation, searching, skipping_nan
+from mlxidx._api.elementwise import arithmetic
 from mlxidx._api.interchange import asarray
 from mlxidx._array.complex128 import Complex128Array
 from mlxidx._base import dtypes
@@ -23,11 +24,15 @@ _Function = Callable[..., Any]
 _OURS: Final = mx.array, Complex128Array
 _NUMBERS: Final = int, float, complex, mx.Dtype, dtypes.Complex128, *_OURS
 
-_UFUNCS: Final[dict[np.ufunc, _Function]] = {
-    ufunc: getattr(elementwise, name)
-    for name in elementwise.__all__
-    if isinstance(ufunc := getattr(np, name), np.ufunc)
-} | {np.matmul: linear_algebra.matmul, np.divmod: operators.quotient_and_remainder}
+
+@cache
+def _ufuncs() -> dict[np.ufunc, _Function]:
+    """The namespace's function for each ufunc of the same name. `vecdot` takes its axis in another way."""
+    namespace = vars(sys.modules["mlxidx"])
+    names = [
+        name for name in namespace["__all__"] if isinstance(getattr(np, name, None), np.ufunc) and name != "vecdot"
+    ]
+    return {getattr(np, name): namespace[name] for name in names} | {np.divmod: arithmetic.divmod}
 
 
 def _full_like(a: Any, fill_value: Any, dtype: Any = None, order: Any = None, shape: Any = None) -> Any:
@@ -84,9 +89,7 @@ def _has_own_protocol(kind: type, name: str) -> bool:
     return not issubclass(kind, (*_OURS, np.ndarray)) and hasattr(kind, name)
 
 
-def _array_function(
-    self: Any, function: _Function, types: Collection[type], args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> Any:
+def array_function(function: _Function, types: Collection[type], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Answer a NumPy function: in MLX where the namespace has it, and by NumPy's own code otherwise."""
     if any(_has_own_protocol(kind, "__array_function__") for kind in types):
         return NotImplemented
@@ -94,7 +97,7 @@ def _array_function(
         return ours(*args, **kwargs)
     if implementation := getattr(function, "_implementation", None):
         return implementation(*args, **kwargs)
-    return asarray(function(*args, **kwargs))  # A creation function that was given `like=self`.
+    return asarray(function(*args, **kwargs))  # A creation function that was given `like=`.
 
 
 def _on_host(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
@@ -119,17 +122,13 @@ def _on_host(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dic
     return outputs[0] if outputs else result
 
 
-def _array_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+def array_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
     """Answer a ufunc, and with it the operators of an ndarray. `ndarray += x` updates the ndarray."""
     if any(_has_own_protocol(type(x), "__array_ufunc__") for x in (*inputs, *options.get("out", ()))):
         return NotImplemented
-    if method == "__call__" and ufunc in _UFUNCS and options.keys() <= {"dtype"} and _is_numeric(inputs):
-        result, dtype = _UFUNCS[ufunc](*inputs), options.get("dtype")
+    if method == "__call__" and ufunc in _ufuncs() and options.keys() <= {"dtype"} and _is_numeric(inputs):
+        result, dtype = _ufuncs()[ufunc](*inputs), options.get("dtype")
         # Dask names the dtype even where it changes nothing.
         if dtype is None or all(getattr(x, "dtype", object) == np.dtype(dtype) for x in (*inputs, result)):
             return result
     return _on_host(ufunc, method, inputs, options)
-
-
-install("__array_function__", _array_function)
-install("__array_ufunc__", _array_ufunc)

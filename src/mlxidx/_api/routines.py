@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import mlx.core as mx
 import numpy as np
@@ -12,14 +12,17 @@ from mlxidx._base import dtypes
 from mlxidx._base.axes import Shape, as_shape, integers
 from mlxidx._base.convert import cast, from_numpy, scalar
 from mlxidx._base.device import check_size
-from mlxidx._base.tracing import require_values
-from mlxidx._boundary import complex128_by, public
+from mlxidx._boundary.markers import ArrayLike, Unconverted
+from mlxidx._boundary.public import complex128_by, public
 from mlxidx._indexing import bounds, compaction
 from mlxidx._indexing.access import broadcast_indices
 from mlxidx._indexing.key import index_array, integer_array
-from mlxidx._indexing.primitives import add, count
+from mlxidx._indexing.primitives import histogram, scatter_add
 from mlxidx._indexing.rows import unravel
-from mlxidx._indexing.site import Site, linear_positions
+from mlxidx._indexing.spec import IndexSpec, linear_positions
+from mlxidx._mlx.tracing import require_values
+
+_Mode: TypeAlias = Literal["raise", "wrap", "clip"]
 
 
 def _nonzero_of_complex128(x: Any, **options: Any) -> Any:
@@ -29,7 +32,7 @@ def _nonzero_of_complex128(x: Any, **options: Any) -> Any:
 @public
 @complex128_by(_nonzero_of_complex128)
 def nonzero(
-    x: mx.array, /, *, size: int | None = None, fill_value: int | Sequence[int] | None = None
+    x: ArrayLike, /, *, size: int | None = None, fill_value: int | Sequence[int] | None = None
 ) -> tuple[mx.array, ...]:
     """The indices of the nonzero elements, one array for each axis. Waits for their number.
 
@@ -54,13 +57,13 @@ def nonzero(
 
 
 @public
-def flatnonzero(a: mx.array) -> mx.array:
+def flatnonzero(a: ArrayLike) -> mx.array:
     """The positions of the nonzero elements in the flattened array. Waits for their number."""
     return compaction.positions(cast(a, mx.bool_))
 
 
 @public
-def argwhere(a: mx.array) -> mx.array:
+def argwhere(a: ArrayLike) -> mx.array:
     """The indices of the nonzero elements, one row for each. Waits for their number."""
     mask = cast(a, mx.bool_)
     if a.ndim == 0:
@@ -70,13 +73,13 @@ def argwhere(a: mx.array) -> mx.array:
 
 def _require_within(index: mx.array, length: int) -> None:
     """Under `compile` and `vmap` the values are unknown, and pass."""
-    for value in (bounds.extremes(index) or ()) if index.size else ():  # Waits.
+    for value in (bounds.value_range(index) or ()) if index.size else ():  # Waits.
         if not 0 <= value < length:
             raise ValueError(f"index {value} is out of bounds for size {length}")
 
 
 @public
-def bincount(x: Any, /, weights: mx.array | None = None, minlength: int = 0) -> mx.array:
+def bincount(x: Unconverted, /, weights: ArrayLike | None = None, minlength: int = 0) -> mx.array:
     """Count each non-negative integer in a vector, or sum its `weights`. Waits for the greatest.
 
     Float weights keep their dtype. Integer weights give float64, as in NumPy.
@@ -86,15 +89,15 @@ def bincount(x: Any, /, weights: mx.array | None = None, minlength: int = 0) -> 
         shapes = bins.shape if weights is None else f"{bins.shape} and {weights.shape}"
         raise ValueError(f"bincount takes a vector, and weights of the same shape, not {shapes}")
     require_values(bins, "bincount", "use zeros(n).at[x].add(1)")  # Waits.
-    least, most = (bins.size and bounds.extremes(bins)) or (0, -1)
+    least, most = (bins.size and bounds.value_range(bins)) or (0, -1)
     if least < 0:
         raise ValueError(f"bincount takes no negative number, but got {least}")
     shape = (max(most + 1, *as_shape(operator.index(minlength))),)
     check_size(shape, mx.int64)
     if weights is None:
-        return cast(count(bins, *shape), mx.int64)
+        return cast(histogram(bins, *shape), mx.int64)
     weights = weights if weights.dtype in dtypes.INEXACT else cast(weights, mx.float64)
-    return add(mx.zeros(shape, weights.dtype), [bins], weights, Site(0, "trusted"))
+    return scatter_add(mx.zeros(shape, weights.dtype), [bins], weights, IndexSpec(0, "trusted"))
 
 
 def _in_order(items: Sequence[Any], order: str) -> tuple[Any, ...]:
@@ -113,7 +116,9 @@ def _dimensions(shape: Any) -> Shape:
 
 
 @public
-def unravel_index(indices: Any, shape: int | Sequence[int], order: str = "C") -> tuple[mx.array, ...]:
+def unravel_index(
+    indices: Unconverted, shape: int | Sequence[int], order: Literal["C", "F"] = "C"
+) -> tuple[mx.array, ...]:
     """Turn flat positions in an array of `shape` into one index array for each axis. Waits to check them."""
     positions, lengths = integer_array(indices), _dimensions(shape)
     _require_within(positions, math.prod(lengths))
@@ -123,7 +128,10 @@ def unravel_index(indices: Any, shape: int | Sequence[int], order: str = "C") ->
 
 @public
 def ravel_multi_index(
-    multi_index: Any, dims: int | Sequence[int], mode: str | Sequence[str] = "raise", order: str = "C"
+    multi_index: Unconverted,
+    dims: int | Sequence[int],
+    mode: _Mode | Sequence[_Mode] = "raise",
+    order: Literal["C", "F"] = "C",
 ) -> mx.array:
     """Turn one index array for each axis into flat positions. `mode` is "raise", "wrap" or "clip", or one each."""
     indices, lengths = [integer_array(index) for index in multi_index], _dimensions(dims)
@@ -141,7 +149,7 @@ def ravel_multi_index(
 
 
 @public
-def ix_(*args: Any) -> tuple[mx.array, ...]:
+def ix_(*args: Unconverted) -> tuple[mx.array, ...]:
     """Shape vectors of indices or booleans so that together they select a block."""
     grids = []
     for axis, arg in enumerate(args):

@@ -7,42 +7,46 @@ import mlx.core as mx
 from mlxidx._base import dtypes
 from mlxidx._base.axes import many_axes, single_axis
 from mlxidx._base.convert import cast, common
-from mlxidx._boundary import Operand, public
+from mlxidx._boundary.markers import (
+    ArrayLike,
+    Operand,
+)
+from mlxidx._boundary.public import public
 from mlxidx._indexing.primitives import gather
-from mlxidx._indexing.site import Site
-from mlxidx._ops import order
-from mlxidx._ops.comparison import searchable
-from mlxidx._ops.summation import total
+from mlxidx._indexing.spec import IndexSpec
+from mlxidx._ops.elementwise.comparison import searchable
+from mlxidx._ops.ordering import sorting
+from mlxidx._ops.reductions.summation import total
 
 
-def _arg_extreme(x: mx.array, axis: int | None, keepdims: bool, largest: bool) -> mx.array:
+def _arg_min_max(x: mx.array, axis: int | None, keepdims: bool, largest: bool) -> mx.array:
     if axis is not None:
-        return order.arg_extreme(x, single_axis(axis, x.ndim), keepdims, largest)
-    index = order.arg_extreme(mx.flatten(x), 0, False, largest)
+        return sorting.arg_min_max(x, single_axis(axis, x.ndim), keepdims, largest)
+    index = sorting.arg_min_max(mx.flatten(x), 0, False, largest)
     return mx.reshape(index, (1,) * x.ndim) if keepdims else index
 
 
 @public
-def argmax(x: mx.array, /, *, axis: int | None = None, keepdims: bool = False) -> mx.array:
+def argmax(x: ArrayLike, /, *, axis: int | None = None, keepdims: bool = False) -> mx.array:
     """The index of the first NaN, or else of the first maximum."""
-    return _arg_extreme(x, axis, keepdims, largest=True)
+    return _arg_min_max(x, axis, keepdims, largest=True)
 
 
 @public
-def argmin(x: mx.array, /, *, axis: int | None = None, keepdims: bool = False) -> mx.array:
+def argmin(x: ArrayLike, /, *, axis: int | None = None, keepdims: bool = False) -> mx.array:
     """The index of the first NaN, or else of the first minimum."""
-    return _arg_extreme(x, axis, keepdims, largest=False)
+    return _arg_min_max(x, axis, keepdims, largest=False)
 
 
 @public
-def count_nonzero(x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
+def count_nonzero(x: ArrayLike, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
     """The number of nonzero elements. NaN is nonzero."""
     return total(cast(mx.stop_gradient(x), mx.bool_), many_axes(axis, x.ndim), keepdims, mx.int64)
 
 
 @public
 def searchsorted(
-    x1: mx.array, x2: Operand, /, *, side: Literal["left", "right"] = "left", sorter: mx.array | None = None
+    x1: ArrayLike, x2: Operand, /, *, side: Literal["left", "right"] = "left", sorter: ArrayLike | None = None
 ) -> mx.array:
     """Where `x2` belongs in the ascending vector `x1`. Waits for `sorter`, to check its range."""
     if side not in ("left", "right"):
@@ -54,13 +58,13 @@ def searchsorted(
             raise TypeError(f"sorter must hold integers, not {dtypes.name_of(sorter.dtype)}")
         if sorter.shape != x1.shape:
             raise ValueError(f"sorter has shape {sorter.shape}, but the sorted array has shape {x1.shape}")
-        x1 = gather(x1, [sorter], Site(0, "raise"))  # Waits.
+        x1 = gather(x1, [sorter], IndexSpec(0, "raise"))  # Waits.
     ascending, values = searchable(x1, x2)
-    return order.insertion_points(ascending, values, side)
+    return sorting.insertion_points(ascending, values, side)
 
 
 @public
-def where(condition: mx.array, x1: Operand, x2: Operand, /) -> mx.array:
+def where(condition: ArrayLike, x1: Operand, x2: Operand, /) -> mx.array:
     """`x1` where `condition` is nonzero and `x2` elsewhere."""
     chosen, otherwise = common(x1, x2)
     return mx.where(cast(condition, mx.bool_), chosen, otherwise)

@@ -5,57 +5,62 @@ from typing import NamedTuple
 import mlx.core as mx
 import numpy as np
 
+from mlxidx._array.array import Array
 from mlxidx._base import dtypes
 from mlxidx._base.convert import as_array, cast
-from mlxidx._boundary import Operand, complex128_by, public
-from mlxidx._ops.comparison import searchable
-from mlxidx._ops.sets import Wanted, is_member, unique
+from mlxidx._boundary.markers import (
+    ArrayLike,
+    Operand,
+)
+from mlxidx._boundary.public import complex128_by, public
+from mlxidx._ops.elementwise.comparison import searchable
+from mlxidx._ops.ordering.sets import Wanted, is_member, unique
 
 
 class UniqueAllResult(NamedTuple):
     """What `unique_all` returns."""
 
-    values: mx.array
-    indices: mx.array
-    inverse_indices: mx.array
-    counts: mx.array
+    values: Array
+    indices: Array
+    inverse_indices: Array
+    counts: Array
 
 
 class UniqueCountsResult(NamedTuple):
     """What `unique_counts` returns."""
 
-    values: mx.array
-    counts: mx.array
+    values: Array
+    counts: Array
 
 
 class UniqueInverseResult(NamedTuple):
     """What `unique_inverse` returns."""
 
-    values: mx.array
-    inverse_indices: mx.array
+    values: Array
+    inverse_indices: Array
 
 
 @public
-def unique_all(x: mx.array, /) -> UniqueAllResult:
+def unique_all(x: ArrayLike, /) -> UniqueAllResult:
     """The distinct values, where each first occurs, the index of each element's value, and the counts."""
-    return UniqueAllResult(*unique(x, Wanted(first=True, inverse=True, counts=True)))
+    return UniqueAllResult._make(unique(x, Wanted(first=True, inverse=True, counts=True)))
 
 
 @public
-def unique_counts(x: mx.array, /) -> UniqueCountsResult:
+def unique_counts(x: ArrayLike, /) -> UniqueCountsResult:
     """The distinct values, and how often each occurs."""
-    return UniqueCountsResult(*unique(x, Wanted(counts=True)))
+    return UniqueCountsResult._make(unique(x, Wanted(counts=True)))
 
 
 @public
-def unique_inverse(x: mx.array, /) -> UniqueInverseResult:
+def unique_inverse(x: ArrayLike, /) -> UniqueInverseResult:
     """The distinct values, and for each element the index of its value."""
-    return UniqueInverseResult(*unique(x, Wanted(inverse=True)))
+    return UniqueInverseResult._make(unique(x, Wanted(inverse=True)))
 
 
 @public
 @complex128_by(lambda x: np.unique(x, equal_nan=False))
-def unique_values(x: mx.array, /) -> mx.array:
+def unique_values(x: ArrayLike, /) -> mx.array:
     """The distinct values. Like the other `unique_*` functions, this waits for their number."""
     return unique(x, Wanted())[0]
 

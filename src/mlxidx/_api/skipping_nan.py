@@ -8,7 +8,9 @@ from typing import Any, Final
 
 import numpy as np
 
-from mlxidx._api import elementwise, statistics
+from mlxidx._api import statistics
+from mlxidx._api.elementwise.comparison import isnan
+from mlxidx._api.elementwise.transcendental import sqrt
 from mlxidx._api.interchange import asarray
 from mlxidx._api.searching import where
 from mlxidx._array.array import Array
@@ -16,7 +18,7 @@ from mlxidx._base import dtypes
 
 
 def _replaced(x: Array, value: float) -> Array:
-    return where(elementwise.isnan(x), value, x) if x.dtype in dtypes.INEXACT else x
+    return where(isnan(x), value, x) if x.dtype in dtypes.INEXACT else x
 
 
 def _sum(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Array:
@@ -29,35 +31,35 @@ def _cumsum(a: Any, axis: Any = None, dtype: Any = None) -> Array:
 
 def _mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Array:
     x = asarray(a, dtype=dtype)
-    return x.mean(axis, keepdims=keepdims, where=~elementwise.isnan(x))
+    return x.mean(axis, keepdims=keepdims, where=~isnan(x))
 
 
 def _var(a: Any, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
     x = asarray(a, dtype=dtype)
     # A NaN that is only left out would still reach the gradient, through its square.
-    return _replaced(x, 0).var(axis, ddof=ddof, keepdims=keepdims, where=~elementwise.isnan(x))
+    return _replaced(x, 0).var(axis, ddof=ddof, keepdims=keepdims, where=~isnan(x))
 
 
 def _std(a: Any, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
-    return elementwise.sqrt(_var(a, axis, dtype, ddof=ddof, keepdims=keepdims))
+    return sqrt(_var(a, axis, dtype, ddof=ddof, keepdims=keepdims))
 
 
-def _extreme(reduce: Callable[..., Array], loser: float) -> Callable[..., Array]:
-    def extreme(a: Any, axis: Any = None, *, keepdims: bool = False) -> Array:
+def _min_max(reduce: Callable[..., Array], loser: float) -> Callable[..., Array]:
+    def min_max(a: Any, axis: Any = None, *, keepdims: bool = False) -> Array:
         x = asarray(a)
         found = reduce(_replaced(x, loser), axis=axis, keepdims=keepdims)
         if x.dtype not in dtypes.INEXACT:
             return found
-        return where(elementwise.isnan(x).all(axis, keepdims=keepdims), np.nan, found)
+        return where(isnan(x).all(axis, keepdims=keepdims), np.nan, found)
 
-    return extreme
+    return min_max
 
 
 FUNCTIONS: Final[dict[Callable[..., Any], Callable[..., Array]]] = {
     np.nancumsum: _cumsum,
-    np.nanmax: _extreme(statistics.max, -np.inf),
+    np.nanmax: _min_max(statistics.max, -np.inf),
     np.nanmean: _mean,
-    np.nanmin: _extreme(statistics.min, np.inf),
+    np.nanmin: _min_max(statistics.min, np.inf),
     np.nanstd: _std,
     np.nansum: _sum,
     np.nanvar: _var,

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlxidx._base.axes import single_axis
-from mlxidx._boundary import complex128_by, public
-from mlxidx._ops import order
+from mlxidx._boundary.markers import ArrayLike
+from mlxidx._boundary.public import complex128_by, public
+from mlxidx._ops.ordering import sorting
 
 
 # array-api-compat reverses an ascending sort, which would put NaN first.
@@ -22,13 +23,13 @@ def _host_sort(x: NDArray[Any], *, axis: int = -1, **options: bool) -> NDArray[A
 
 @public
 @complex128_by(_host_argsort)
-def argsort(x: mx.array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> mx.array:
+def argsort(x: ArrayLike, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> mx.array:
     """The indices that sort `x`. The sort is always stable, and NaN comes last in either direction."""
-    return order.argsort(x, single_axis(axis, x.ndim), descending)
+    return sorting.argsort(x, single_axis(axis, x.ndim), descending)
 
 
 @public
 @complex128_by(_host_sort)
-def sort(x: mx.array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> mx.array:
+def sort(x: ArrayLike, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> mx.array:
     """A sorted copy. The sort is always stable, and NaN comes last in either direction."""
-    return order.sort(x, single_axis(axis, x.ndim), descending)
+    return sorting.sort(x, single_axis(axis, x.ndim), descending)

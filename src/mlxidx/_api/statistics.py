@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from mlxidx._base.axes import many_axes, single_axis
 from mlxidx._base.dtypes import DType
-from mlxidx._boundary import complex128_by, public
-from mlxidx._ops import moments, order, summation
-from mlxidx._ops.summation import total_dtype
+from mlxidx._boundary.markers import ArrayLike, DTypeLike
+from mlxidx._boundary.public import complex128_by, public
+from mlxidx._ops.ordering import sorting
+from mlxidx._ops.reductions import moments, summation
+from mlxidx._ops.reductions.summation import total_dtype
 
 
 def _cumulative(
@@ -34,7 +36,7 @@ def _cumulative(
 @public
 @complex128_by(np.cumulative_prod)
 def cumulative_prod(
-    x: mx.array, /, *, axis: int | None = None, dtype: DType | None = None, include_initial: bool = False
+    x: ArrayLike, /, *, axis: int | None = None, dtype: DTypeLike | None = None, include_initial: bool = False
 ) -> mx.array:
     """Running products. Integers widen to 64 bits unless `dtype` is given."""
     return _cumulative(summation.running_product, x, axis, dtype, 1 if include_initial else None)
@@ -43,22 +45,22 @@ def cumulative_prod(
 @public
 @complex128_by(np.cumulative_sum)
 def cumulative_sum(
-    x: mx.array, /, *, axis: int | None = None, dtype: DType | None = None, include_initial: bool = False
+    x: ArrayLike, /, *, axis: int | None = None, dtype: DTypeLike | None = None, include_initial: bool = False
 ) -> mx.array:
     """Running sums. Integers widen to 64 bits unless `dtype` is given; 16-bit floats are added in float32."""
     return _cumulative(summation.running_total, x, axis, dtype, 0 if include_initial else None)
 
 
 @public
-def max(x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
+def max(x: ArrayLike, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
     """The greatest element, or NaN if there is one. Raises ValueError if there is no element."""
-    return order.extreme(x, many_axes(axis, x.ndim), keepdims, largest=True)
+    return sorting.reduce_min_max(x, many_axes(axis, x.ndim), keepdims, largest=True)
 
 
 @public
-def min(x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
+def min(x: ArrayLike, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
     """The least element, or NaN if there is one. Raises ValueError if there is no element."""
-    return order.extreme(x, many_axes(axis, x.ndim), keepdims, largest=False)
+    return sorting.reduce_min_max(x, many_axes(axis, x.ndim), keepdims, largest=False)
 
 
 def _mean_by_parts(x: NDArray[Any], *, axis: Any = None, keepdims: bool = False) -> NDArray[Any]:
@@ -72,14 +74,19 @@ def _mean_by_parts(x: NDArray[Any], *, axis: Any = None, keepdims: bool = False)
 
 @public
 @complex128_by(_mean_by_parts)
-def mean(x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
+def mean(x: ArrayLike, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
     """The arithmetic mean. Integers give the default float dtype."""
     return moments.mean(x, many_axes(axis, x.ndim), keepdims)
 
 
 @public
 def prod(
-    x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, dtype: DType | None = None, keepdims: bool = False
+    x: ArrayLike,
+    /,
+    *,
+    axis: int | tuple[int, ...] | None = None,
+    dtype: DTypeLike | None = None,
+    keepdims: bool = False,
 ) -> mx.array:
     """The product. Integers widen to 64 bits unless `dtype` is given."""
     return summation.product(x, many_axes(axis, x.ndim), keepdims, total_dtype(x.dtype, dtype))
@@ -87,7 +94,12 @@ def prod(
 
 @public
 def sum(
-    x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, dtype: DType | None = None, keepdims: bool = False
+    x: ArrayLike,
+    /,
+    *,
+    axis: int | tuple[int, ...] | None = None,
+    dtype: DTypeLike | None = None,
+    keepdims: bool = False,
 ) -> mx.array:
     """The sum, added as a tree along any axis. Integers widen to 64 bits unless `dtype` is given."""
     return summation.total(x, many_axes(axis, x.ndim), keepdims, total_dtype(x.dtype, dtype))
@@ -95,15 +107,15 @@ def sum(
 
 @public
 def std(
-    x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, correction: int | float = 0.0, keepdims: bool = False
+    x: ArrayLike, /, *, axis: int | tuple[int, ...] | None = None, correction: int | float = 0.0, keepdims: bool = False
 ) -> mx.array:
     """The standard deviation: the square root of `var`."""
-    return moments.spread(x, many_axes(axis, x.ndim), keepdims, correction, root=True)
+    return moments.variance(x, many_axes(axis, x.ndim), keepdims, correction, root=True)
 
 
 @public
 def var(
-    x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, correction: int | float = 0.0, keepdims: bool = False
+    x: ArrayLike, /, *, axis: int | tuple[int, ...] | None = None, correction: int | float = 0.0, keepdims: bool = False
 ) -> mx.array:
     """The variance, from deviations about the mean. It is NaN unless there are more elements than `correction`."""
-    return moments.spread(x, many_axes(axis, x.ndim), keepdims, correction, root=False)
+    return moments.variance(x, many_axes(axis, x.ndim), keepdims, correction, root=False)

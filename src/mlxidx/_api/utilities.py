@@ -6,25 +6,29 @@ import mlx.core as mx
 
 from mlxidx._base.axes import many_axes, single_axis
 from mlxidx._base.convert import common
-from mlxidx._boundary import Operand, public
-from mlxidx._ops.summation import part, truth
+from mlxidx._boundary.markers import (
+    ArrayLike,
+    Operand,
+)
+from mlxidx._boundary.public import public
+from mlxidx._ops.reductions.summation import part, truth
 
 
 @public
-def all(x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
+def all(x: ArrayLike, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
     """Whether every element is nonzero. NaN is nonzero."""
     return truth(x, many_axes(axis, x.ndim), keepdims, every=True)
 
 
 @public
-def any(x: mx.array, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
+def any(x: ArrayLike, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
     """Whether some element is nonzero. NaN is nonzero."""
     return truth(x, many_axes(axis, x.ndim), keepdims, every=False)
 
 
 @public
 def diff(
-    x: mx.array, /, *, axis: int = -1, n: int = 1, prepend: Operand | None = None, append: Operand | None = None
+    x: ArrayLike, /, *, axis: int = -1, n: int = 1, prepend: Operand | None = None, append: Operand | None = None
 ) -> mx.array:
     """The `n`-th forward difference. Bools give whether neighbours differ; a scalar end is broadcast."""
     if operator.index(n) < 0:

@@ -1,6 +1,6 @@
 """The `Array` class: construction, indexing and iteration.
 
-`_api.methods` and `_api.operators` add the methods and operators, which are the namespace's functions.
+It inherits the other methods from `_api.methods.ArrayMethods`.
 """
 
 from collections.abc import Iterator
@@ -10,21 +10,25 @@ from typing import TYPE_CHECKING, Any, Final
 import mlx.core as mx
 
 from mlxidx._array import export, views
-from mlxidx._array.pending import note_write, overwrite
 from mlxidx._array.steps import BROADCAST, SELECT, Kind
 from mlxidx._array.views import attach
+from mlxidx._array.write_queue import note_write, overwrite
 from mlxidx._base import device
 from mlxidx._base.axes import Shape, as_shape
-from mlxidx._base.convert import as_array, handle, scalar
-from mlxidx._base.device import LOCK, MAX_BYTES, routed
-from mlxidx._base.dtypes import code
-from mlxidx._base.tracing import MAIN_THREAD, schedule
-from mlxidx._indexing import access, few
-from mlxidx._indexing.basic import mlx_get, mlx_set, select, selected_shape
+from mlxidx._base.convert import as_array, scalar
+from mlxidx._indexing import access
+from mlxidx._indexing.backends import small
+from mlxidx._indexing.basic import select, selected_shape
 from mlxidx._indexing.key import make_plan
+from mlxidx._mlx import streams
+from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.memory import MAX_BYTES
+from mlxidx._mlx.objects import mlx_get, mlx_set, route_buffer_through_python, unwrap
+from mlxidx._mlx.streams import LOCK, with_cpu_fallback
+from mlxidx._mlx.tracing import MAIN_THREAD, schedule
 
 if TYPE_CHECKING:
-    from mlxidx._array.installed import Installed as _Base
+    from mlxidx._api.methods import ArrayMethods as _Base
 else:
     _Base = mx.array
 
@@ -60,9 +64,9 @@ class Array(_Base):
                     pass  # float64 on a GPU.
                 finally:
                     _release()
-        elif type(key) is Array and (picked := few.take(self, key)) is not None:
-            return _retag(picked)
-        return routed(_read, self, key)
+        elif type(key) is Array and (picked := small.take(self, key)) is not None:
+            return wrap(picked)
+        return with_cpu_fallback(_read, self, key)
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
         """Write with any NumPy key. With repeated indices the last value wins."""
@@ -70,19 +74,19 @@ class Array(_Base):
             if (
                 type(value) in (int, float)
                 and _is_within(key, self.shape)
-                and code(dtype := self.dtype) not in device.CPU_ONLY
+                and code(dtype := self.dtype) not in streams.CPU_ONLY
                 and get_ident() == MAIN_THREAD
                 and views.is_alone(self)
             ):
                 mlx_set(self, key, scalar(value, dtype))
                 note_write(self)
-            elif type(key) is type(value) is Array and (updated := few.put(self, key, value)) is not None:
+            elif type(key) is type(value) is Array and (updated := small.put(self, key, value)) is not None:
                 if views.is_alone(self):
                     overwrite([(self, updated, True)])
                 else:
-                    routed(views.assign, self, (), updated)
+                    with_cpu_fallback(views.assign, self, (), updated)
             else:
-                routed(_write, self, key, value)
+                with_cpu_fallback(_write, self, key, value)
 
     def __iter__(self) -> Iterator["Array"]:  # type: ignore[override]
         """Iterate over the first axis. The rows of an array of two or more axes are views."""
@@ -91,7 +95,7 @@ class Array(_Base):
         return map(self.__getitem__, range(len(self))) if self.ndim == 1 else _rows(self)
 
 
-export.route_buffer_through_python(Array)
+route_buffer_through_python(Array)
 
 
 def _is_within(key: Any, shape: Shape) -> bool:
@@ -106,14 +110,10 @@ def _is_within(key: Any, shape: Shape) -> bool:
     return True
 
 
-def own(fresh: mx.array) -> Array:
+def wrap(fresh: Any) -> Array:
     """Turn a handle that nobody else holds into an `Array`."""
     if fresh.nbytes > MAX_BYTES:
         device.check_size(fresh.shape, fresh.dtype)
-    return _retag(fresh)
-
-
-def _retag(fresh: Any) -> Array:
     fresh.__class__ = Array
     if get_ident() != MAIN_THREAD:
         schedule(fresh)
@@ -127,7 +127,7 @@ def view_of(base: mx.array, kind: Kind, argument: Any) -> Array:
         argument = as_shape(argument)
         device.check_size(argument, base.dtype)
     with LOCK:
-        view = _retag(handle(kind.cut(handle(base), argument)))
+        view = wrap(unwrap(kind.cut(unwrap(base), argument)))
         attach(view, base, kind, argument)
     return view
 
@@ -135,9 +135,9 @@ def view_of(base: mx.array, kind: Kind, argument: Any) -> Array:
 def _read(x: Array, key: Any) -> Array:
     plan = make_plan(key, x.shape)
     if plan.indices:
-        return own(handle(access.read(handle(x), plan)))
+        return wrap(unwrap(access.read(unwrap(x), plan)))
     with LOCK:
-        result = _retag(select(x, plan.basic))
+        result = wrap(select(x, plan.basic))
         if plan.is_view:
             attach(result, x, SELECT, plan.basic)
     return result
@@ -149,7 +149,7 @@ def _write(x: Array, key: Any, value: Any) -> None:
         return
     values = as_array(value, x.dtype)
     if plan.indices:
-        views.assign(x, plan.basic, access.updated_selection(handle(x), plan, values))
+        views.assign(x, plan.basic, access.updated_selection(unwrap(x), plan, values))
     else:
         views.assign(x, plan.basic, access.fitted(values, selected_shape(x.shape, plan.basic)))
 

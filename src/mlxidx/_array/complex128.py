@@ -7,18 +7,25 @@ import mlx.core as mx
 import numpy as np
 from numpy.typing import NDArray
 
-from mlxidx._array.array import own
-from mlxidx._array.rehearsal import refuse_oversized
+from mlxidx._array.array import wrap
+from mlxidx._array.size_check import refuse_oversized
 from mlxidx._base import dtypes
 from mlxidx._base.axes import Shape
 from mlxidx._base.convert import from_numpy, to_numpy
-from mlxidx._base.tracing import is_traced
+from mlxidx._mlx.tracing import is_traced
 
 
-class Complex128Array:
-    """An array of dtype complex128. It has the interface of `Array`, but NumPy computes it, eagerly."""
+class _HostArray:
+    """The storage. Python lets a class gain a base only if it has one besides `object`."""
 
     __slots__ = ("__weakref__", "_values")
+    _values: NDArray[Any]
+
+
+class Complex128Array(_HostArray):
+    """An array of dtype complex128. It has the interface of `Array`, but NumPy computes it, eagerly."""
+
+    __slots__ = ()
     __module__ = "mlxidx"
 
     dtype = dtypes.complex128
@@ -105,7 +112,7 @@ def from_host(value: Any) -> Any:
     """The result of a NumPy call, with our arrays in place of NumPy's."""
     if isinstance(value, (np.ndarray, np.generic)):
         values = np.asarray(value)
-        return Complex128Array(values) if values.dtype == np.complex128 else own(from_numpy(values))
+        return Complex128Array(values) if values.dtype == np.complex128 else wrap(from_numpy(values))
     if isinstance(value, (list, tuple)):
         items = map(from_host, value)
         return value._make(items) if hasattr(value, "_make") else tuple(items)

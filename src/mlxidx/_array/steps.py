@@ -9,10 +9,11 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from mlxidx._base.axes import as_shape
-from mlxidx._base.convert import from_parts, handle
+from mlxidx._base.convert import from_parts
 from mlxidx._base.dtypes import TO_NUMPY
 from mlxidx._indexing import basic
 from mlxidx._indexing.diagonal import diagonal
+from mlxidx._mlx.objects import unwrap
 
 
 class Kind(NamedTuple):
@@ -77,7 +78,7 @@ BITS: Final = Kind(
 
 def follow(root: mx.array, steps: Sequence[Step]) -> mx.array:
     """The view that `steps` cut from `root`."""
-    value = handle(root)
+    value = unwrap(root)
     for kind, argument in steps:
         value = kind.cut(value, argument)
     return value

@@ -9,12 +9,12 @@ from weakref import getweakrefcount, getweakrefs, ref
 
 import mlx.core as mx
 
-from mlxidx._array.pending import Update, overwrite
 from mlxidx._array.steps import SELECT, Kind, Step, follow, numpy_would_share, simplified, slab
-from mlxidx._base.convert import handle
-from mlxidx._base.device import LOCK
-from mlxidx._base.tracing import on_main_thread
+from mlxidx._array.write_queue import Update, overwrite
 from mlxidx._indexing.basic import Basic, replace
+from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.streams import LOCK
+from mlxidx._mlx.tracing import on_main_thread
 
 # The last step and the path before it, so that a view of a view takes constant time to make.
 _Path: TypeAlias = "tuple[Kind, Any, _Path] | None"
@@ -152,7 +152,7 @@ def is_selection(value: object, x: mx.array, key: Basic) -> bool:
 
 
 def _pasted(root: mx.array, steps: list[Step], values: mx.array) -> mx.array:
-    bases = [handle(root)]
+    bases = [unwrap(root)]
     for kind, argument in steps[:-1]:
         bases.append(kind.cut(bases[-1], argument))
     for (kind, argument), base in zip(reversed(steps), reversed(bases), strict=True):

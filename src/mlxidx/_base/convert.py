@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlxidx._base import device, dtypes, promotion
-from mlxidx._base.dtypes import DType, code
+from mlxidx._base.dtypes import DType
 from mlxidx._base.promotion import Scalar
-from mlxidx._base.tracing import require_values
-
-# A new plain handle on the same data: later updates of either one leave the other alone.
-handle: Final = mx.array.__copy__
+from mlxidx._mlx import buffers
+from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.tracing import require_values
 
 _PYTHON_SCALARS: Final = frozenset({bool, int, float, complex})
 
@@ -29,6 +29,10 @@ INTEGER_RANGE: Final[dict[DType, range]] = {
     dtype: range(np.iinfo(dtypes.TO_NUMPY[dtype]).min, np.iinfo(dtypes.TO_NUMPY[dtype]).max + 1)
     for dtype in dtypes.INTEGRAL
 }
+
+
+_RANGE_BY_CODE: Final = {code(dtype): allowed for dtype, allowed in INTEGER_RANGE.items()}
+_EXACT_AS_FLOAT: Final = range(-(2**53), 2**53)
 
 
 class Rounded(mx.array):
@@ -74,12 +78,9 @@ def to_numpy(x: mx.array, purpose: str = "conversion to NumPy") -> NDArray[Any]:
 
     bfloat16 comes as float32.
     """
-    # MLX's buffer pins a Python object and not its data, so that object must be one that nobody updates.
-    private = mx.astype(x, mx.float32) if x.dtype == mx.bfloat16 else handle(x)
-    require_values(private, purpose)  # Waits.
-    values = np.asarray(memoryview(private).toreadonly())  # type: ignore[arg-type]
-    # MLX 0.32.5 calls int64 `long long`, which compiled code takes for another type than NumPy's int64.
-    return values.view(dtypes.TO_NUMPY[private.dtype]) if values.dtype.char in "qQ" else values
+    x = mx.astype(x, mx.float32) if x.dtype == mx.bfloat16 else x
+    require_values(x, purpose)  # Waits.
+    return buffers.read_only(x)
 
 
 def from_numpy(values: NDArray[Any], dtype: DType | None = None) -> mx.array:
@@ -90,20 +91,16 @@ def from_numpy(values: NDArray[Any], dtype: DType | None = None) -> mx.array:
         return cast(from_numpy(values.view(np.uint16)).view(mx.bfloat16), dtype or mx.bfloat16)
     target = dtypes.native(dtype or dtypes.as_dtype(values.dtype))
     device.check_size(values.shape, target)
-    dense = np.require(values, dtypes.TO_NUMPY[target], ["C", "A", "E"])
-    # MLX 0.32.5 refuses a negative stride even on an axis of length 1, so the strides are made anew.
-    # Without the explicit dtype it narrows float64.
-    return mx.array(dense.ravel().reshape(dense.shape), dtype=target)
+    return buffers.copy_of(np.require(values, dtypes.TO_NUMPY[target], ["C", "A", "E"]), target)
 
 
 def scalar(value: Scalar, dtype: DType) -> mx.array:
     """A 0-d array of `dtype`. Raises OverflowError for an integer that does not fit."""
-    target = dtypes.native(dtype)
-    if type(value) is float:
-        if code(target) in _FLOATS_AS_THEY_ARE:
-            return mx.array(value, target)
-    elif type(value) is int and target in dtypes.INTEGRAL:
-        allowed = INTEGER_RANGE[target]
+    key, target = code(dtype), dtypes.native(dtype)
+    if key in _FLOATS_AS_THEY_ARE:
+        if type(value) is float or (type(value) is int and value in _EXACT_AS_FLOAT):
+            return mx.array(float(value), target)
+    elif type(value) is int and (allowed := _RANGE_BY_CODE.get(key)):
         if value not in allowed:
             raise OverflowError(
                 f"{value} is out of bounds for {dtypes.name_of(target)}, whose range is {allowed[0]} to {allowed[-1]}"
@@ -182,7 +179,7 @@ def _shared_dtype(value: Any) -> DType:
 def as_array(value: Any, dtype: DType | None = None) -> mx.array:
     """Anything that users pass for an array, as a plain `mx.array`."""
     if isinstance(value, mx.array):
-        return handle(value) if dtype is None else cast(handle(value), dtype)
+        return unwrap(value) if dtype is None else cast(unwrap(value), dtype)
     if type(value) in _PYTHON_SCALARS:
         return scalar(value, dtype or promotion.scalar_dtype(value))
     if isinstance(value, np.ndarray):

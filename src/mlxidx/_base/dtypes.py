@@ -6,12 +6,17 @@ from typing import Any, Final, TypeAlias
 import mlx.core as mx
 import numpy as np
 
+from mlxidx._mlx.dtype_patch import code
+
 
 class Complex128:
     """The dtype that MLX lacks. Arrays of it hold NumPy data."""
 
     __slots__ = ()
-    size = 16
+    size = itemsize = 16
+    kind = "c"
+    type = np.complex128
+    __numpy_dtype__ = np.dtype(np.complex128)
 
     def __repr__(self) -> str:
         return "mlxidx.complex128"
@@ -20,7 +25,7 @@ class Complex128:
         return "complex128"
 
 
-class NeedsComplex128(Exception):
+class FallBackToNumPy(Exception):
     """Raised where a complex128 value would be made. The boundary then hands the call to NumPy."""
 
 
@@ -38,10 +43,6 @@ NUMERIC: Final = INTEGRAL | INEXACT
 ALL: Final = NUMERIC | {mx.bool_}
 
 UNSIGNED_OF_SIZE: Final = {1: mx.uint8, 2: mx.uint16, 4: mx.uint32, 8: mx.uint64}
-
-
-# Comparing two dtypes runs Python code (see `dtype_repair`), so the short paths compare their codes.
-code: Final = hash
 
 
 def codes(members: Iterable[DType]) -> frozenset[int]:
@@ -79,7 +80,7 @@ def as_dtype(value: Any) -> DType:
 def native(dtype: DType) -> mx.Dtype:
     """`dtype` for use in an MLX call. complex128 sends the current public call to NumPy instead."""
     if isinstance(dtype, Complex128):
-        raise NeedsComplex128
+        raise FallBackToNumPy
     return dtype
 
 

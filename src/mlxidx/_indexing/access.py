@@ -16,7 +16,7 @@ from mlxidx._indexing.key import Plan
 from mlxidx._indexing.primitives import gather
 from mlxidx._indexing.rows import per_row
 from mlxidx._indexing.scatter import COMBINE, Operation, combined_where, scatter
-from mlxidx._indexing.site import Site
+from mlxidx._indexing.spec import IndexSpec
 
 
 class _Arranged(NamedTuple):
@@ -25,7 +25,7 @@ class _Arranged(NamedTuple):
     x: mx.array
     order: Sequence[int] | None  # The permutation that led there, if any; a reshape may have followed.
     indices: list[mx.array]
-    site: Site
+    spec: IndexSpec
 
 
 def fitted(values: mx.array, shape: Shape) -> mx.array:
@@ -88,18 +88,18 @@ def _arrange(x: mx.array, plan: Plan, mode: Mode) -> _Arranged:
     if is_lone_mask and first.size <= MAX_EXTENT:
         # One index into the mask's axes, flattened, is less to write and to read than one for each.
         x = mx.flatten(x, plan.position, plan.position + first.ndim - 1)
-        return _Arranged(x, order, [compaction.positions(first)], Site(plan.position, "trusted", distinct=True))
+        return _Arranged(x, order, [compaction.positions(first)], IndexSpec(plan.position, "trusted", distinct=True))
     indices: list[mx.array] = []
     for array, is_mask, _, _ in plan.indices:
         indices += compaction.coordinates(array) if is_mask else [array]
-    site = Site(plan.position, mode, names=tuple(source_axes))
+    spec = IndexSpec(plan.position, mode, names=tuple(source_axes))
     common = broadcast_indices(indices)
     if mode == "raise" and common[0].size == 0:
         # Nothing is selected, but NumPy still checks a 0-d index, as it does an integer.
-        for index, length, name in zip(indices, site.lengths(x, indices), source_axes, strict=True):
+        for index, length, name in zip(indices, spec.lengths(x, indices), source_axes, strict=True):
             if index.ndim == 0:
                 check([index], [length], [name])  # Waits.
-    return _Arranged(x, order, common, site)
+    return _Arranged(x, order, common, spec)
 
 
 def read(x: mx.array, plan: Plan, mode: Mode = "raise", fill: mx.array | None = None) -> mx.array:
@@ -111,7 +111,7 @@ def read(x: mx.array, plan: Plan, mode: Mode = "raise", fill: mx.array | None = 
     if is_mask and len(plan.indices) == 1 and mask.shape == x.shape:
         return compaction.compress(x, mask)
     arranged = _arrange(x, plan, mode)
-    return gather(arranged.x, arranged.indices, arranged.site, fill)
+    return gather(arranged.x, arranged.indices, arranged.spec, fill)
 
 
 def updated_selection(
@@ -126,8 +126,8 @@ def updated_selection(
         # No count is needed, so this does not wait.
         return combined_where(mask, COMBINE[operation], x, mx.reshape(values, ()))
     arranged = _arrange(x, plan, mode)
-    values = fitted(values, arranged.site.selected_shape(arranged.x, arranged.indices))
-    result = scatter(arranged.x, arranged.indices, values, arranged.site, operation)
+    values = fitted(values, arranged.spec.selected_shape(arranged.x, arranged.indices))
+    result = scatter(arranged.x, arranged.indices, values, arranged.spec, operation)
     if arranged.order is None:
         return mx.reshape(result, x.shape)
     result = mx.reshape(result, [x.shape[axis] for axis in arranged.order])

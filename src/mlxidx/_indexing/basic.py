@@ -1,18 +1,14 @@
 """Keys made of integers, slices and new axes. None of this waits for the device."""
 
-from typing import Final, TypeAlias
+from typing import TypeAlias
 
 import mlx.core as mx
 
 from mlxidx._base.axes import Shape
-from mlxidx._base.convert import handle
+from mlxidx._mlx.objects import mlx_get, mlx_set, unwrap
 
 # Integers and ranges are in bounds and count from the front. Axes past the last entry are taken whole.
 Basic: TypeAlias = tuple[int | range | None, ...]
-
-# MLX's own operators, whatever the class of the array.
-mlx_get: Final = mx.array.__getitem__
-mlx_set: Final = mx.array.__setitem__
 
 
 def as_slice(entry: int | range) -> slice:
@@ -40,9 +36,9 @@ def _slices(key: Basic) -> tuple[slice, ...]:
 def select(x: mx.array, key: Basic) -> mx.array:
     """`x[key]`, as a new handle."""
     if not key:
-        return handle(x)
+        return unwrap(x)
     slices = _slices(key)
-    return mx.reshape(mlx_get(x, slices) if slices else handle(x), selected_shape(x.shape, key))
+    return mx.reshape(mlx_get(x, slices) if slices else unwrap(x), selected_shape(x.shape, key))
 
 
 def replace(x: mx.array, key: Basic, values: mx.array) -> mx.array:
@@ -53,7 +49,7 @@ def replace(x: mx.array, key: Basic, values: mx.array) -> mx.array:
     if values.ndim:
         extents = [1 if isinstance(entry, int) else len(entry) for entry in key if entry is not None]
         values = mx.reshape(values, (*extents, *x.shape[len(slices) :]))
-    result = handle(x)
+    result = unwrap(x)
     mlx_set(result, slices, values)
     return result
 

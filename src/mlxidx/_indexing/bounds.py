@@ -1,18 +1,19 @@
 """What becomes of an index that is out of range."""
 
 from collections.abc import Sequence
-from typing import Any, Final, Literal, TypeAlias
+from typing import Any, Final, Literal, TypeAlias, get_args
 
 import mlx.core as mx
 import numpy as np
 from numpy.typing import NDArray
 
 from mlxidx._base import dtypes
-from mlxidx._base.convert import INTEGER_RANGE, cast, handle, to_numpy
-from mlxidx._base.device import backend
-from mlxidx._base.fusion import fused
+from mlxidx._base.convert import INTEGER_RANGE, cast, to_numpy
 from mlxidx._base.promotion import Scalar
-from mlxidx._base.tracing import can_read
+from mlxidx._mlx.compiling import fused
+from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.streams import backend
+from mlxidx._mlx.tracing import can_read
 
 # In all modes but "clip", a negative index first counts from the end.
 #   raise: IndexError. Where a trace hides the index, it acts as "fill".
@@ -23,6 +24,9 @@ from mlxidx._base.tracing import can_read
 #   trusted: known to lie in [0, length).
 Mode: TypeAlias = Literal["raise", "fill", "wrap", "clip", "clamp", "trusted"]
 
+# What users may ask for.
+ModeName: TypeAlias = Literal["raise", "wrap", "clip", "fill", "drop"]
+
 # Up to this many indices are looked at on the host, which costs less than a launch.
 FEW: Final = 4096
 
@@ -31,12 +35,12 @@ _UNSIGNED: Final = {size: dtypes.TO_NUMPY[dtype] for size, dtype in dtypes.UNSIG
 
 def read_mode(mode: object, *, in_key: bool = False) -> Mode:
     """A user's `mode` argument. "drop" is the name of "fill" for writes."""
-    if mode not in ("raise", "wrap", "clip", "fill", "drop"):
+    if mode not in get_args(ModeName):
         raise ValueError(f"mode must be 'raise', 'wrap', 'clip', 'fill' or 'drop', not {mode!r}")
     return "fill" if mode == "drop" else "clamp" if mode == "clip" and in_key else mode  # type: ignore[return-value]
 
 
-def out_of_bounds(index: object, axis: int, length: int) -> IndexError:
+def index_error(index: object, axis: int, length: int) -> IndexError:
     """NumPy's error for a bad index."""
     return IndexError(f"index {index} is out of bounds for axis {axis} with size {length}")
 
@@ -58,12 +62,12 @@ def plain_values(index: mx.array, length: int) -> NDArray[Any] | None:
         return None
     # Read as unsigned, a negative index is a large one, so one pass serves. `argmax` starts faster than `max`.
     size = index.itemsize
-    values = np.asarray(handle(index)).view(_UNSIGNED[size])
+    values = np.asarray(unwrap(index)).view(_UNSIGNED[size])
     greatest = values.item(values.argmax())
     return values if greatest < length and not greatest >> (8 * size - 1) else None
 
 
-def extremes(x: mx.array) -> tuple[int, int] | None:
+def value_range(x: mx.array) -> tuple[int, int] | None:
     """The least and greatest of some integers, or None if a trace hides them."""
     if _is_on_host(x):
         if not can_read(x):  # Waits.
@@ -80,10 +84,10 @@ def check(indices: Sequence[mx.array], lengths: Sequence[int], axes: Sequence[in
     for index, length, axis in zip(indices, lengths, axes, strict=True):
         if _is_on_host(index) and plain_values(index, length) is not None:  # Waits.
             continue
-        found = extremes(index)  # Waits.
+        found = value_range(index)  # Waits.
         for value in reversed(found or ()):
             if not -length <= value < length:
-                raise out_of_bounds(value, axis, length)
+                raise index_error(value, axis, length)
         if found is None:
             mode = "fill"
         elif found[0] < 0 and mode == "trusted":

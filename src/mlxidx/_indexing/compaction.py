@@ -6,19 +6,19 @@ from typing import Final
 import mlx.core as mx
 import numpy as np
 
+from mlxidx._autodiff import rules
 from mlxidx._base.axes import MAX_EXTENT
 from mlxidx._base.convert import cast, from_numpy, to_numpy
 from mlxidx._base.device import check_size
-from mlxidx._base.tracing import require_values
-from mlxidx._indexing import rules
-from mlxidx._indexing.primitives import assign, gather
+from mlxidx._indexing.primitives import gather, scatter_set
 from mlxidx._indexing.rows import unravel
-from mlxidx._indexing.site import Site
+from mlxidx._indexing.spec import IndexSpec
 from mlxidx._kernels import launch, masks
+from mlxidx._mlx.tracing import require_values
 
 _PURPOSE: Final = "a result whose length depends on the data"
 _REMEDY: Final = "use where, or nonzero with size="
-_FOUND: Final = Site(0, "trusted", distinct=True)
+_FOUND: Final = IndexSpec(0, "trusted", distinct=True)
 
 
 def _counted(mask: mx.array) -> tuple[mx.array, mx.array, int]:
@@ -51,7 +51,7 @@ def _scatter_first(size: int, mask: mx.array) -> mx.array:
     flat = mx.flatten(mask)
     ranks = mx.where(flat, mx.cumsum(cast(flat, mx.int32)) - 1, size)
     nowhere = mx.full((size,), -1, mx.int64)
-    return assign(nowhere, [ranks], mx.arange(flat.size, dtype=mx.int64), Site(0, "fill", distinct=True))
+    return scatter_set(nowhere, [ranks], mx.arange(flat.size, dtype=mx.int64), IndexSpec(0, "fill", distinct=True))
 
 
 def _compact_first(size: int, mask: mx.array) -> mx.array:
@@ -61,7 +61,7 @@ def _compact_first(size: int, mask: mx.array) -> mx.array:
 
 @lru_cache(maxsize=64)
 def _first_function(size: int) -> rules.Function:
-    return rules.like(partial(_scatter_first, size), partial(_compact_first, size), reused=False)
+    return rules.with_rules_of(partial(_scatter_first, size), partial(_compact_first, size), reused=False)
 
 
 def first_positions(mask: mx.array, size: int) -> mx.array:
@@ -86,4 +86,4 @@ def compress(x: mx.array, mask: mx.array) -> mx.array:
     if size == 0:
         return mx.zeros((0,), x.dtype)
     compact = partial(masks.compact, bits, counts, size)
-    return rules.like(lambda x: _read_at(x, compact()), compact, reused=False)(x)
+    return rules.with_rules_of(lambda x: _read_at(x, compact()), compact, reused=False)(x)

@@ -4,12 +4,12 @@ from functools import lru_cache, partial
 
 import mlx.core as mx
 
+from mlxidx._autodiff import rules
 from mlxidx._base.axes import Shape
 from mlxidx._base.device import check_size
-from mlxidx._indexing import rules
-from mlxidx._indexing.primitives import assign, gather
-from mlxidx._indexing.site import Site
-from mlxidx._kernels import launch, moves
+from mlxidx._indexing.primitives import gather, scatter_set
+from mlxidx._indexing.spec import IndexSpec
+from mlxidx._kernels import gather_scatter, launch
 
 
 def length(rows: int, columns: int, offset: int) -> int:
@@ -30,17 +30,19 @@ def diagonal(x: mx.array, offset: int, axis1: int, axis2: int) -> mx.array:
     if not others and axis1 == 1:  # Spares a copy of the transposed matrix.
         axis1, axis2, offset = 0, 1, -offset
     x = mx.transpose(x, [*others, axis1, axis2])
-    return gather(x, _indices(count, offset), Site(len(others), "trusted", distinct=True))
+    return gather(x, _indices(count, offset), IndexSpec(len(others), "trusted", distinct=True))
 
 
 def _embed_by_index(shape: Shape, offset: int, x: mx.array) -> mx.array:
-    return assign(mx.zeros(shape, x.dtype), _indices(x.size, offset), x, Site(0, "trusted", distinct=True))
+    return scatter_set(mx.zeros(shape, x.dtype), _indices(x.size, offset), x, IndexSpec(0, "trusted", distinct=True))
 
 
 @lru_cache(maxsize=256)
 def _embed_function(shape: Shape, offset: int) -> rules.Function:
     start = offset if offset >= 0 else -offset * shape[1]
-    return rules.like(partial(_embed_by_index, shape, offset), lambda x: moves.spread(x, shape, start, shape[1] + 1))
+    return rules.with_rules_of(
+        partial(_embed_by_index, shape, offset), lambda x: gather_scatter.write_diagonal(x, shape, start, shape[1] + 1)
+    )
 
 
 def embed(x: mx.array, shape: Shape, offset: int) -> mx.array:

@@ -9,9 +9,11 @@ import numpy as np
 
 from mlxidx._base import dtypes
 from mlxidx._base.axes import Shape
-from mlxidx._base.convert import as_array, cast, from_numpy, handle, leaf_types
+from mlxidx._base.convert import as_array, cast, from_numpy, leaf_types
 from mlxidx._indexing.basic import Basic
-from mlxidx._indexing.bounds import Mode, out_of_bounds
+from mlxidx._indexing.bounds import Mode, index_error
+from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.objects import unwrap
 
 _Entry: TypeAlias = int | slice | EllipsisType | mx.array | None
 
@@ -44,7 +46,7 @@ def index_array(value: Any, error: type[Exception] = IndexError) -> mx.array:
     """Anything array-like as an array of integers or booleans. Other contents raise `error`."""
     if isinstance(value, mx.array) or any(issubclass(kind, mx.array) for kind in leaf_types(value)):
         array = as_array(value)
-        if dtypes.code(array.dtype) in _INEXACT:
+        if code(array.dtype) in _INEXACT:
             raise error(f"an index array must hold integers or booleans, not {dtypes.name_of(array.dtype)}")
         return array
     values = np.asarray(value)
@@ -75,7 +77,7 @@ def _is_mask(array: mx.array) -> bool:
 
 
 def _holds_integers(entry: Any) -> bool:
-    return isinstance(entry, mx.array) and dtypes.code(entry.dtype) in _INTEGRAL
+    return isinstance(entry, mx.array) and code(entry.dtype) in _INTEGRAL
 
 
 def _axes_taken(entry: _Entry) -> int:
@@ -97,7 +99,7 @@ def make_plan(key: Any, shape: Shape, mode: Mode = "raise") -> Plan:
     """Check `key` against `shape`. The values in index arrays are checked when they are used."""
     given = key if isinstance(key, tuple) else (key,)
     if 0 < len(given) <= len(shape) and all(map(_holds_integers, given)):  # The commonest key, in a third of the time.
-        return Plan((), tuple([Index(handle(entry), False, n, n) for n, entry in enumerate(given)]), 0, False)
+        return Plan((), tuple([Index(unwrap(entry), False, n, n) for n, entry in enumerate(given)]), 0, False)
     entries: list[_Entry] = [
         entry if entry is None or entry is ... or type(entry) in (int, slice) else _as_index(entry) for entry in given
     ]
@@ -135,7 +137,7 @@ def make_plan(key: Any, shape: Shape, mode: Mode = "raise") -> Plan:
                     axis += 1
                     continue
                 if mode == "raise":
-                    raise out_of_bounds(entry, axis, shape[axis])
+                    raise index_error(entry, axis, shape[axis])
                 entry = as_array(entry)
             is_mask = _is_mask(entry)
             taken = entry.ndim if is_mask else 1

@@ -9,7 +9,7 @@ import numpy as np
 
 from mlxidx._base.axes import MAX_EXTENT, Shape, as_shape
 from mlxidx._base.convert import cast
-from mlxidx._indexing.site import Site, linear_positions
+from mlxidx._indexing.spec import IndexSpec, linear_positions
 
 
 def unravel(positions: mx.array, lengths: Shape) -> tuple[mx.array, ...]:
@@ -37,21 +37,21 @@ class Rows(NamedTuple):
     x: mx.array
     lengths: Shape
     positions: mx.array  # A vector.
-    site: Site
+    spec: IndexSpec
     shape: Shape  # Of the original array.
 
     @classmethod
-    def of(cls, x: mx.array, indices: Sequence[mx.array], site: Site) -> "Rows":
-        shape, lengths = x.shape, site.lengths(x, indices)
-        positions = linear_positions(indices, lengths, site.mode)
-        if site.along:
-            flat = linear_positions(with_grids(positions, site.axis, shape), shape, "trusted")
+    def of(cls, x: mx.array, indices: Sequence[mx.array], spec: IndexSpec) -> "Rows":
+        shape, lengths = x.shape, spec.lengths(x, indices)
+        positions = linear_positions(indices, lengths, spec.mode)
+        if spec.along:
+            flat = linear_positions(with_grids(positions, spec.axis, shape), shape, "trusted")
             positions, lengths = mx.where(positions < 0, -1, flat), shape
-        elif site.axis:
-            x = mx.transpose(x, _to_front(site.axis, len(indices), x.ndim))
+        elif spec.axis:
+            x = mx.transpose(x, _to_front(spec.axis, len(indices), x.ndim))
         if len(lengths) > 1 and math.prod(lengths) <= MAX_EXTENT:
             x, lengths = mx.flatten(x, 0, len(lengths) - 1), (math.prod(lengths),)
-        return cls(x, lengths, mx.flatten(positions), site, shape)
+        return cls(x, lengths, mx.flatten(positions), spec, shape)
 
     @property
     def places(self) -> int:
@@ -65,8 +65,8 @@ class Rows(NamedTuple):
     def arranged(self, values: mx.array, index: mx.array) -> mx.array:
         """Values that are 0-d or of the selection's shape, with one row for each position."""
         shape = (self.positions.size, *self.x.shape[len(self.lengths) :])
-        if values.ndim and self.site.axis and not self.site.along:
-            values = mx.transpose(values, _to_front(self.site.axis, index.ndim, values.ndim))
+        if values.ndim and self.spec.axis and not self.spec.along:
+            values = mx.transpose(values, _to_front(self.spec.axis, index.ndim, values.ndim))
         values = mx.reshape(values, shape) if values.ndim else mx.broadcast_to(values, shape)
         # Beyond 2**31 elements, the CUDA scatter of MLX 0.32.5 skips the broadcast axes of its values.
         return mx.contiguous(values) if self.x.size > MAX_EXTENT else values
@@ -74,15 +74,15 @@ class Rows(NamedTuple):
     def neutralised(self, values: mx.array, index: mx.array, neutral: float) -> mx.array:
         """The `arranged` values, with `neutral` for each entry that is dropped."""
         updates = self.arranged(values, index)
-        if self.site.mode != "fill":
+        if self.spec.mode != "fill":
             return updates
         return mx.where(per_row(self.positions < 0, updates.ndim), cast(mx.array(neutral), updates.dtype), updates)
 
     def restored(self, result: mx.array, indexed: int) -> mx.array:
         """An array shaped like `self.x`, in the original shape."""
-        if self.site.along or not self.site.axis:
+        if self.spec.along or not self.spec.axis:
             return mx.reshape(result, self.shape)
-        order = _to_front(self.site.axis, indexed, len(self.shape))
+        order = _to_front(self.spec.axis, indexed, len(self.shape))
         return mx.transpose(mx.reshape(result, [self.shape[axis] for axis in order]), np.argsort(order).tolist())
 
 

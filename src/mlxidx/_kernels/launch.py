@@ -1,7 +1,7 @@
 """One kernel source, launched through `metal_kernel` or `cuda_kernel`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from importlib.resources import files
 from typing import Any, Final
@@ -11,15 +11,18 @@ import mlx.core as mx
 from mlxidx._base import device
 from mlxidx._base.axes import Shape
 from mlxidx._base.dtypes import UNSIGNED_OF_SIZE
+from mlxidx._mlx import streams
+from mlxidx._mlx.memory import MAX_BYTES
 
 THREADS: Final = 256
+# This many loads are issued before the first is needed.
 FLIGHT: Final = 4
 # The grid counts threads in an int32. Kernels that may need more groups loop.
 MAX_GROUPS: Final = 2**22
 
 # A kernel writes this word when it meets a bad index. Clearing the word first would clear the large
 # outputs too, so it may start as anything: a false alarm only costs the exact check that follows.
-ALARM: Final = 0x5BD1E995
+OUT_OF_BOUNDS: Final = 0x5BD1E995
 
 # Metal binds a smaller input in another address space, which would need a variant of every kernel.
 _LEAST_INPUT: Final = 8
@@ -31,7 +34,7 @@ _ALLOWED: Final = os.environ.get("MLXIDX_KERNELS") != "0"
 
 def enabled() -> bool:
     """Whether the current stream runs our kernels, and not their portable twins."""
-    return _ALLOWED and device.backend() != "cpu"
+    return _ALLOWED and streams.backend() != "cpu"
 
 
 def groups_for(items: int, per_group: int) -> int:
@@ -54,27 +57,41 @@ def _padded(x: mx.array) -> mx.array:
     return x if x.size >= _LEAST_INPUT else mx.pad(mx.flatten(x), (0, _LEAST_INPUT - x.size))
 
 
-class Kernel:
-    """The kernel in `source/<name>.h`. What follows the line `// KERNEL` in a file is the function's body."""
+def _enumerations(namespace: str, values: Mapping[str, int]) -> str:
+    return (
+        f"namespace {namespace} {{ enum {{ {', '.join(f'{name} = {value}' for name, value in values.items())} }}; }}\n"
+    )
 
-    def __init__(self, name: str, inputs: str, outputs: str, needs: str = "") -> None:
+
+class Kernel:
+    """The kernel in `source/<name>.h`. What follows the line `// KERNEL` in a file is the function's body.
+
+    The source reads each of `numbers`, which a launch gives by name, as `numbers[arg::NAME]`, and each of
+    `constants` as `ix::NAME`.
+    """
+
+    def __init__(self, name: str, inputs: str, outputs: str, numbers: str, needs: str = "", **constants: int) -> None:
         self.name = name
+        self._numbers = numbers.split()
+        self._constants = {"THREADS": THREADS, "FLIGHT": FLIGHT, "OUT_OF_BOUNDS": OUT_OF_BOUNDS, **constants}
         self._inputs = [*inputs.split(), "numbers"]
         self._outputs = outputs.split()
-        self._files = [f"dialect_{device.GPU}", "words", *needs.split(), name]
+        self._files = [f"dialect_{streams.GPU}", "words", *needs.split(), name]
 
     @cached_property
     def _compiled(self) -> Any:
         folder = files("mlxidx._kernels") / "source"
         parts = [(folder / f"{name}.h").read_text().partition("// KERNEL\n") for name in self._files]
-        make = mx.fast.metal_kernel if device.GPU == "metal" else mx.fast.cuda_kernel
+        make = mx.fast.metal_kernel if streams.GPU == "metal" else mx.fast.cuda_kernel
         header, body = "".join(part[0] for part in parts), "".join(part[2] for part in parts)
-        return make(f"mlxidx_{self.name}", self._inputs, self._outputs, body, header)
+        slots = {name.upper(): slot for slot, name in enumerate(self._numbers)}
+        shared = _enumerations("ix", self._constants) + _enumerations("arg", slots)
+        return make(f"mlxidx_{self.name}", self._inputs, self._outputs, body, shared + header)
 
     def __call__(
         self,
         inputs: Sequence[mx.array],
-        numbers: tuple[int, ...],
+        numbers: Mapping[str, int],
         outputs: Sequence[tuple[Shape, mx.Dtype]],
         groups: int,
         zeroed: bool = False,
@@ -82,17 +99,17 @@ class Kernel:
     ) -> list[mx.array]:
         """Queue `groups` groups of THREADS threads. No input or output may be empty."""
         for x in inputs:
-            if x.nbytes > device.MAX_BYTES:  # A broadcast, which the launch would copy out in full.
+            if x.nbytes > MAX_BYTES:  # A broadcast, which the launch would copy out in full.
                 device.check_size(x.shape, x.dtype)
         output_dtypes = [dtype for _, dtype in outputs]
         arguments = list(template.items())
-        if device.GPU == "metal":
+        if streams.GPU == "metal":
             inputs = [_padded(x) for x in inputs]
         else:
             # MLX 0.32.5 reuses a compiled CUDA kernel for other dtypes, unless they are template arguments.
             arguments += zip(_BUFFER_TYPES, [*(x.dtype for x in inputs), *output_dtypes], strict=False)
         return self._compiled(
-            inputs=[*inputs, _numbers(numbers)],
+            inputs=[*inputs, _numbers(tuple([int(numbers[name]) for name in self._numbers]))],
             output_shapes=[shape for shape, _ in outputs],
             output_dtypes=output_dtypes,
             grid=(groups * THREADS, 1, 1),

@@ -6,19 +6,19 @@ import mlx.core as mx
 
 from mlxidx._kernels.launch import THREADS, Kernel, words
 
-_COUNT: Final = Kernel("count", "mask", "bits counts", needs="prefix")
-_COMPACT: Final = Kernel("compact", "x bits ends", "out", needs="prefix")
+_COUNT: Final = Kernel("count", "mask", "bits counts", "size", "prefix")
+_COMPACT: Final = Kernel("compact", "x bits ends", "out", "size", "prefix")
 
 
 def pack(mask: mx.array) -> list[mx.array]:
     """The mask as bits, and the number of ones in each group's share of them."""
     groups = -(-mask.size // (32 * THREADS))
-    return _COUNT([mask], (mask.size,), [((groups, THREADS), mx.uint32), ((groups,), mx.int64)], groups)
+    return _COUNT([mask], {"size": mask.size}, [((groups, THREADS), mx.uint32), ((groups,), mx.int64)], groups)
 
 
 def compact(bits: mx.array, counts: mx.array, size: int, x: mx.array | None = None) -> mx.array:
     """The items of `x` at the first `size` ones, or without `x` their positions. The rest is undefined."""
     inputs = [bits if x is None else words(x), bits, mx.cumsum(counts)]
     output = (size,), mx.int64 if x is None else inputs[0].dtype
-    (result,) = _COMPACT(inputs, (size,), [output], counts.size, VALUES=x is not None)
+    (result,) = _COMPACT(inputs, {"size": size}, [output], counts.size, VALUES=x is not None)
     return result if x is None else mx.view(result, x.dtype)

@@ -6,13 +6,14 @@ from typing import Any, Final, Literal, TypeAlias
 
 import mlx.core as mx
 
+from mlxidx._autodiff.rules import Function
 from mlxidx._base.convert import cast
-from mlxidx._base.device import backend, check_size
-from mlxidx._base.gaps import fft_stream
+from mlxidx._base.device import check_size
 from mlxidx._indexing.rows import per_row
-from mlxidx._indexing.rules import Function
-from mlxidx._ops.moments import require_single_precision
-from mlxidx._ops.summation import part
+from mlxidx._mlx.gaps import fft_stream
+from mlxidx._mlx.streams import backend
+from mlxidx._ops.reductions.moments import require_single_precision
+from mlxidx._ops.reductions.summation import part
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"]
 Kind: TypeAlias = Literal["fft", "ifft", "rfft", "irfft"]

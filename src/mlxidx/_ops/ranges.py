@@ -7,8 +7,9 @@ import mlx.core as mx
 
 from mlxidx._base import dtypes
 from mlxidx._base.convert import cast, scalar
-from mlxidx._base.device import check_size, on_cpu
+from mlxidx._base.device import check_size
 from mlxidx._indexing.rows import per_row
+from mlxidx._mlx.streams import on_cpu
 
 # MLX 0.32.5 passes the bounds of `arange` through a double. Below this it is exact in any of its steps.
 _SMALL: Final = 2**30

@@ -1,5 +1,7 @@
 """Arithmetic, signs, rounding and the parts of complex numbers."""
 
+from typing import Any
+
 import mlx.core as mx
 
 from mlxidx._api.elementwise.operands import REAL, WHOLE, by_parts, floats, numbers, promoted, require
@@ -8,9 +10,14 @@ from mlxidx._array.array import Array, view_of
 from mlxidx._array.steps import BROADCAST, PART, SELECT
 from mlxidx._base.convert import common
 from mlxidx._base.dtypes import ALL, COMPLEX, INEXACT, INTEGRAL, NUMERIC, REAL_FLOATING
-from mlxidx._boundary import Operand, complex128_by, public
-from mlxidx._ops import complex64, complex_parts, float_bits, integer
-from mlxidx._ops import real as real_ops
+from mlxidx._boundary.markers import (
+    ArrayLike,
+    Operand,
+    Viewed,
+)
+from mlxidx._boundary.public import complex128_by, public
+from mlxidx._ops.elementwise import complex64, complex_parts, float_bits, integer
+from mlxidx._ops.elementwise import real as real_ops
 
 
 @binary(mx.array.__add__, ALL)
@@ -56,6 +63,11 @@ def remainder(x1: Operand, x2: Operand, /) -> mx.array:
     return integer.remainder(a, b) if a.dtype in INTEGRAL else real_ops.remainder(a, b)
 
 
+def divmod(x1: Any, x2: Any, /) -> tuple[Array, Array]:
+    """The results of `floor_divide` and `remainder`."""
+    return floor_divide(x1, x2), remainder(x1, x2)
+
+
 @public
 def pow(x1: Operand, x2: Operand, /) -> mx.array:
     """`x1 ** x2`. Integers refuse a negative exponent, so they wait for a signed array of exponents."""
@@ -70,7 +82,7 @@ def pow(x1: Operand, x2: Operand, /) -> mx.array:
 
 @unary(mx.square, NUMERIC)
 @public
-def square(x: mx.array, /) -> mx.array:
+def square(x: ArrayLike, /) -> mx.array:
     """`x * x`."""
     return mx.square(*numbers("square", ALL, x))
 
@@ -78,27 +90,27 @@ def square(x: mx.array, /) -> mx.array:
 @unary(mx.reciprocal, REAL_FLOATING)
 @public
 @complex128_by(lambda z: 1 / z)
-def reciprocal(x: mx.array, /) -> mx.array:
+def reciprocal(x: ArrayLike, /) -> mx.array:
     """`1 / x`. Integers give the default float dtype."""
     return complex64.reciprocal(x) if x.dtype in COMPLEX else mx.reciprocal(*floats("reciprocal", REAL, x))
 
 
 @unary(mx.negative, NUMERIC - COMPLEX)
 @public
-def negative(x: mx.array, /) -> mx.array:
+def negative(x: ArrayLike, /) -> mx.array:
     """`-x`."""
     return complex64.negative(x) if require("negative", x.dtype, NUMERIC) in COMPLEX else -x
 
 
 @public
-def positive(x: mx.array, /) -> mx.array:
+def positive(x: ArrayLike, /) -> mx.array:
     """`+x`, a new array of the same values."""
     return x
 
 
 @unary(mx.abs, REAL)
 @public
-def abs(x: mx.array, /) -> mx.array:
+def abs(x: ArrayLike, /) -> mx.array:
     """The absolute value. That of a complex number is real."""
     return complex64.modulus(x) if x.dtype in COMPLEX else mx.abs(x)
 
@@ -106,7 +118,7 @@ def abs(x: mx.array, /) -> mx.array:
 @unary(mx.sign, INTEGRAL)
 @public
 @complex128_by(by_parts(complex_parts.sign))
-def sign(x: mx.array, /) -> mx.array:
+def sign(x: ArrayLike, /) -> mx.array:
     """`x / abs(x)`, and 0 at 0."""
     if require("sign", x.dtype, NUMERIC) in INTEGRAL:
         return mx.sign(x)
@@ -127,46 +139,46 @@ def nextafter(x1: Operand, x2: Operand, /) -> mx.array:
 
 @unary(mx.ceil, REAL_FLOATING)
 @public
-def ceil(x: mx.array, /) -> mx.array:
+def ceil(x: ArrayLike, /) -> mx.array:
     """Round up, in the same dtype."""
     return x if require("ceil", x.dtype, REAL) in WHOLE else mx.ceil(x)
 
 
 @unary(mx.floor, REAL_FLOATING)
 @public
-def floor(x: mx.array, /) -> mx.array:
+def floor(x: ArrayLike, /) -> mx.array:
     """Round down, in the same dtype."""
     return x if require("floor", x.dtype, REAL) in WHOLE else mx.floor(x)
 
 
 @unary(mx.trunc, REAL_FLOATING)
 @public
-def trunc(x: mx.array, /) -> mx.array:
+def trunc(x: ArrayLike, /) -> mx.array:
     """Round toward 0, in the same dtype."""
     return x if require("trunc", x.dtype, REAL) in WHOLE else mx.trunc(x)
 
 
 @unary(mx.round, INEXACT)
 @public
-def round(x: mx.array, /) -> mx.array:
+def round(x: ArrayLike, /) -> mx.array:
     """Round to the nearest whole number, halves to the even one, in the same dtype."""
     return x if x.dtype in WHOLE else mx.round(x)
 
 
 @public
-def real(x: Array, /) -> mx.array:
+def real(x: Viewed, /) -> mx.array:
     """A view of the real part. Of a complex128 array, a copy."""
     return view_of(x, PART, 0) if x.dtype in COMPLEX else view_of(x, SELECT, ())
 
 
 @public
-def imag(x: Array, /) -> mx.array:
+def imag(x: Viewed, /) -> mx.array:
     """A view of the imaginary part. Of a complex128 array, a copy; of a real array, read-only zeros."""
     return view_of(x, PART, 1) if x.dtype in COMPLEX else view_of(mx.zeros((), x.dtype), BROADCAST, x.shape)
 
 
 @unary(mx.conj, ALL)
 @public
-def conj(x: mx.array, /) -> mx.array:
+def conj(x: ArrayLike, /) -> mx.array:
     """The complex conjugate. Real arrays keep their values."""
     return mx.conj(x)

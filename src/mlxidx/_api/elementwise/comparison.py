@@ -10,10 +10,14 @@ from mlxidx._api.elementwise.operands import REAL, WHOLE, require
 from mlxidx._api.elementwise.short_cuts import binary, unary
 from mlxidx._base.convert import common
 from mlxidx._base.dtypes import ALL
-from mlxidx._boundary import Operand, complex128_by, public
-from mlxidx._indexing.ordering import extreme
-from mlxidx._ops import comparison, float_bits
-from mlxidx._ops.comparison import compare, limit
+from mlxidx._boundary.markers import (
+    ArrayLike,
+    Operand,
+)
+from mlxidx._boundary.public import complex128_by, public
+from mlxidx._indexing.sort_keys import min_or_max
+from mlxidx._ops.elementwise import comparison, float_bits
+from mlxidx._ops.elementwise.comparison import compare, limit
 
 
 @binary(mx.equal, ALL)
@@ -63,7 +67,7 @@ def greater_equal(x1: Operand, x2: Operand, /) -> mx.array:
 def maximum(x1: Operand, x2: Operand, /) -> mx.array:
     """The greater of each pair. NaN wins."""
     a, b = common(x1, x2)
-    return extreme(a, b, largest=True)
+    return min_or_max(a, b, largest=True)
 
 
 @binary(mx.minimum, REAL)
@@ -71,7 +75,7 @@ def maximum(x1: Operand, x2: Operand, /) -> mx.array:
 def minimum(x1: Operand, x2: Operand, /) -> mx.array:
     """The lesser of each pair. NaN wins."""
     a, b = common(x1, x2)
-    return extreme(a, b, largest=False)
+    return min_or_max(a, b, largest=False)
 
 
 def _clip_on_host(x: Any, /, min: Any = None, max: Any = None) -> Any:
@@ -82,7 +86,7 @@ def _clip_on_host(x: Any, /, min: Any = None, max: Any = None) -> Any:
 
 @public
 @complex128_by(_clip_on_host)
-def clip(x: mx.array, /, min: Operand | None = None, max: Operand | None = None) -> mx.array:
+def clip(x: ArrayLike, /, min: Operand | None = None, max: Operand | None = None) -> mx.array:
     """Hold `x` between `min` and `max`, in the dtype of `x`. NaN in any of the three wins."""
     if min is not None:
         x = limit(x, min, is_lower=True)
@@ -91,26 +95,26 @@ def clip(x: mx.array, /, min: Operand | None = None, max: Operand | None = None)
 
 @unary(comparison.isfinite, ALL)
 @public
-def isfinite(x: mx.array, /) -> mx.array:
+def isfinite(x: ArrayLike, /) -> mx.array:
     """Whether each number is neither infinite nor NaN."""
     return comparison.isfinite(x)
 
 
 @unary(mx.isinf, ALL)
 @public
-def isinf(x: mx.array, /) -> mx.array:
+def isinf(x: ArrayLike, /) -> mx.array:
     """Whether each number, or either of its parts, is infinite."""
     return mx.isinf(x)
 
 
 @unary(mx.isnan, ALL)
 @public
-def isnan(x: mx.array, /) -> mx.array:
+def isnan(x: ArrayLike, /) -> mx.array:
     """Whether each number, or either of its parts, is NaN."""
     return mx.isnan(x)
 
 
 @public
-def signbit(x: mx.array, /) -> mx.array:
+def signbit(x: ArrayLike, /) -> mx.array:
     """Whether the sign bit is set, as it is in -0.0."""
     return x < 0 if require("signbit", x.dtype, REAL) in WHOLE else float_bits.signbit(x)

@@ -5,8 +5,12 @@ import mlx.core as mx
 from mlxidx._api.elementwise.operands import BOOL, WHOLE, numbers, promoted, require
 from mlxidx._api.elementwise.short_cuts import binary, unary
 from mlxidx._base.convert import cast
-from mlxidx._boundary import Operand, public
-from mlxidx._ops import integer
+from mlxidx._boundary.markers import (
+    ArrayLike,
+    Operand,
+)
+from mlxidx._boundary.public import public
+from mlxidx._ops.elementwise import integer
 
 
 def _truths(*operands: Operand) -> list[mx.array]:
@@ -36,7 +40,7 @@ def logical_xor(x1: Operand, x2: Operand, /) -> mx.array:
 
 @unary(mx.logical_not, BOOL)
 @public
-def logical_not(x: mx.array, /) -> mx.array:
+def logical_not(x: ArrayLike, /) -> mx.array:
     """Whether each entry is false or 0."""
     return mx.logical_not(*_truths(x))
 
@@ -64,7 +68,7 @@ def bitwise_xor(x1: Operand, x2: Operand, /) -> mx.array:
 
 @unary(mx.array.__invert__, WHOLE)
 @public
-def bitwise_invert(x: mx.array, /) -> mx.array:
+def bitwise_invert(x: ArrayLike, /) -> mx.array:
     """`~x` for integers and bools."""
     require("bitwise_invert", x.dtype, WHOLE)
     return ~x

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from mlxidx._base import dtypes, promotion
 from mlxidx._base.convert import common, from_numpy, to_numpy
-from mlxidx._base.device import on_cpu
 from mlxidx._base.dtypes import DType
-from mlxidx._boundary import Operand
-from mlxidx._ops.complex_parts import Formula
+from mlxidx._boundary.markers import Operand
+from mlxidx._mlx.streams import on_cpu
+from mlxidx._ops.elementwise.complex_parts import Formula
 
 BOOL: Final = frozenset[DType]({mx.bool_})
 WHOLE: Final = dtypes.INTEGRAL | BOOL

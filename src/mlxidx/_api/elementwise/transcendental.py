@@ -9,9 +9,13 @@ from mlxidx._api.elementwise.short_cuts import binary, unary
 from mlxidx._base.convert import cast
 from mlxidx._base.dtypes import COMPLEX, REAL_FLOATING
 from mlxidx._base.promotion import floating
-from mlxidx._boundary import Operand, complex128_by, public
-from mlxidx._ops import complex64, complex_parts
-from mlxidx._ops import real as real_ops
+from mlxidx._boundary.markers import (
+    ArrayLike,
+    Operand,
+)
+from mlxidx._boundary.public import complex128_by, public
+from mlxidx._ops.elementwise import complex64, complex_parts
+from mlxidx._ops.elementwise import real as real_ops
 
 
 def _apply(x: mx.array, for_real: Callable[..., mx.array], for_complex: Callable[..., mx.array]) -> mx.array:
@@ -20,7 +24,7 @@ def _apply(x: mx.array, for_real: Callable[..., mx.array], for_complex: Callable
 
 @unary(real_ops.exp, REAL_FLOATING)
 @public
-def exp(x: mx.array, /) -> mx.array:
+def exp(x: ArrayLike, /) -> mx.array:
     """The exponential."""
     return _apply(x, real_ops.exp, complex64.exp)
 
@@ -28,14 +32,14 @@ def exp(x: mx.array, /) -> mx.array:
 @unary(mx.expm1, REAL_FLOATING)
 @public
 @complex128_by(by_parts(complex_parts.expm1))
-def expm1(x: mx.array, /) -> mx.array:
+def expm1(x: ArrayLike, /) -> mx.array:
     """`exp(x) - 1`, accurate near 0."""
     return _apply(x, mx.expm1, complex64.expm1)
 
 
 @unary(mx.log, REAL_FLOATING)
 @public
-def log(x: mx.array, /) -> mx.array:
+def log(x: ArrayLike, /) -> mx.array:
     """The natural logarithm."""
     return _apply(x, mx.log, complex64.log)
 
@@ -43,41 +47,41 @@ def log(x: mx.array, /) -> mx.array:
 @unary(mx.log1p, REAL_FLOATING)
 @public
 @complex128_by(by_parts(complex_parts.log1p))
-def log1p(x: mx.array, /) -> mx.array:
+def log1p(x: ArrayLike, /) -> mx.array:
     """`log(1 + x)`, accurate near 0."""
     return _apply(x, mx.log1p, complex64.log1p)
 
 
 @unary(mx.log2, REAL_FLOATING - {mx.float64})
 @public
-def log2(x: mx.array, /) -> mx.array:
+def log2(x: ArrayLike, /) -> mx.array:
     """The logarithm to base 2."""
     return _apply(x, real_ops.log2, complex64.log2)
 
 
 @unary(mx.log10, REAL_FLOATING - {mx.float64})
 @public
-def log10(x: mx.array, /) -> mx.array:
+def log10(x: ArrayLike, /) -> mx.array:
     """The logarithm to base 10."""
     return _apply(x, real_ops.log10, complex64.log10)
 
 
 @unary(mx.sqrt, REAL_FLOATING)
 @public
-def sqrt(x: mx.array, /) -> mx.array:
+def sqrt(x: ArrayLike, /) -> mx.array:
     """The principal square root."""
     return _apply(x, mx.sqrt, complex64.sqrt)
 
 
 @public
-def sin(x: mx.array, /) -> mx.array:
+def sin(x: ArrayLike, /) -> mx.array:
     """The sine of radians."""
     return _apply(x, real_ops.sin, complex64.sin)
 
 
 @unary(mx.cos, REAL_FLOATING)
 @public
-def cos(x: mx.array, /) -> mx.array:
+def cos(x: ArrayLike, /) -> mx.array:
     """The cosine of radians."""
     return _apply(x, mx.cos, complex64.cos)
 
@@ -85,42 +89,42 @@ def cos(x: mx.array, /) -> mx.array:
 @unary(mx.tan, REAL_FLOATING)
 @public
 @complex128_by(by_parts(complex_parts.tan))
-def tan(x: mx.array, /) -> mx.array:
+def tan(x: ArrayLike, /) -> mx.array:
     """The tangent of radians."""
     return _apply(x, mx.tan, complex64.tan)
 
 
 @unary(mx.arcsin, REAL_FLOATING)
 @public
-def asin(x: mx.array, /) -> mx.array:
+def asin(x: ArrayLike, /) -> mx.array:
     """The inverse sine."""
     return _apply(x, mx.arcsin, complex64.asin)
 
 
 @unary(mx.arccos, REAL_FLOATING)
 @public
-def acos(x: mx.array, /) -> mx.array:
+def acos(x: ArrayLike, /) -> mx.array:
     """The inverse cosine."""
     return _apply(x, mx.arccos, complex64.acos)
 
 
 @unary(mx.arctan, REAL_FLOATING)
 @public
-def atan(x: mx.array, /) -> mx.array:
+def atan(x: ArrayLike, /) -> mx.array:
     """The inverse tangent."""
     return _apply(x, mx.arctan, complex64.atan)
 
 
 @unary(mx.sinh, REAL_FLOATING)
 @public
-def sinh(x: mx.array, /) -> mx.array:
+def sinh(x: ArrayLike, /) -> mx.array:
     """The hyperbolic sine."""
     return _apply(x, mx.sinh, complex64.sinh)
 
 
 @unary(mx.cosh, REAL_FLOATING)
 @public
-def cosh(x: mx.array, /) -> mx.array:
+def cosh(x: ArrayLike, /) -> mx.array:
     """The hyperbolic cosine."""
     return _apply(x, mx.cosh, complex64.cosh)
 
@@ -128,14 +132,14 @@ def cosh(x: mx.array, /) -> mx.array:
 @unary(mx.tanh, REAL_FLOATING)
 @public
 @complex128_by(by_parts(complex_parts.tanh))
-def tanh(x: mx.array, /) -> mx.array:
+def tanh(x: ArrayLike, /) -> mx.array:
     """The hyperbolic tangent."""
     return _apply(x, mx.tanh, complex64.tanh)
 
 
 @unary(mx.arcsinh, REAL_FLOATING)
 @public
-def asinh(x: mx.array, /) -> mx.array:
+def asinh(x: ArrayLike, /) -> mx.array:
     """The inverse hyperbolic sine."""
     return _apply(x, mx.arcsinh, complex64.asinh)
 
@@ -143,14 +147,14 @@ def asinh(x: mx.array, /) -> mx.array:
 @unary(mx.arccosh, REAL_FLOATING)
 @public
 @complex128_by(by_parts(complex_parts.acosh))
-def acosh(x: mx.array, /) -> mx.array:
+def acosh(x: ArrayLike, /) -> mx.array:
     """The inverse hyperbolic cosine."""
     return _apply(x, mx.arccosh, complex64.acosh)
 
 
 @unary(mx.arctanh, REAL_FLOATING)
 @public
-def atanh(x: mx.array, /) -> mx.array:
+def atanh(x: ArrayLike, /) -> mx.array:
     """The inverse hyperbolic tangent."""
     return _apply(x, mx.arctanh, complex64.atanh)
 

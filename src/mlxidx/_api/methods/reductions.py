@@ -1,55 +1,37 @@
 """The methods that reduce or scan an array, in MLX's and NumPy's spellings."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, Unpack
 
 import mlx.core as mx
 
-from mlxidx._api import elementwise, searching, statistics, utilities
-from mlxidx._api.install import install_method
+from mlxidx._api import (
+    manipulation,
+    masked,
+    searching,
+    statistics,
+    utilities,
+)
+from mlxidx._api.elementwise import arithmetic, logic
 from mlxidx._api.interchange import asarray
-from mlxidx._api.manipulation import flip, reshape
-from mlxidx._api.methods import masked
+from mlxidx._api.methods.base import Methods, Options, run
 from mlxidx._array.array import Array
 from mlxidx._base.axes import many_axes, single_axis
-from mlxidx._base.dtypes import DType
-from mlxidx._boundary import complex128_by, public
-from mlxidx._ops.moments import as_floating
+from mlxidx._boundary.markers import ArrayLike
+from mlxidx._boundary.public import complex128_by, public
+from mlxidx._ops.reductions.moments import as_floating
 
-_Function = Callable[..., Array]
-
-
-def _install_reduction(name: str, function: _Function) -> None:
-    def reduce(self: Array, /, axis: Any = None, *more: Any, **options: Any) -> Array:
-        if more:
-            # After the axis MLX takes `keepdims` and `ddof`, and NumPy takes `dtype`.
-            names = ("keepdims", "ddof") if isinstance(more[0], int) else ("dtype",)
-            if len(more) > len(names):
-                raise TypeError(
-                    f"{name} got {len(more)} arguments after the axis; pass those after {names[-1]} by name"
-                )
-            return function(self, axis=axis, **dict(zip(names, more, strict=False)), **options)
-        return function(self, axis=axis, **options)
-
-    reduce.__doc__ = function.__doc__
-    install_method(name, reduce)
+Axes: TypeAlias = int | Sequence[int] | None
 
 
-def _mean(x: Array, /, *, dtype: DType | None = None, **options: Any) -> Array:
-    """The arithmetic mean, of the values converted to `dtype` if one is given."""
-    return masked.mean(asarray(x, dtype=dtype), **options)
-
-
-def _with_ddof(function: _Function) -> _Function:
-    def spread(
-        x: Array, /, *, dtype: DType | None = None, ddof: float = 0, correction: float | None = None, **options: Any
-    ) -> Array:
-        if ddof and correction is not None:
-            raise ValueError(f"give ddof or correction, not both: got {ddof} and {correction}")
-        return function(asarray(x, dtype=dtype), correction=ddof if correction is None else correction, **options)
-
-    spread.__doc__ = function.__doc__
-    return spread
+def _named(more: tuple[Any, ...]) -> dict[str, Any]:
+    """The arguments after the axis: MLX takes `keepdims` and `ddof` there, and NumPy takes `dtype`."""
+    if not more:
+        return {}
+    names = ("keepdims", "ddof") if isinstance(more[0], int) else ("dtype",)
+    if len(more) > len(names):
+        raise TypeError(f"got {len(more)} arguments after the axis; pass those after {names[-1]} by name")
+    return dict(zip(names, more, strict=False))
 
 
 def _refuse_complex128(*args: Any, **kwargs: Any) -> None:
@@ -58,57 +40,130 @@ def _refuse_complex128(*args: Any, **kwargs: Any) -> None:
 
 @public
 @complex128_by(_refuse_complex128)
-def _logsumexp(x: mx.array, /, *, axis: Any, keepdims: bool = False) -> mx.array:
-    """MLX's `logsumexp`."""
+def _logsumexp(x: ArrayLike, /, *, axis: Axes, keepdims: bool = False) -> mx.array:
     return mx.logsumexp(as_floating(x), many_axes(axis, x.ndim), keepdims)
 
 
-def _install_scan(name: str, function: _Function) -> None:
-    def scan(
-        self: Array, /, axis: Any = None, dtype: DType | None = None, *, reverse: bool = False, inclusive: bool = True
+def _scan(
+    function: Callable[..., Array], x: Array, axis: int | None, dtype: Any, reverse: bool, inclusive: bool
+) -> Array:
+    x = x if axis is not None and x.ndim else manipulation.reshape(x, (-1,))
+    axis = single_axis(0 if axis is None else axis, x.ndim)
+    result = function(
+        manipulation.flip(x, axis=axis) if reverse else x, axis=axis, dtype=dtype, include_initial=not inclusive
+    )
+    if inclusive and not reverse:
+        return result
+    result = result[(*[slice(None)] * axis, slice(x.shape[axis]))]
+    return asarray(manipulation.flip(result, axis=axis) if reverse else result, copy=True)
+
+
+@public
+@complex128_by(_refuse_complex128)
+def _mlx_scan(name: str, x: ArrayLike, axis: int | None, reverse: bool, inclusive: bool) -> mx.array:
+    axis = None if axis is None else single_axis(axis, x.ndim)
+    return getattr(mx, name)(
+        as_floating(x) if name == "logcumsumexp" else x, axis, reverse=reverse, inclusive=inclusive
+    )
+
+
+class Reductions(Methods):
+    """The methods that reduce or scan. Reductions take their function's options, and NumPy's `where` and `initial`."""
+
+    __slots__ = ()
+
+    def all(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
+        """Whether every element is nonzero."""
+        return run(
+            masked.with_identity, utilities.all, 1, logic.logical_and, self, axis=axis, **_named(more), **options
+        )
+
+    def any(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
+        """Whether some element is nonzero."""
+        return run(masked.with_identity, utilities.any, 0, logic.logical_or, self, axis=axis, **_named(more), **options)
+
+    def argmax(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
+        """The index of the first NaN, or else of the first maximum."""
+        return run(searching.argmax, self, axis=axis, **_named(more), **options)
+
+    def argmin(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
+        """The index of the first NaN, or else of the first minimum."""
+        return run(searching.argmin, self, axis=axis, **_named(more), **options)
+
+    def logsumexp(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
+        """MLX's `logsumexp`."""
+        return run(_logsumexp, self, axis=axis, **_named(more), **options)
+
+    def max(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
+        """The greatest element."""
+        return run(masked.without_identity, statistics.max, self, axis=axis, **_named(more), **options)
+
+    def mean(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
+        """The arithmetic mean."""
+        return run(masked.mean, self, axis=axis, **_named(more), **options)
+
+    def min(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
+        """The least element."""
+        return run(masked.without_identity, statistics.min, self, axis=axis, **_named(more), **options)
+
+    def prod(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
+        """The product."""
+        return run(
+            masked.with_identity, statistics.prod, 1, arithmetic.multiply, self, axis=axis, **_named(more), **options
+        )
+
+    def std(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
+        """The standard deviation."""
+        return run(masked.variance, True, self, axis=axis, **_named(more), **options)
+
+    def sum(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
+        """The sum."""
+        return run(masked.with_identity, statistics.sum, 0, arithmetic.add, self, axis=axis, **_named(more), **options)
+
+    def var(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
+        """The variance."""
+        return run(masked.variance, False, self, axis=axis, **_named(more), **options)
+
+    def cumsum(
+        self,
+        /,
+        axis: int | None = None,
+        dtype: Any = None,
+        *,
+        reverse: bool = False,
+        inclusive: bool = True,
+        **options: Unpack[Options],
     ) -> Array:
-        x = self if axis is not None and self.ndim else reshape(self, (-1,))
-        axis = single_axis(0 if axis is None else axis, x.ndim)
-        result = function(flip(x, axis=axis) if reverse else x, axis=axis, dtype=dtype, include_initial=not inclusive)
-        if inclusive and not reverse:
-            return result
-        result = result[(*[slice(None)] * axis, slice(x.shape[axis]))]
-        return asarray(flip(result, axis=axis) if reverse else result, copy=True)
+        """Running sums along `axis`, or of the flattened array."""
+        return run(_scan, statistics.cumulative_sum, self, axis, dtype, reverse, inclusive, **options)
 
-    scan.__doc__ = f"`{function.__name__}` along `axis`, or of the flattened array."
-    install_method(name, scan)
+    def cumprod(
+        self,
+        /,
+        axis: int | None = None,
+        dtype: Any = None,
+        *,
+        reverse: bool = False,
+        inclusive: bool = True,
+        **options: Unpack[Options],
+    ) -> Array:
+        """Running products along `axis`, or of the flattened array."""
+        return run(_scan, statistics.cumulative_prod, self, axis, dtype, reverse, inclusive, **options)
 
+    def cummax(
+        self, /, axis: int | None = None, *, reverse: bool = False, inclusive: bool = True, **options: Unpack[Options]
+    ) -> Array:
+        """MLX's `cummax`."""
+        return run(_mlx_scan, "cummax", self, axis, reverse, inclusive, **options)
 
-def _install_mlx_scan(name: str, function: Callable[..., mx.array]) -> None:
-    @public
-    @complex128_by(_refuse_complex128)
-    def scan(self: mx.array, /, axis: Any = None, *, reverse: bool = False, inclusive: bool = True) -> mx.array:
-        axis = None if axis is None else single_axis(axis, self.ndim)
-        return function(self, axis, reverse=reverse, inclusive=inclusive)
+    def cummin(
+        self, /, axis: int | None = None, *, reverse: bool = False, inclusive: bool = True, **options: Unpack[Options]
+    ) -> Array:
+        """MLX's `cummin`."""
+        return run(_mlx_scan, "cummin", self, axis, reverse, inclusive, **options)
 
-    scan.__doc__ = f"MLX's `{name}`."
-    install_method(name, scan)
-
-
-_REDUCTIONS: dict[str, _Function] = {
-    "all": masked.with_identity(utilities.all, 1, elementwise.logical_and),
-    "any": masked.with_identity(utilities.any, 0, elementwise.logical_or),
-    "argmax": searching.argmax,
-    "argmin": searching.argmin,
-    "logsumexp": _logsumexp,
-    "max": masked.extreme(statistics.max),
-    "mean": _mean,
-    "min": masked.extreme(statistics.min),
-    "prod": masked.with_identity(statistics.prod, 1, elementwise.multiply),
-    "std": _with_ddof(masked.spread(statistics.std, root=True)),
-    "sum": masked.with_identity(statistics.sum, 0, elementwise.add),
-    "var": _with_ddof(masked.spread(statistics.var, root=False)),
-}
-
-for _name, _function in _REDUCTIONS.items():
-    _install_reduction(_name, _function)
-_install_scan("cumsum", statistics.cumulative_sum)
-_install_scan("cumprod", statistics.cumulative_prod)
-_install_mlx_scan("cummax", mx.cummax)
-_install_mlx_scan("cummin", mx.cummin)
-_install_mlx_scan("logcumsumexp", lambda x, axis, **options: mx.logcumsumexp(as_floating(x), axis, **options))
+    def logcumsumexp(
+        self, /, axis: int | None = None, *, reverse: bool = False, inclusive: bool = True, **options: Unpack[Options]
+    ) -> Array:
+        """MLX's `logcumsumexp`."""
+        return run(_mlx_scan, "logcumsumexp", self, axis, reverse, inclusive, **options)

@@ -1,11 +1,11 @@
 // table[block, index, :] += values[block, entry, :], or with LARGEST the maximum of their keys, by the
-// `KeyRule` in numbers[10:13]. `table` starts as zeros.
+// `KeyRule` among the numbers. `table` starts as zeros.
 // A thread takes a run of RUN consecutive entries, in COLUMNS columns, and joins neighbours that have the
-// same destination. It takes numbers[8] such runs. If numbers[7] is set, one value serves every element.
+// same destination. It takes PASSES such runs. If SINGLE is set, one value serves every element.
 //   ORDERED: entries are taken in the order of `order` (1 + entry, 0 for none), so most neighbours join.
 //   CACHED:  sums gather in threadgroup memory, and reach the device once per group. A table that fits
-//            there has numbers[9] copies, a power of two, so that lanes seldom collide. Otherwise
-//            numbers[9] is 0 and a slot goes to the first destination that wants it: crowded ones come early.
+//            there has COPIES copies, a power of two, so that lanes seldom collide. Otherwise
+//            COPIES is 0 and a slot goes to the first destination that wants it: crowded ones come early.
 namespace ix {
 
 template <typename Space, bool LARGEST, typename Pointer> FUNCTION void apply(Pointer at, uint32_t value) {
@@ -53,16 +53,17 @@ FUNCTION void deposit(
 }  // namespace ix
 
 // KERNEL
-enum { SLOTS = CACHED ? 16384 / sizeof(Sum) : 1 };
+enum { SLOTS = CACHED ? ix::CACHE_BYTES / sizeof(Sum) : 1 };
 SHARED_ARRAY uint32_t tags[SLOTS];  // 1 + destination, or 0 while the slot is free.
 SHARED_ARRAY Sum sums[SLOTS];
-const ix::Site<Offset> site = ix::read_site<Offset>(numbers);
-const bool single = numbers[7] != 0;
-const uint32_t passes = uint32_t(numbers[8]);
-const uint32_t copies = uint32_t(numbers[9]);
-const ix::KeyRule rule = {uint32_t(numbers[10]), uint32_t(numbers[11]), uint32_t(numbers[12])};
-const Offset runs = (site.count + RUN - 1) / RUN;
-const Offset across = (site.inner + COLUMNS - 1) / COLUMNS;  // A thread's columns are this far apart.
+const ix::Dims<Offset> dims = ix::read_dims<Offset>(numbers);
+const bool single = numbers[arg::SINGLE] != 0;
+const uint32_t passes = uint32_t(numbers[arg::PASSES]);
+const uint32_t copies = uint32_t(numbers[arg::COPIES]);
+const ix::KeyRule rule = {
+    uint32_t(numbers[arg::CLEAR]), uint32_t(numbers[arg::SET]), uint32_t(numbers[arg::NAN_ABOVE])};
+const Offset runs = (dims.count + RUN - 1) / RUN;
+const Offset across = (dims.inner + COLUMNS - 1) / COLUMNS;  // A thread's columns are this far apart.
 
 if (CACHED) {
   for (uint32_t slot = lane; slot < SLOTS; slot += ix::THREADS) {
@@ -74,16 +75,16 @@ if (CACHED) {
 
 for (uint32_t pass = 0; pass < passes; pass++) {
   const Offset item = (Offset(group) * passes + pass) * ix::THREADS + lane;
-  if (item >= site.outer * runs * across) break;
-  const ix::Place<Offset> place = ix::split(item, site.outer, runs, across);
-  Offset held = site.length;  // The row that `sum` is meant for; `length` is none.
+  if (item >= dims.outer * runs * across) break;
+  const ix::Place<Offset> place = ix::split(item, dims.outer, runs, across);
+  Offset held = dims.length;  // The row that `sum` is meant for; `length` is none.
   Sum sum[COLUMNS] = {};
 #define RELEASE                                                                                   \
   UNROLL for (int c = 0; c < COLUMNS; c++) {                                                      \
     const Offset column = place.column + c * across;                                              \
-    if (held == site.length || column >= site.inner) continue;                                    \
+    if (held == dims.length || column >= dims.inner) continue;                                    \
     ix::deposit<LARGEST, SLOTS>(                                                                  \
-        sum[c], Offset((place.block * site.length + held) * site.inner + column), table,          \
+        sum[c], Offset((place.block * dims.length + held) * dims.inner + column), table,          \
         (SHARED Sum*)sums, (SHARED uint32_t*)tags, copies, lane);                                 \
   }
   NO_UNROLL for (uint32_t step = 0; step < RUN; step += ix::FLIGHT) {
@@ -93,21 +94,21 @@ for (uint32_t pass = 0; pass < passes; pass++) {
     Sum value[ix::FLIGHT][COLUMNS];
     UNROLL for (int k = 0; k < ix::FLIGHT; k++) {
       const Offset turn = place.row * RUN + step + k;
-      taken[k] = turn >= site.count ? 0 : ORDERED ? Offset(order[turn]) : turn + 1;
+      taken[k] = turn >= dims.count ? 0 : ORDERED ? Offset(order[turn]) : turn + 1;
     }
     UNROLL for (int k = 0; k < ix::FLIGHT; k++) {
       const Offset entry = taken[k] ? taken[k] - 1 : 0;
-      const Offset line = (place.block * site.count + entry) * site.inner;
-      major[k] = first[site.along ? line + place.column : entry];
+      const Offset line = (place.block * dims.count + entry) * dims.inner;
+      major[k] = first[dims.along ? line + place.column : entry];
       minor[k] = PAIR ? second[entry] : Second(0);
       UNROLL for (int c = 0; c < COLUMNS; c++) {
-        value[k][c] = Sum(values[single ? 0 : line + ix::lesser<Offset>(place.column + c * across, site.inner - 1)]);
+        value[k][c] = Sum(values[single ? 0 : line + ix::lesser<Offset>(place.column + c * across, dims.inner - 1)]);
       }
     }
     UNROLL for (int k = 0; k < ix::FLIGHT; k++) {
       if (!taken[k]) continue;
-      const Offset row = ix::locate<PAIR>(major[k], minor[k], site);
-      if (row == site.length) ix::sound(alarm);
+      const Offset row = ix::locate<PAIR>(major[k], minor[k], dims);
+      if (row == dims.length) ix::flag_out_of_bounds(out_of_bounds);
       if (row != held) {
         RELEASE
       }

@@ -1,16 +1,16 @@
 // The first half of an assignment: owners[destination] = 1 + the last entry that names it.
 // `owners` starts as zeros, and has one word for each row, or with `along` for each element.
-// numbers[7] groups read all indices, and each such team claims numbers[8] rows. Teams start roughly in
+// TEAM_SIZE groups read all indices, and each such team claims SPAN rows. Teams start roughly in
 // order, so the words being claimed at any time stay in the cache.
 
 // KERNEL
-const ix::Site<Offset> site = ix::read_site<Offset>(numbers);
-const uint32_t team_size = uint32_t(numbers[7]);
-const Offset span = Offset(numbers[8]);
+const ix::Dims<Offset> dims = ix::read_dims<Offset>(numbers);
+const uint32_t team_size = uint32_t(numbers[arg::TEAM_SIZE]);
+const Offset span = Offset(numbers[arg::SPAN]);
 const Offset low = Offset(group / team_size) * span;
-const Offset outer = site.along ? site.outer : 1;
-const Offset columns = site.along ? site.inner : 1;
-const Offset total = outer * site.count * columns;
+const Offset outer = dims.along ? dims.outer : 1;
+const Offset columns = dims.along ? dims.inner : 1;
+const Offset total = outer * dims.count * columns;
 for (Offset start = Offset(group % team_size) * ix::THREADS * ix::FLIGHT + lane; start < total;
      start += Offset(team_size) * ix::THREADS * ix::FLIGHT) {
   First major[ix::FLIGHT];
@@ -22,13 +22,13 @@ for (Offset start = Offset(group % team_size) * ix::THREADS * ix::FLIGHT + lane;
   }
   UNROLL for (int k = 0; k < ix::FLIGHT; k++) {
     const Offset item = start + k * ix::THREADS;
-    const Offset row = ix::locate<PAIR>(major[k], minor[k], site);
-    if (row == site.length) {
-      ix::sound(alarm);
+    const Offset row = ix::locate<PAIR>(major[k], minor[k], dims);
+    if (row == dims.length) {
+      ix::flag_out_of_bounds(out_of_bounds);
     } else if (item < total && row - low < span) {
-      const ix::Place<Offset> place = ix::split(item, outer, site.count, columns);
+      const ix::Place<Offset> place = ix::split(item, outer, dims.count, columns);
       ix::InDevice::raise_to(
-          owners + ((place.block * site.length + row) * columns + place.column), uint32_t(place.row) + 1);
+          owners + ((place.block * dims.length + row) * columns + place.column), uint32_t(place.row) + 1);
     }
   }
 }

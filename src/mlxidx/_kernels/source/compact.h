@@ -1,4 +1,4 @@
-// Write the positions of the ones in `bits`, or with VALUES the items of x there, up to numbers[0] of them.
+// Write the positions of the ones in `bits`, or with VALUES the items of x there, up to SIZE of them.
 // `ends` is the running total of the groups' counts. A group first lists its ones in threadgroup memory,
 // so that neighbouring threads write neighbouring words however sparse the ones are.
 
@@ -14,7 +14,7 @@ uint32_t next = ix::sum_before(ix::count_ones(packed), (SHARED uint32_t*)partial
 for (; packed; packed &= packed - 1) found[next++] = uint16_t(lane * 32 + ix::lowest_one(packed));
 ix::barrier();
 
-const uint32_t wanted = before >= numbers[0] ? 0 : uint32_t(ix::lesser<int64_t>(total, numbers[0] - before));
+const uint32_t wanted = before >= numbers[arg::SIZE] ? 0 : uint32_t(ix::lesser<int64_t>(total, numbers[arg::SIZE] - before));
 if (VALUES) {
   const DEVICE Item* from = (const DEVICE Item*)x + origin;
   DEVICE Item* to = (DEVICE Item*)out + before;

@@ -5,8 +5,8 @@ namespace ix {
 template <bool PAIR, typename Word, typename Offset, typename I, typename J>
 FUNCTION void gather_words(
     const DEVICE Word* x, const DEVICE I* first, const DEVICE J* second, const DEVICE Word* fill,
-    DEVICE Word* out, DEVICE uint32_t* alarm, Site<Offset> site, Offset columns, Offset start, Offset stride) {
-  const Offset total = site.outer * site.count * columns;
+    DEVICE Word* out, DEVICE uint32_t* out_of_bounds, Dims<Offset> dims, Offset columns, Offset start, Offset stride) {
+  const Offset total = dims.outer * dims.count * columns;
   for (; start < total; start += stride) {
     Place<Offset> place[FLIGHT];
     I major[FLIGHT];
@@ -14,32 +14,32 @@ FUNCTION void gather_words(
     Word word[FLIGHT];
     UNROLL for (int k = 0; k < FLIGHT; k++) {
       const Offset item = lesser<Offset>(start + k * THREADS, total - 1);
-      place[k] = split(item, site.outer, site.count, columns);
-      const Offset slot = site.along ? item : place[k].row;
+      place[k] = split(item, dims.outer, dims.count, columns);
+      const Offset slot = dims.along ? item : place[k].row;
       major[k] = first[slot];
       minor[k] = PAIR ? second[slot] : J(0);
     }
     bool strayed = false;
     UNROLL for (int k = 0; k < FLIGHT; k++) {
-      const Offset row = locate<PAIR>(major[k], minor[k], site);
-      strayed |= row == site.length;
-      word[k] = *(row == site.length ? fill : x + ((place[k].block * site.length + row) * columns + place[k].column));
+      const Offset row = locate<PAIR>(major[k], minor[k], dims);
+      strayed |= row == dims.length;
+      word[k] = *(row == dims.length ? fill : x + ((place[k].block * dims.length + row) * columns + place[k].column));
     }
     UNROLL for (int k = 0; k < FLIGHT; k++) {
       if (start + k * THREADS < total) out[start + k * THREADS] = word[k];
     }
-    if (strayed) sound(alarm);
+    if (strayed) flag_out_of_bounds(out_of_bounds);
   }
 }
 
 }  // namespace ix
 
 // KERNEL
-const ix::Site<Offset> site = ix::read_site<Offset>(numbers);
-const Offset bytes = site.inner * Offset(sizeof(*x));
-const uint32_t width = site.along ? uint32_t(sizeof(*x))
+const ix::Dims<Offset> dims = ix::read_dims<Offset>(numbers);
+const Offset bytes = dims.inner * Offset(sizeof(*x));
+const uint32_t width = dims.along ? uint32_t(sizeof(*x))
                                   : ix::common_width(16 | bytes | ix::address(x) | ix::address(fill));
 WITH_WORD(width, sizeof(*x), ix::gather_words<PAIR>(
-    (const DEVICE Word*)x, first, second, (const DEVICE Word*)fill, (DEVICE Word*)out, alarm, site,
+    (const DEVICE Word*)x, first, second, (const DEVICE Word*)fill, (DEVICE Word*)out, out_of_bounds, dims,
     Offset(bytes / sizeof(Word)), Offset(Offset(group) * ix::THREADS * ix::FLIGHT + lane),
     Offset(Offset(groups) * ix::THREADS * ix::FLIGHT)))

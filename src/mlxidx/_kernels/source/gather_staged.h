@@ -16,21 +16,21 @@ FUNCTION void stage_words(const DEVICE Word* from, SHARED Word* to, uint32_t wor
 template <typename Item, typename I>
 FUNCTION void pick_staged(
     const SHARED Item* row, const DEVICE I* indices, const DEVICE Item* fill, DEVICE Item* out,
-    DEVICE uint32_t* alarm, Site<uint32_t> site, uint32_t lane) {
-  for (uint32_t start = lane; start < site.count; start += THREADS * 2 * FLIGHT) {
+    DEVICE uint32_t* out_of_bounds, Dims<uint32_t> dims, uint32_t lane) {
+  for (uint32_t start = lane; start < dims.count; start += THREADS * 2 * FLIGHT) {
     I index[2 * FLIGHT];
     UNROLL for (int k = 0; k < 2 * FLIGHT; k++) {
-      index[k] = indices[lesser<uint32_t>(start + k * THREADS, site.count - 1)];
+      index[k] = indices[lesser<uint32_t>(start + k * THREADS, dims.count - 1)];
     }
     UNROLL for (int k = 0; k < 2 * FLIGHT; k++) {
       const uint32_t entry = start + k * THREADS;
-      const int32_t place = resolve(index[k], site.length, site.mode);
-      if (entry >= site.count) continue;
+      const int32_t place = resolve(index[k], dims.length, dims.mode);
+      if (entry >= dims.count) continue;
       if (place >= 0) {
         out[entry] = row[place];
       } else {
         out[entry] = fill[0];
-        sound(alarm);
+        flag_out_of_bounds(out_of_bounds);
       }
     }
   }
@@ -40,16 +40,16 @@ FUNCTION void pick_staged(
 
 // KERNEL
 typedef typename ix::Sized<sizeof(*x)>::Word Item;
-SHARED_ARRAY uint4 staged[2048];
-const ix::Site<uint32_t> site = ix::read_site<uint32_t>(numbers);
-const uint32_t bytes = site.length * uint32_t(sizeof(Item));
+SHARED_ARRAY uint4 staged[ix::STAGED_BYTES / 16];
+const ix::Dims<uint32_t> dims = ix::read_dims<uint32_t>(numbers);
+const uint32_t bytes = dims.length * uint32_t(sizeof(Item));
 const uint32_t width = ix::common_width(16 | bytes | ix::address(x));
-for (uint64_t block = group; block < site.outer; block += groups) {
+for (uint64_t block = group; block < dims.outer; block += groups) {
   WITH_WORD(width, sizeof(Item), ix::stage_words(
-      (const DEVICE Word*)(x + block * site.length), (SHARED Word*)staged, uint32_t(bytes / sizeof(Word)), lane))
+      (const DEVICE Word*)(x + block * dims.length), (SHARED Word*)staged, uint32_t(bytes / sizeof(Word)), lane))
   ix::barrier();
   ix::pick_staged(
-      (const SHARED Item*)staged, first + (site.along ? block * site.count : 0), (const DEVICE Item*)fill,
-      (DEVICE Item*)out + block * site.count, alarm, site, lane);
+      (const SHARED Item*)staged, first + (dims.along ? block * dims.count : 0), (const DEVICE Item*)fill,
+      (DEVICE Item*)out + block * dims.count, out_of_bounds, dims, lane);
   ix::barrier();
 }

@@ -1,13 +1,13 @@
-// A running sum of numbers[0] items in tiles, one per group. Groups cannot wait for each other, so the
+// A running sum of SIZE items in tiles, one per group. Groups cannot wait for each other, so the
 // kernel runs twice: with TOTALS it writes each tile's sum, and then, given the running sums of those
 // in `ends`, it writes the result. The first run goes backwards, to leave the start of x in the cache.
 
 // KERNEL
-enum { N = 16 / (sizeof(Sum) > sizeof(Item) ? sizeof(Sum) : sizeof(Item)), PARTS = 16 / N };
+enum { N = 16 / (sizeof(Sum) > sizeof(Item) ? sizeof(Sum) : sizeof(Item)), PARTS = ix::PER_THREAD / N };
 SHARED_ARRAY Sum partial[PARTS * ix::THREADS / 32];
-const uint64_t size = uint64_t(numbers[0]);
+const uint64_t size = uint64_t(numbers[arg::SIZE]);
 const uint32_t tile = TOTALS ? groups - 1 - group : group;
-const uint64_t start = uint64_t(tile) * 16 * ix::THREADS + lane * N;
+const uint64_t start = uint64_t(tile) * ix::PER_THREAD * ix::THREADS + lane * N;
 ix::Pack<Item, N> loaded[PARTS];
 UNROLL for (int part = 0; part < PARTS; part++) {
   loaded[part] = ix::load_pack<N>(x, start + part * N * ix::THREADS, size, ix::no_sum<Item>());
@@ -16,7 +16,7 @@ UNROLL for (int part = 0; part < PARTS; part++) {
 Sum total;
 if (TOTALS) {
   Sum sum = ix::no_sum<Sum>();
-  UNROLL for (int k = 0; k < 16; k++) sum += Sum(loaded[k / N].item[k % N]);
+  UNROLL for (int k = 0; k < ix::PER_THREAD; k++) sum += Sum(loaded[k / N].item[k % N]);
   ix::sum_before(sum, (SHARED Sum*)partial, lane, total);
   if (lane == 0) ((DEVICE Sum*)out)[tile] = total;
 } else {

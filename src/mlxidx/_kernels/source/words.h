@@ -1,8 +1,6 @@
 // Data moves as unsigned words. Every group has THREADS threads, in SIMD groups of 32.
 namespace ix {
 
-enum { THREADS = 256, FLIGHT = 4 };  // FLIGHT loads are issued before the first is needed.
-
 template <int BYTES> struct Sized;
 template <> struct Sized<1> { typedef uint8_t Word; };
 template <> struct Sized<2> { typedef uint16_t Word; };

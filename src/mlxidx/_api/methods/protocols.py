@@ -1,0 +1,52 @@
+"""The protocols by which NumPy, DLPack consumers, `copy` and `pickle` take an array."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+
+from mlxidx._api import (
+    interchange,
+    numpy_protocols,
+)
+from mlxidx._api.interchange import asarray
+from mlxidx._api.methods.base import Methods
+from mlxidx._array import pickling
+from mlxidx._array.array import Array
+
+
+class Protocols(Methods):
+    """The protocols of other libraries."""
+
+    __slots__ = ()
+
+    def __array_function__(
+        self, function: Callable[..., Any], types: Collection[type], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        return numpy_protocols.array_function(function, types, args, kwargs)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
+        return numpy_protocols.array_ufunc(ufunc, method, *inputs, **options)
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return interchange.to_dlpack(self, stream=stream, max_version=max_version, dl_device=dl_device, copy=copy)
+
+    def __dlpack_device__(self, /) -> tuple[int, int]:
+        return interchange.DLPACK_CPU
+
+    def __copy__(self, /) -> Array:
+        return asarray(self, copy=True)
+
+    def __deepcopy__(self, memo: object = None, /) -> Array:
+        return asarray(self, copy=True)
+
+    def __reduce__(self, /) -> tuple[Any, ...]:
+        return pickling.reduce(self)

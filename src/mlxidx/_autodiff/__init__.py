@@ -1,0 +1,1 @@
+"""Derivative and vmap rules for functions that MLX cannot see into."""

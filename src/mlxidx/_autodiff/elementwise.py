@@ -1,0 +1,30 @@
+"""Derivatives for elementwise functions that move bits or choose between branches."""
+
+from collections.abc import Callable
+from typing import Any
+
+import mlx.core as mx
+
+from mlxidx._autodiff.rules import as_tuple
+from mlxidx._mlx.streams import with_cpu_fallback
+
+
+def with_derivatives(function: Callable[..., mx.array], *slopes: Callable[..., Any]) -> Callable[..., mx.array]:
+    """`function` of arrays of one shape, differentiated by `slopes`: one function of all operands for each.
+
+    MLX 0.32.5 cannot differentiate a view of bits, and lets NaN through from a branch that was not chosen.
+    """
+
+    def pull_back(cotangent: mx.array, *operands: mx.array) -> tuple[mx.array, ...]:
+        # MLX's convention for complex numbers is the conjugate of the derivative.
+        products = [cotangent * mx.conj(slope(*operands)) for slope in slopes]
+        return tuple(p if x.dtype == mx.complex64 else mx.real(p) for p, x in zip(products, operands, strict=True))
+
+    def push_forward(tangents: tuple[mx.array | None, ...], *operands: mx.array) -> mx.array:
+        terms = [t * slope(*operands) for t, slope in zip(tangents, slopes, strict=True) if t is not None]
+        return sum(terms[1:], terms[0])
+
+    custom: Any = mx.custom_function(function)
+    custom.vjp(lambda operands, cotangent, _: with_cpu_fallback(pull_back, cotangent, *as_tuple(operands)))
+    custom.jvp(lambda operands, tangents: with_cpu_fallback(push_forward, as_tuple(tangents), *as_tuple(operands)))
+    return lambda *operands: custom(*mx.broadcast_arrays(*operands))

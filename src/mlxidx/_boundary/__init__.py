@@ -1,0 +1,1 @@
+"""The way into and out of every public function."""

@@ -1,0 +1,134 @@
+"""`@public`, which makes a function of plain `mx.array`s part of the namespace.
+
+The markers in its annotations say how each argument is read. float64 work runs on the CPU stream, a call with a
+complex128 operand or result goes to NumPy, and results come back as `Array`.
+"""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, NamedTuple, ParamSpec, TypeAlias, TypeVar, overload
+
+import array_api_compat.numpy as numpy_namespace
+import mlx.core as mx
+import numpy as np
+
+from mlxidx._array.array import Array, wrap
+from mlxidx._array.complex128 import from_host, to_host
+from mlxidx._array.size_check import refuse_oversized
+from mlxidx._base.convert import Rounded, as_array
+from mlxidx._base.device import check_device
+from mlxidx._base.dtypes import FallBackToNumPy, as_dtype
+from mlxidx._boundary.signatures import as_users_see_it, marker_of
+from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.streams import LOCK, with_cpu_fallback
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Named = TypeVar("Named", bound=NamedTuple)
+F = TypeVar("F", bound=Callable[..., Any])
+
+_Reader: TypeAlias = Callable[[Any], Any]
+
+
+def present(result: Any) -> Any:
+    """`result` with an `Array` for each plain array in it or in its tuples."""
+    if type(result) in (mx.array, Rounded):
+        return wrap(unwrap(result))
+    if isinstance(result, tuple):
+        items = map(present, result)
+        return result._make(items) if hasattr(result, "_make") else tuple(items)
+    return result
+
+
+def complex128_by(counterpart: Callable[..., Any]) -> Callable[[F], F]:
+    """Under `@public`: name the NumPy code for complex128, if it is not the function of the same name.
+
+    `counterpart` receives and returns ndarrays. It is not given `device`.
+    """
+
+    def mark(function: F) -> F:
+        function.__dict__["_counterpart"] = counterpart
+        return function
+
+    return mark
+
+
+def _counterpart(function: Callable[..., Any]) -> Callable[..., Any]:
+    extension = function.__module__.split(".")[1:2]
+    namespace = getattr(numpy_namespace, *extension) if extension in (["linalg"], ["fft"]) else numpy_namespace
+    counterpart = function.__dict__.get("_counterpart") or getattr(namespace, function.__name__, None)
+    if counterpart is None:
+        raise TypeError(f"NumPy has no {function.__name__}, so name the code for complex128 with complex128_by")
+    return counterpart
+
+
+def _through_numpy(counterpart: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    check_device(kwargs.pop("device", None))
+    wants_bfloat16 = kwargs.get("dtype") is not None and as_dtype(kwargs["dtype"]) == mx.bfloat16
+    if wants_bfloat16:  # NumPy has no such dtype, so its float32 result is rounded below.
+        kwargs["dtype"] = mx.float32
+    with np.errstate(all="ignore"):
+        result = from_host(counterpart(*map(to_host, args), **{name: to_host(v) for name, v in kwargs.items()}))
+    return wrap(as_array(result, mx.bfloat16)) if wants_bfloat16 else result
+
+
+@overload
+def public(function: Callable[P, mx.array]) -> Callable[P, Array]: ...
+# Before plain tuples, which a named one would match too.
+@overload
+def public(function: Callable[P, Named]) -> Callable[P, Named]: ...
+@overload
+def public(function: Callable[P, tuple[mx.array, ...]]) -> Callable[P, tuple[Array, ...]]: ...
+@overload
+def public(function: Callable[P, R]) -> Callable[P, R]: ...
+def public(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a function of plain arrays part of the namespace, as this module's docstring describes."""
+    by_place: list[tuple[int, _Reader]] = []
+    by_name: dict[str, _Reader] = {}
+    variadic: tuple[int, _Reader] | None = None
+    writes = False
+    signature, counterpart = inspect.signature(function), _counterpart(function)
+    for place, parameter in enumerate(signature.parameters.values()):
+        marker = marker_of(function, parameter)
+        if marker is None or marker.read is None:
+            continue
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            variadic = place, marker.read
+        elif parameter.kind is not parameter.KEYWORD_ONLY:
+            by_place.append((place, marker.read))
+        by_name[parameter.name] = marker.read
+        writes |= marker.writes
+
+    def on_mlx(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        converted, options = list(args), kwargs
+        for place, read in by_place:
+            if place < len(args):
+                converted[place] = read(args[place])
+        if variadic:
+            converted[variadic[0] :] = map(variadic[1], args[variadic[0] :])
+        for name in kwargs:
+            if name in by_name:
+                options = {**options, name: by_name[name](kwargs[name])}
+        return present(with_cpu_fallback(function, *converted, **options))
+
+    @wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return on_mlx(args, kwargs)
+        except FallBackToNumPy:
+            pass
+        signature.bind(*args, **kwargs)
+        refuse_oversized(on_mlx, args, kwargs)
+        return _through_numpy(counterpart, args, kwargs)
+
+    @wraps(function)
+    def write(*args: Any, **kwargs: Any) -> Any:
+        with LOCK:  # It reads the whole target and stores it again, which would undo another thread's write.
+            return call(*args, **kwargs)
+
+    result = write if writes else call
+    result.__dict__["__signature__"] = shown = as_users_see_it(function)
+    result.__annotations__ = {name: p.annotation for name, p in shown.parameters.items()}
+    result.__annotations__["return"] = shown.return_annotation
+    return result

@@ -1,0 +1,1 @@
+"""The ways to gather and scatter without a kernel of ours."""

@@ -1,0 +1,62 @@
+"""Minimum and maximum as NumPy has them: NaN wins, and complex numbers compare by real part first."""
+
+import mlx.core as mx
+
+from mlxidx._base import dtypes
+from mlxidx._base.convert import cast, scalar
+from mlxidx._kernels.launch import words
+from mlxidx._kernels.scatter_reduce import KeyRule
+from mlxidx._mlx.compiling import fused
+
+
+def min_or_max(a: mx.array, b: mx.array, largest: bool) -> mx.array:
+    """The elementwise maximum or minimum of two arrays of one dtype."""
+    if a.dtype != mx.complex64:
+        return mx.maximum(a, b) if largest else mx.minimum(a, b)
+    low, high = (b, a) if largest else (a, b)
+    a_wins = (low.real < high.real) | ((low.real == high.real) & (low.imag <= high.imag))
+    return mx.where((a != a) | (a_wins & (b == b)), a, b)
+
+
+def key_rule(dtype: mx.Dtype, largest: bool) -> KeyRule:
+    """How the bits of a real `dtype` of 4 or 8 bytes become a key, of which the greatest belongs to the winner."""
+    ones, sign = 2 ** (8 * dtype.size) - 1, 2 ** (8 * dtype.size - 1)
+    reverse = 0 if largest else ones
+    if dtype not in dtypes.REAL_FLOATING:
+        flips = reverse ^ (sign if dtype in dtypes.SIGNED else 0)
+        return KeyRule(flips, flips, sign - 1)
+    return KeyRule(reverse ^ sign, reverse ^ ones, 0x7F80_0000 if dtype.size == 4 else 0x7FF << 52)
+
+
+def keyable(x: mx.array) -> mx.array:
+    """Real numbers in a dtype of at least 4 bytes."""
+    return x if x.itemsize >= 4 else cast(x, mx.float32 if x.dtype in dtypes.REAL_FLOATING else mx.int32)
+
+
+def _constants(rule: KeyRule, word: mx.Dtype) -> list[mx.array]:
+    return [scalar(bits, word) for bits in (*rule, 2 ** (8 * word.size - 1) - 1)]
+
+
+@fused
+def _encode(bits: mx.array, clear: mx.array, set_: mx.array, nan_above: mx.array, magnitude: mx.array) -> mx.array:
+    return mx.where((bits & magnitude) > nan_above, bits | ~bits, bits ^ mx.where(bits > magnitude, set_, clear))
+
+
+@fused
+def _decode(keys: mx.array, clear: mx.array, set_: mx.array, magnitude: mx.array) -> mx.array:
+    return keys ^ mx.where((keys ^ clear) > magnitude, set_, clear)
+
+
+def to_key(x: mx.array, largest: bool) -> mx.array:
+    """Real numbers as unsigned words, by `key_rule`."""
+    wide = keyable(x)
+    bits = words(wide)
+    return _encode(bits, *_constants(key_rule(wide.dtype, largest), bits.dtype))
+
+
+def with_winners(x: mx.array, keys: mx.array, largest: bool) -> mx.array:
+    """The extreme of `x` and the numbers of `keys`. Key 0, which no float has, leaves `x` as it is."""
+    dtype = keyable(x).dtype
+    clear, set_, _, magnitude = _constants(key_rule(dtype, largest), keys.dtype)
+    winners = cast(mx.view(_decode(keys, clear, set_, magnitude), dtype), x.dtype)
+    return mx.where(keys == 0, x, min_or_max(x, winners, largest))

@@ -1,0 +1,13 @@
+"""What mlxidx relies on and MLX does not promise. `tests/mlx` has a direct test of each assumption."""
+
+try:
+    import mlx.core  # noqa: F401
+except ImportError as error:
+    raise ImportError(
+        "MLX has no back end here. Install mlxidx with one of its extras: "
+        "[cpu], [cuda12] or [cuda13], for example `pip install '.[cpu]'` in its checkout."
+    ) from error
+
+from mlxidx._mlx import dtype_patch
+
+dtype_patch.apply()

@@ -1,0 +1,52 @@
+"""The one change that mlxidx makes to MLX.
+
+In MLX 0.32.5 `mx.Dtype` raises on `== None`, on pickling and on deep copies. Each of those raised
+before, so no working program is altered. It also gains the attributes by which NumPy, Dask and xarray
+read a dtype. One answer changes: it now equals the `np.dtype` of its name, and `mx.bool_` equals `bool`.
+"""
+
+import pkgutil
+from typing import Any, Final
+
+import mlx.core as mx
+import numpy as np
+
+# The hash of a dtype is its number in MLX's enumeration. Comparing these runs no Python code, as `==` now does.
+code: Final = hash
+
+
+def _equal(self: mx.Dtype, other: object) -> bool:
+    if other is bool:  # This is how Dask tells a mask from an index.
+        other = mx.bool_
+    return code(self) == code(other) if type(other) is mx.Dtype else NotImplemented
+
+
+def _name(self: mx.Dtype) -> str:
+    return str(self).rpartition(".")[2]
+
+
+def _reduce(self: mx.Dtype) -> tuple[Any, ...]:
+    name = _name(self)
+    return pkgutil.resolve_name, (f"mlx.core:{'bool_' if name == 'bool' else name}",)
+
+
+def _numpy_dtype(self: mx.Dtype) -> np.dtype[Any]:
+    if self == mx.bfloat16:
+        raise AttributeError("NumPy has no bfloat16; convert the array to float32 with astype")
+    return np.dtype(_name(self))
+
+
+_FOR_NUMPY = {
+    "__numpy_dtype__": _numpy_dtype,
+    "type": lambda self: _numpy_dtype(self).type,
+    "kind": lambda self: "f" if self == mx.bfloat16 else _numpy_dtype(self).kind,
+    "itemsize": lambda self: self.size,
+}
+
+
+def apply() -> None:
+    """Make comparison with None, pickling and copying of `mx.Dtype` work, and let NumPy read every dtype."""
+    for name, method in ("__eq__", _equal), ("__reduce__", _reduce):
+        setattr(mx.Dtype, name, method)
+    for name, getter in _FOR_NUMPY.items():
+        setattr(mx.Dtype, name, property(getter))

@@ -1,0 +1,16 @@
+"""The errors of MLX 0.32.5 that only their text tells apart."""
+
+
+def is_float64_on_gpu(error: ValueError) -> bool:
+    """Whether a GPU stream refused to build an operation on float64."""
+    return "float64 is not supported on the GPU" in str(error)
+
+
+def is_from_trace(error: ValueError) -> bool:
+    """Whether evaluation was refused because a transform is tracing the array. Python has no flag for a tracer."""
+    return "transformation" in str(error)
+
+
+def is_from_other_thread(error: RuntimeError) -> bool:
+    """Whether evaluation was refused because the array was built on another thread's stream."""
+    return "in current thread" in str(error)

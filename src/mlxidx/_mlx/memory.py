@@ -1,0 +1,24 @@
+"""How large an array may be."""
+
+import os
+import resource
+from typing import Any, Final
+
+import mlx.core as mx
+
+from mlxidx._mlx.streams import GPU
+
+
+def _memory_limit() -> int:
+    limits = [
+        os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
+        resource.getrlimit(resource.RLIMIT_AS)[0],
+    ]
+    if GPU:
+        info: dict[str, Any] = mx.device_info(mx.gpu)
+        limits.append(info["max_buffer_length" if GPU == "metal" else "total_memory"])
+    return min(limit for limit in limits if limit > 0)
+
+
+# The largest array, in bytes. MLX 0.32.5 crashes on an allocation that fails.
+MAX_BYTES: Final = _memory_limit()

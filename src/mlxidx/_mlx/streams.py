@@ -1,0 +1,66 @@
+"""The back end, and the choice between its GPU and CPU streams."""
+
+import threading
+from collections.abc import Callable
+from typing import Any, Final, Literal, ParamSpec, TypeAlias, TypeVar
+
+import mlx.core as mx
+
+from mlxidx._mlx import errors
+from mlxidx._mlx.dtype_patch import code
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+Backend: TypeAlias = Literal["metal", "cuda", "cpu"]
+
+GPU: Final[Backend | None] = "metal" if mx.metal.is_available() else "cuda" if mx.cuda.is_available() else None
+
+# The codes of the dtypes that a short cut must leave to `with_cpu_fallback`.
+CPU_ONLY: Final = frozenset({code(mx.float64)} if GPU else ())
+
+
+# In MLX 0.32.5 `mx.stream` changes the default device of the whole process. Two threads that overlap
+# in it would end each other's CPU work early and could leave the default on the CPU for good.
+# Evaluation, writes and the tables of views take the same lock: they nest, so several locks could deadlock.
+LOCK: Final = threading.RLock()
+
+
+def backend() -> Backend:
+    """The back end of MLX's current stream."""
+    if not GPU:
+        return "cpu"
+    with LOCK:
+        return GPU if mx.default_device().type is mx.gpu else "cpu"
+
+
+def on_stream(stream: Any, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+    """Call `function` with `stream`, or the default stream of that device, current."""
+    with LOCK, mx.stream(stream):
+        return function(*args, **kwargs)
+
+
+def on_cpu(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+    """Call `function` with the CPU stream current."""
+    if not GPU:
+        return function(*args, **kwargs)
+    return on_stream(mx.default_stream(mx.Device(mx.cpu)), function, *args, **kwargs)
+
+
+def with_cpu_fallback(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+    """Call `function` on the current stream, or on the CPU stream if it involves float64.
+
+    float64 may first appear part of the way through, so `function` must be safe to start twice.
+    """
+    if not GPU:
+        return function(*args, **kwargs)
+    for argument in args:
+        if isinstance(argument, mx.array) and code(argument.dtype) in CPU_ONLY:
+            return on_cpu(function, *args, **kwargs)
+    try:
+        with LOCK:  # Or another thread's CPU work could change the stream under a plan made for the GPU.
+            return function(*args, **kwargs)
+    except ValueError as error:
+        if not errors.is_float64_on_gpu(error):
+            raise
+    return on_cpu(function, *args, **kwargs)

@@ -1,0 +1,95 @@
+"""Distinct values and membership."""
+
+from typing import Final, NamedTuple
+
+import mlx.core as mx
+import numpy as np
+
+from mlxidx._base import dtypes
+from mlxidx._base.convert import cast, from_numpy, scalar, to_numpy
+from mlxidx._indexing import bounds, compaction
+from mlxidx._indexing.primitives import gather, histogram, scatter_set
+from mlxidx._indexing.scan import running_sum
+from mlxidx._indexing.scatter import scatter
+from mlxidx._indexing.spec import IndexSpec
+from mlxidx._mlx.streams import backend
+from mlxidx._mlx.tracing import is_traced, require_values
+from mlxidx._ops.ordering.sorting import argsort, insertion_points, sort
+
+_KNOWN: Final = IndexSpec(0, "trusted")
+_DISTINCT: Final = IndexSpec(0, "trusted", distinct=True)
+
+
+class Wanted(NamedTuple):
+    """Which results to find beside the values, in the order in which they follow them."""
+
+    first: bool = False
+    inverse: bool = False
+    counts: bool = False
+
+
+def _by_counting(x: mx.array, low: int, high: int, wanted: Wanted) -> list[mx.array]:
+    """For integers in a range no longer than `x`: count each one, and keep those that occur."""
+    if 0 <= low <= high - low:
+        low = 0  # A table at most twice as long spares a pass over x.
+    # The difference may wrap in a signed dtype, but is right when read as unsigned.
+    bins = mx.view(x - scalar(low, x.dtype), dtypes.UNSIGNED_OF_SIZE[x.itemsize]) if low else x
+    counts = histogram(bins, high - low + 1)
+    occurs = counts != 0
+    found = compaction.positions(occurs)  # Waits.
+    results = [cast(found, x.dtype) + scalar(low, x.dtype) if low else cast(found, x.dtype)]
+    if wanted.first:
+        firsts = scatter(mx.full(counts.shape, x.size, mx.int32), [bins], mx.arange(x.size), _KNOWN, "min")
+        results.append(gather(firsts, [found], _DISTINCT))
+    if wanted.inverse:
+        results.append(gather(running_sum(occurs, 0, mx.int64) - 1, [bins], _KNOWN))
+    if wanted.counts:
+        results.append(gather(counts, [found], _DISTINCT))
+    return results
+
+
+def _by_sorting(x: mx.array, wanted: Wanted) -> list[mx.array]:
+    order = argsort(x, 0, False)
+    ordered = gather(x, [order], _DISTINCT) if wanted.first or wanted.inverse else sort(x, 0, False)
+    is_new = mx.concatenate([mx.array([True]), ordered[1:] != ordered[:-1]])
+    starts = compaction.positions(is_new)  # Waits.
+    results = [gather(ordered, [starts], _DISTINCT)]
+    if wanted.first:
+        results.append(gather(order, [starts], _DISTINCT))
+    if wanted.inverse:
+        ranks = running_sum(mx.stop_gradient(is_new), 0, mx.int32) - 1
+        results.append(scatter_set(ranks, [order], ranks, _DISTINCT))
+    if wanted.counts:
+        results.append(mx.concatenate([starts[1:], mx.array([x.size], mx.int64)]) - starts)
+    return results
+
+
+def _by_numpy(x: mx.array, wanted: Wanted) -> list[mx.array]:
+    """On the CPU NumPy's sort is many times faster than MLX's, and `x` had to be evaluated anyway."""
+    found = np.unique(to_numpy(x), *wanted, equal_nan=False)  # type: ignore[call-overload]
+    values, *others = found if any(wanted) else [found]
+    return [from_numpy(values, x.dtype), *map(from_numpy, others)]
+
+
+def unique(x: mx.array, wanted: Wanted) -> list[mx.array]:
+    """The sorted distinct values, with each NaN distinct, and the int64 results that are wanted."""
+    flat = mx.flatten(cast(x, mx.uint8) if x.dtype == mx.bool_ else x)
+    span = bounds.value_range(flat) if flat.dtype in dtypes.INTEGRAL and x.size > bounds.FEW else None  # Waits.
+    if span and span[1] - span[0] < x.size // 2:
+        values, *others = _by_counting(mx.stop_gradient(flat), *span, wanted)
+    else:
+        require_values(flat, "a result whose length depends on the data")  # Waits.
+        on_host = x.size == 0 or (backend() == "cpu" and not is_traced(flat))
+        values, *others = (_by_numpy if on_host else _by_sorting)(flat, wanted)
+    results = [cast(values, x.dtype), *(cast(other, mx.int64) for other in others)]
+    if wanted.inverse:
+        results[1 + wanted.first] = mx.reshape(results[1 + wanted.first], x.shape)
+    return results
+
+
+def is_member(x: mx.array, members: mx.array) -> mx.array:
+    """Whether each element of `x` equals one of `members`, which have its dtype."""
+    if x.size == 0 or members.size == 0:
+        return mx.zeros(x.shape, mx.bool_)
+    table = sort(mx.flatten(mx.stop_gradient(members)), 0, False)
+    return gather(table, [insertion_points(table, x, "left")], IndexSpec(0, "clip")) == x

@@ -1,0 +1,1 @@
+"""Sums, products, means and variances."""

@@ -1,0 +1,131 @@
+"""Sums and products, with the accuracy and the dtypes of NumPy's."""
+
+import math
+from typing import Final
+
+import mlx.core as mx
+
+from mlxidx._base import dtypes
+from mlxidx._base.convert import INTEGER_RANGE, cast, widened
+from mlxidx._base.dtypes import DType
+from mlxidx._indexing.scan import running_sum
+from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.streams import backend
+
+Axes = tuple[int, ...]
+
+# On the CPU, MLX 0.32.5 adds terms one by one, so a float32 sum of ones stops at 2**24. NumPy's
+# pairwise sum has runs of this length.
+_CPU_RUN: Final = 16
+_CPU_ROW: Final = 16
+# A GPU shares an axis among the threads of one group, each of which adds its part one by one.
+_GPU_RUN: Final = 2**14
+# The largest array, in bytes, that is laid out afresh for a sum. A broadcast one may be far larger than its memory.
+_COPY_LIMIT: Final = 2**28
+
+_INEXACT: Final = dtypes.codes(dtypes.INEXACT)
+
+
+def total_dtype(dtype: mx.Dtype, requested: DType | None) -> mx.Dtype:
+    """The dtype of a sum or product: integers and bools widen to 64 bits unless one is requested."""
+    if requested is not None:
+        return dtypes.native(requested)
+    return dtype if code(dtype) in _INEXACT else mx.uint64 if dtype in dtypes.UNSIGNED else mx.int64
+
+
+def count(x: mx.array, axes: Axes) -> int:
+    """The number of elements behind each result of a reduction."""
+    return x.size if len(axes) == x.ndim else math.prod(map(x.shape.__getitem__, axes))
+
+
+def constant(x: mx.array, axes: Axes, keepdims: bool, value: int, dtype: mx.Dtype) -> mx.array:
+    """A reduction's result that is `value` everywhere. It serves empty input, for which GPUs lack some kernels."""
+    shape = [1 if axis in axes else extent for axis, extent in enumerate(x.shape) if keepdims or axis not in axes]
+    return mx.full(shape, value, dtype)
+
+
+def part(x: mx.array, axis: int, start: int | None, stop: int | None) -> mx.array:
+    """A slice of one axis."""
+    return x[(*[slice(None)] * axis, slice(start, stop))]
+
+
+def _sum_in_runs(x: mx.array, axis: int, on_gpu: bool) -> mx.array:
+    """The sum of one axis, which is kept, as a tree of short sums."""
+    run = _GPU_RUN if on_gpu else _CPU_RUN
+    length = x.shape[axis]
+    if length < 2 * run:
+        return mx.sum(x, axis, keepdims=True)
+    # The CPU is fast only when it adds rows of some width to each other; a GPU, on neighbouring terms.
+    width = math.prod(x.shape[axis + 1 :])
+    neighbours = on_gpu or width >= _CPU_ROW
+    while not neighbours and length // run * width < _CPU_ROW:
+        run //= 2
+    runs, left_over = divmod(length, run)
+    whole = part(x, axis, 0, runs * run) if left_over else x
+    split, terms = ((runs, run), axis + 1) if neighbours else ((run, runs), axis)
+    result = _sum_in_runs(mx.sum(mx.unflatten(whole, axis, split), terms), axis, on_gpu)
+    return result + mx.sum(part(x, axis, runs * run, length), axis, keepdims=True) if left_over else result
+
+
+def _float_sum(x: mx.array, axes: Axes, keepdims: bool) -> mx.array:
+    terms = count(x, axes)
+    if terms < 4 * _CPU_RUN:
+        return mx.sum(x, axes, keepdims)
+    on_gpu = backend() != "cpu"
+    # A GPU spreads a sum of everything over all its groups, which leaves each thread few terms.
+    if on_gpu and (terms < 2 * _GPU_RUN or terms == x.size):
+        return mx.sum(x, axes, keepdims)
+    if not on_gpu and x.nbytes <= _COPY_LIMIT:
+        # MLX 0.32.5 takes 20 times as long over the runs of a transposed array, and SciPy sums little else.
+        x = mx.contiguous(x)
+    for axis in sorted(axes, key=x.shape.__getitem__, reverse=True):
+        x = _sum_in_runs(x, axis, on_gpu)
+    return x if keepdims else mx.squeeze(x, axes)
+
+
+def _fits_32_bits(dtype: mx.Dtype, terms: int) -> bool:
+    """Whether MLX's own sum, which has 32 bits for narrower dtypes, cannot overflow."""
+    return dtype not in dtypes.INEXACT and terms * (1 if dtype == mx.bool_ else INTEGER_RANGE[dtype].stop) < 2**31
+
+
+def total(x: mx.array, axes: Axes, keepdims: bool, dtype: mx.Dtype) -> mx.array:
+    """The sum of `x` converted to `dtype`. Integers wrap around."""
+    if x.size == 0:
+        return constant(x, axes, keepdims, 0, dtype)
+    if code(dtype) in _INEXACT:
+        return cast(_float_sum(widened(cast(x, dtype)), axes, keepdims), dtype)
+    if dtype == mx.bool_ or not _fits_32_bits(x.dtype, count(x, axes)):
+        x = cast(x, dtype)
+    return cast(mx.sum(x, axes, keepdims), dtype)
+
+
+def product(x: mx.array, axes: Axes, keepdims: bool, dtype: mx.Dtype) -> mx.array:
+    """The product of `x` converted to `dtype`. Integers wrap around."""
+    if x.size == 0:
+        return constant(x, axes, keepdims, 1, dtype)
+    return cast(mx.prod(widened(cast(x, dtype)), axes, keepdims), dtype)
+
+
+def running_total(x: mx.array, axis: int, dtype: mx.Dtype) -> mx.array:
+    """The inclusive sums along `axis` of `x` converted to `dtype`."""
+    if x.size == 0:
+        return cast(x, dtype)
+    if dtype in dtypes.INTEGRAL:
+        return running_sum(x, axis, dtype)
+    x = widened(cast(x, dtype))
+    return cast(running_sum(x, axis, mx.int32 if dtype == mx.bool_ else x.dtype), dtype)
+
+
+def running_product(x: mx.array, axis: int, dtype: mx.Dtype) -> mx.array:
+    """The inclusive products along `axis` of `x` converted to `dtype`."""
+    x = cast(x, dtype)
+    return cast(mx.cumprod(widened(x), axis), dtype) if x.size else x
+
+
+def truth(x: mx.array, axes: Axes, keepdims: bool, every: bool) -> mx.array:
+    """Whether every element, or else any, is nonzero."""
+    if x.size == 0:
+        return constant(x, axes, keepdims, every, mx.bool_)
+    if x.dtype == mx.complex64 or not axes:
+        x = cast(x, mx.bool_)
+    return mx.all(x, axes, keepdims) if every else mx.any(x, axes, keepdims)
