@@ -20,3 +20,13 @@ settings.load_profile("seeded")
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def float64_default():
+    """The setting under which promotion is NumPy's."""
+    import mlxidx as xp  # Not before the stand-in for Metal is installed.
+
+    xp.set_default_dtype(xp.float64)
+    yield
+    xp.set_default_dtype(xp.float32)

@@ -47,10 +47,9 @@ def test_astype_is_differentiable():
     assert mx.grad(lambda x: xp.sum(xp.astype(x, xp.float16)))(mx.ones(2)).tolist() == [1, 1]
 
 
-def test_promotion_matches_numpy():
+def test_can_cast_matches_numpy():
     for a, b in itertools.product(DTYPES, repeat=2):
         x, dtype = xp.ones(1, dtype=getattr(xp, a)), getattr(xp, b)
-        assert xp.result_type(x, dtype) == getattr(xp, np.result_type(a, b).name)
         assert xp.can_cast(x, dtype) is xp.can_cast(x.dtype, dtype) is np.can_cast(a, b)
 
 

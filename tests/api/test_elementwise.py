@@ -244,6 +244,8 @@ def test_fused_functions_check_shapes():
 @pytest.mark.parametrize("name", ["add", "divide", "floor_divide", "maximum", "less", "bitwise_and", "hypot"])
 def test_mixed_dtypes_promote_as_in_numpy(name):
     for first, second in itertools.product(DTYPES, repeat=2):
+        if name != "less" and {first, second} & set(INTEGERS) and np.result_type(first, second).kind in "fc":
+            continue  # test_promotion.py has these.
         check(name, np.array([3, 1, 0]).astype(first), np.array([4, 1, 2]).astype(second), ulps=2)
 
 

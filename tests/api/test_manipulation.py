@@ -128,7 +128,7 @@ def test_broadcast_shapes_matches_numpy():
         assert xp.broadcast_shapes(*shapes) == np.broadcast_shapes(*shapes)
 
 
-def test_joins_promote_as_numpy_does():
+def test_joins_promote_as_numpy_does(float64_default):
     for a, b in itertools.combinations(DTYPES, 2):
         parts = np.ones(2, a), np.zeros(2, b)
         assert_equal(xp.concat(list(map(xp.asarray, parts))), np.concat(parts))

@@ -20,7 +20,7 @@ WITH_A_LIST = {
 }
 
 
-@pytest.mark.parametrize("dtype", ["float64", "int64"])
+@pytest.mark.parametrize("dtype", ["float64"])
 @pytest.mark.parametrize("name", WITH_A_LIST)
 def test_a_list_keeps_its_digits_in_a_float64_result(name, dtype):
     x = np.array([1, 2], dtype)

@@ -89,7 +89,7 @@ def test_searchsorted_tells_large_integers_from_a_scalar(wanted):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_where_promotes_and_broadcasts(dtype):
+def test_where_promotes_and_broadcasts(float64_default, dtype):
     rng = np.random.default_rng(0)
     condition, values = small_numbers(rng, (4, 1), dtype), tied((3,), dtype)
     for other in DTYPES:

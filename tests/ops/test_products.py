@@ -14,7 +14,7 @@ SHAPES = [
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_matmul_agrees_with_numpy(rng, dtype):
+def test_matmul_agrees_with_numpy(float64_default, rng, dtype):
     for first, second in SHAPES:
         for other in dtype, "int16":
             a, b = small_numbers(rng, first, dtype), small_numbers(rng, second, other)

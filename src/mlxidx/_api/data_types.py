@@ -9,7 +9,7 @@ import numpy as np
 from mlxidx._api.interchange import asarray
 from mlxidx._array.array import Array
 from mlxidx._base import dtypes, promotion
-from mlxidx._base.convert import INTEGER_RANGE, python_number
+from mlxidx._base.convert import INTEGER_RANGE, counts_as_array, weak_operand
 from mlxidx._base.device import Device
 from mlxidx._base.dtypes import DType
 from mlxidx._base.promotion import Scalar
@@ -81,9 +81,9 @@ def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Device | str | N
 
 
 def can_cast(from_: Any, to: Any, /) -> bool:
-    """Whether promotion turns `from_` into `to`. Between kinds that is NumPy's "safe" casting."""
+    """Whether `to` holds every value of `from_`, as NumPy's "safe" casting judges it."""
     target = _dtype_of(to)
-    return promotion.promote(_dtype_of(from_), target) == target
+    return promotion.promote_as_numpy(_dtype_of(from_), target) == target
 
 
 def finfo(type: Any, /) -> FloatInfo:
@@ -117,12 +117,12 @@ def isdtype(dtype: Any, kind: Any) -> bool:
 
 def _promotion_operand(value: Any) -> DType | Scalar:
     if isinstance(value, (np.number, np.bool_)):
-        value = python_number(value)
+        return _dtype_of(value) if counts_as_array(value) else weak_operand(value)
     return value if isinstance(value, (int, float, complex)) else _dtype_of(value)
 
 
 def result_type(*arrays_and_dtypes: Any) -> DType:
-    """The dtype of an operation on the arguments. Python and NumPy scalars count only by their kind."""
+    """The dtype of an operation on the arguments. Python's scalars count only by their kind."""
     if not arrays_and_dtypes:
         raise ValueError("result_type needs at least 1 array or dtype, and got 0")
     return promotion.result_dtype(*map(_promotion_operand, arrays_and_dtypes))

@@ -1,5 +1,6 @@
 """The standard's searching functions, apart from `nonzero`."""
 
+import operator
 from typing import Literal
 
 import mlx.core as mx
@@ -14,7 +15,7 @@ from mlxidx._boundary.markers import (
 from mlxidx._boundary.public import public
 from mlxidx._indexing.primitives import gather
 from mlxidx._indexing.spec import IndexSpec
-from mlxidx._ops.elementwise.comparison import searchable
+from mlxidx._ops.elementwise.comparison import compare, lack_exact_dtype, nearest, searchable
 from mlxidx._ops.ordering import sorting
 from mlxidx._ops.reductions.summation import total
 
@@ -59,6 +60,10 @@ def searchsorted(
         if sorter.shape != x1.shape:
             raise ValueError(f"sorter has shape {sorter.shape}, but the sorted array has shape {x1.shape}")
         x1 = gather(x1, [sorter], IndexSpec(0, "raise"))  # Waits.
+    if isinstance(x2, mx.array) and lack_exact_dtype(x1, x2):
+        near = nearest(x2, x1.dtype)
+        is_before = compare(operator.le if side == "left" else operator.lt, x2, near)
+        return mx.where(is_before, *(sorting.insertion_points(x1, near, end) for end in ("left", "right")))
     ascending, values = searchable(x1, x2)
     return sorting.insertion_points(ascending, values, side)
 

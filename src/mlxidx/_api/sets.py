@@ -1,5 +1,6 @@
 """The standard's set functions. Distinct values come sorted, and each NaN is distinct."""
 
+import operator
 from typing import NamedTuple
 
 import mlx.core as mx
@@ -13,7 +14,7 @@ from mlxidx._boundary.markers import (
     Operand,
 )
 from mlxidx._boundary.public import complex128_by, public
-from mlxidx._ops.elementwise.comparison import searchable
+from mlxidx._ops.elementwise.comparison import compare, lack_exact_dtype, searchable
 from mlxidx._ops.ordering.sets import Wanted, is_member, unique
 
 
@@ -66,18 +67,18 @@ def unique_values(x: ArrayLike, /) -> mx.array:
 
 
 def _is_integral(x: Operand) -> bool:
-    return x.dtype in dtypes.INTEGRAL if isinstance(x, mx.array) else type(x) is int
+    return x.dtype in dtypes.INTEGRAL if isinstance(x, mx.array) else isinstance(x, int) and not isinstance(x, bool)
 
 
 @public
 def isin(x1: Operand, x2: Operand, /, *, invert: bool = False) -> mx.array:
     """Whether each element of `x1` occurs in `x2`. Integers of any two dtypes compare exactly."""
-    if _is_integral(x1) and _is_integral(x2):
+    if (_is_integral(x1) and _is_integral(x2)) or lack_exact_dtype(x1, x2):
         x, members = as_array(x1), as_array(x2)
         converted = cast(x, members.dtype)
         found = is_member(converted, members)
         if x.dtype != members.dtype:  # A value that the conversion changed is no member.
-            found &= (cast(converted, x.dtype) == x) & ((converted < 0) == (x < 0))
+            found &= compare(operator.eq, converted, x)
     else:
         found = is_member(*searchable(x1, x2))
     return ~found if invert else found

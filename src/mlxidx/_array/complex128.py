@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mlxidx._array.array import wrap
 from mlxidx._array.size_check import refuse_oversized
-from mlxidx._base import dtypes
+from mlxidx._base import dtypes, promotion
 from mlxidx._base.axes import Shape
 from mlxidx._base.convert import from_numpy, to_numpy
 from mlxidx._mlx.tracing import is_traced
@@ -102,7 +102,7 @@ def to_host(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return value.astype(value.dtype.newbyteorder("="))
     if isinstance(value, np.generic):
-        return value.item()
+        return value if promotion.follows_numpy() else value.item()
     if type(value) in (list, tuple):
         return type(value)(map(to_host, value))
     return value

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 from mlxidx._base import device, dtypes, promotion
 from mlxidx._base.dtypes import DType
-from mlxidx._base.promotion import Scalar
+from mlxidx._base.promotion import Scalar, SizedInt
 from mlxidx._mlx import buffers
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.tracing import require_values
 
 _PYTHON_SCALARS: Final = frozenset({bool, int, float, complex})
+_REAL_NUMPY_SCALARS: Final = np.integer, np.floating
 
 _FLOATS_AS_THEY_ARE: Final = dtypes.codes({mx.float32, mx.float64})
 _HALF_PRECISION: Final = dtypes.codes({mx.float16, mx.bfloat16})
@@ -97,6 +98,8 @@ def from_numpy(values: NDArray[Any], dtype: DType | None = None) -> mx.array:
 def scalar(value: Scalar, dtype: DType) -> mx.array:
     """A 0-d array of `dtype`. Raises OverflowError for an integer that does not fit."""
     key, target = code(dtype), dtypes.native(dtype)
+    if type(value) is SizedInt:
+        value = int(value)
     if key in _FLOATS_AS_THEY_ARE:
         if type(value) is float or (type(value) is int and value in _EXACT_AS_FLOAT):
             return mx.array(float(value), target)
@@ -114,6 +117,20 @@ def scalar(value: Scalar, dtype: DType) -> mx.array:
 def python_number(value: np.number[Any] | np.bool_) -> Scalar:
     """A NumPy scalar as Python's. `item` would leave a long double as it is."""
     return complex(value) if value.dtype.kind == "c" else float(value) if value.dtype.kind == "f" else value.item()
+
+
+def counts_as_array(value: np.generic) -> bool:
+    """Whether a NumPy scalar that is no integer takes part in promotion with its own dtype."""
+    return promotion.follows_numpy() and value.dtype.kind in "fc" and value.dtype.name in dtypes.BY_NAME
+
+
+def weak_operand(value: np.number[Any] | np.bool_) -> Scalar:
+    """A NumPy scalar as the Python number that stands for it in promotion. An integer keeps its width."""
+    if value.dtype.kind not in "iu":
+        return python_number(value)
+    number = SizedInt(value)
+    number.dtype = dtypes.as_dtype(value.dtype)
+    return number
 
 
 def common(*operands: mx.array | Scalar, dtype: DType | None = None) -> list[mx.array]:
@@ -139,12 +156,28 @@ def leaf_types(value: Any) -> set[type]:
     raise ValueError("the sequence is nested deeper than 64 levels")
 
 
+def _with_python_numbers(value: Any) -> Any:
+    if isinstance(value, (list, tuple)):
+        return [_with_python_numbers(item) for item in value]
+    return python_number(value) if isinstance(value, _REAL_NUMPY_SCALARS) else value
+
+
+def _read_by_numpy(value: Any, types: set[type]) -> NDArray[Any]:
+    """What is not made of Python's numbers alone. A mixture becomes float64 only if it holds one."""
+    values = np.asarray(value)
+    is_double = values.dtype in (np.float64, np.complex128)
+    if is_double and isinstance(value, (list, tuple)) and np.float64 not in types and not promotion.follows_numpy():
+        shared = _shared_dtype(value)
+        return values if dtypes.TO_NUMPY[shared] == values.dtype else host_array(value, shared)
+    return values
+
+
 def host_array(value: Any, dtype: DType | None = None) -> NDArray[Any]:
     """`value` as an ndarray of `dtype`. Without one, Python's own numbers take the default dtypes."""
     if dtype is None:
         types = leaf_types(value)
         if not types <= _PYTHON_SCALARS:
-            return np.asarray(value)
+            return _read_by_numpy(value, types)
         if int in types and types <= {int, bool}:
             try:
                 return np.asarray(value, np.int64)
@@ -152,8 +185,12 @@ def host_array(value: Any, dtype: DType | None = None) -> NDArray[Any]:
                 dtype = mx.uint64
         else:
             dtype = promotion.result_dtype(*(kind() for kind in types or {float}))
-    elif not isinstance(value, (np.ndarray, int, float)) and leaf_types(value) & {type(None), str, bytes}:
-        raise TypeError(f"cannot read {value!r:.80} as numbers")
+    elif type(value) not in _PYTHON_SCALARS and not isinstance(value, np.ndarray):
+        types = leaf_types(value)
+        if types & {type(None), str, bytes}:
+            raise TypeError(f"cannot read {value!r:.80} as numbers")
+        if dtype in dtypes.INTEGRAL and any(issubclass(kind, _REAL_NUMPY_SCALARS) for kind in types):
+            value = _with_python_numbers(value)  # NumPy checks the range of these, and lets its own wrap.
     with np.errstate(over="ignore"):
         return np.asarray(value, dtypes.TO_NUMPY[dtype])
 
@@ -163,8 +200,10 @@ def _leaves(value: Any) -> Iterator[DType | Scalar]:
     if isinstance(value, (list, tuple, range)):
         for item in value:
             yield from _leaves(item)
+    elif type(value) in _PYTHON_SCALARS:
+        yield value
     else:
-        yield value if type(value) in _PYTHON_SCALARS else as_array(value).dtype
+        yield value.dtype if isinstance(value, mx.array) else dtypes.as_dtype(np.asarray(value).dtype)
 
 
 def _shared_dtype(value: Any) -> DType:
@@ -180,7 +219,7 @@ def as_array(value: Any, dtype: DType | None = None) -> mx.array:
     """Anything that users pass for an array, as a plain `mx.array`."""
     if isinstance(value, mx.array):
         return unwrap(value) if dtype is None else cast(unwrap(value), dtype)
-    if type(value) in _PYTHON_SCALARS:
+    if type(value) in _PYTHON_SCALARS or type(value) is SizedInt:
         return scalar(value, dtype or promotion.scalar_dtype(value))
     if isinstance(value, np.ndarray):
         return from_numpy(value, dtype)

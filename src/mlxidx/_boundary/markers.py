@@ -13,7 +13,7 @@ import numpy as np
 
 from mlxidx._array.array import Array, wrap
 from mlxidx._array.complex128 import Complex128Array
-from mlxidx._base.convert import as_argument, as_array, python_number
+from mlxidx._base.convert import as_argument, as_array, counts_as_array, weak_operand
 from mlxidx._base.device import Device, check_device
 from mlxidx._base.dtypes import FallBackToNumPy, as_dtype, native
 from mlxidx._base.promotion import Scalar
@@ -49,7 +49,7 @@ def _read_arrays(values: Any) -> list[mx.array]:
 
 def _read_operand(value: Any) -> mx.array | Scalar:
     if isinstance(value, (np.number, np.bool_)):
-        return python_number(value)
+        return _read_array(value) if counts_as_array(value) else weak_operand(value)
     return value if isinstance(value, (int, float, complex)) else _read_array(value)
 
 
@@ -71,7 +71,8 @@ def _read_target(value: Any) -> mx.array:
 ArrayLike: TypeAlias = Annotated[mx.array | Any, Marker("ArrayLike", _read_array)]
 # Arrives as a list of them.
 ArrayLikes: TypeAlias = Annotated[Sequence[mx.array] | Any, Marker("Sequence[ArrayLike]", _read_arrays)]
-# Like `ArrayLike`, but Python's and NumPy's scalars arrive as Python's.
+# Like `ArrayLike`, but Python's scalars stay, and NumPy's arrive as Python's (an integer as a `SizedInt`) unless
+# they count as arrays in promotion.
 Operand: TypeAlias = Annotated[mx.array | Scalar | Any, Marker("ArrayLike", _read_operand)]
 # Like `Operand`, but a NumPy float32 arrives as an array, so that its precision is known.
 Endpoint: TypeAlias = Annotated[mx.array | Scalar | Any, Marker("ArrayLike", _read_endpoint)]

@@ -204,7 +204,9 @@ def binary(m):
         y = m.number(x.theirs.dtype)
     else:
         dtype = m.dtype(kinds) if m.chance(0.3) else x.theirs.dtype
-        if np.result_type(x.theirs, dtype).kind not in kinds:
+        # Where NumPy makes floats of integers, mlxidx's promotion is its own.
+        promoted, given = np.result_type(x.theirs, dtype).kind, {x.theirs.dtype.kind, dtype.kind}
+        if promoted not in kinds or (promoted in "fc" and given & {"i", "u"}):
             dtype = x.theirs.dtype
         y = m.like(x.theirs.shape, dtype, tame="fc")
     m.call(name, *m.random.sample([x, y], 2))

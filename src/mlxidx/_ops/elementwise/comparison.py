@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import mlx.core as mx
 
 from mlxidx._base import dtypes
-from mlxidx._base.convert import INTEGER_RANGE, cast, common, scalar
-from mlxidx._base.promotion import Scalar
+from mlxidx._base.convert import INTEGER_RANGE, cast, common, scalar, widened
+from mlxidx._base.promotion import Scalar, may_round_integers
 from mlxidx._indexing.sort_keys import min_or_max
 
 # One of the six comparisons of `operator`. They serve for arrays and for Python numbers alike.
@@ -32,6 +32,16 @@ def _with_signed(relation: Relation, unsigned: mx.array, signed: mx.array) -> mx
     return mx.where(signed < 0, relation(0, -1), relation(unsigned, cast(signed, mx.uint64)))
 
 
+def _with_floats(relation: Relation, whole: mx.array, floats: mx.array) -> mx.array:
+    """Rounding keeps the order, so only a tie in float32 has to be settled, and that among integers."""
+    rounded, floats = cast(whole, mx.float32), widened(floats)
+    if whole.itemsize < 4:
+        return relation(rounded, floats)
+    is_beyond = floats >= float(INTEGER_RANGE[whole.dtype].stop)
+    tie = mx.where(is_beyond, relation(0, 1), relation(whole, cast(mx.stop_gradient(floats), whole.dtype)))
+    return mx.where(rounded == floats, tie, relation(rounded, floats))
+
+
 def _by_parts(relation: Relation, a: mx.array, b: mx.array) -> mx.array:
     # MLX 0.32.5 orders complex NaN differently on each device.
     ordered = (a == a) & (b == b)
@@ -46,12 +56,29 @@ def compare(relation: Relation, x1: mx.array | Scalar, x2: mx.array | Scalar) ->
         if isinstance(x, mx.array) and x.dtype not in dtypes.INEXACT:
             if isinstance(other, (int, float)):
                 return _with_number(seen_from_x, x, other)
-            if isinstance(other, mx.array) and x.dtype == mx.uint64 and other.dtype in dtypes.SIGNED:
-                return _with_signed(seen_from_x, x, other)
+            if isinstance(other, mx.array) and may_round_integers(x.dtype, other.dtype):
+                if other.dtype in dtypes.INEXACT:
+                    return _with_floats(seen_from_x, x, other)
+                if x.dtype == mx.uint64:
+                    return _with_signed(seen_from_x, x, other)
     a, b = common(x1, x2)
     if a.dtype == mx.complex64 and relation not in (operator.eq, operator.ne):
         return _by_parts(relation, a, b)
     return relation(a, b)
+
+
+def lack_exact_dtype(x1: mx.array | Scalar, x2: mx.array | Scalar) -> bool:
+    """Whether these are arrays whose promotion could merge integers. A search then goes by `nearest`."""
+    return isinstance(x1, mx.array) and isinstance(x2, mx.array) and may_round_integers(x1.dtype, x2.dtype)
+
+
+def nearest(x: mx.array, dtype: mx.Dtype) -> mx.array:
+    """`x` in `dtype`, which has no value between an element and its result. NaN gives the largest integer."""
+    if dtype not in dtypes.INTEGRAL:
+        return cast(x, dtype)
+    x, allowed = widened(x), INTEGER_RANGE[dtype]
+    inner = mx.where(compare(operator.gt, x, allowed[0]), cast(x, dtype), scalar(allowed[0], dtype))
+    return mx.where(compare(operator.lt, x, allowed[-1]), inner, scalar(allowed[-1], dtype))
 
 
 def searchable(x1: mx.array | Scalar, x2: mx.array | Scalar) -> list[mx.array]:
