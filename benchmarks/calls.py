@@ -7,6 +7,7 @@ elementwise function and reduction on a large one. Ratios beyond the goal are ma
 import argparse
 import inspect
 import platform
+import statistics
 import time
 import timeit
 from collections.abc import Callable, Iterator
@@ -19,8 +20,19 @@ import mlxidx as xp
 
 BUILD_GOAL = 3.0
 RUN_GOAL = 1.2
+CALLS = 200
 
-STATEMENTS = ["a + b", "xp.exp(a)", "a[1:3]", "a * 2.5", "2.5 * a", "a < b", "-a", "xp.add(a, b)"]
+# On the arrays of `small_arrays`.
+STATEMENTS = [
+    *("a + b", "xp.exp(a)", "a * 2.5", "2.5 * a", "a < b", "-a", "xp.add(a, b)", "xp.where(mask, a, b)"),
+    *("a[1:3]", "x[3]", "x[3, 4]", "t[:, :9]", "t[..., None]"),
+    *("x[i]", "t[1, i]", "x[i, i]", "x[:, i]", "xp.take(x, i, axis=0)"),
+    *("x.at[i].add(v)", "x.at[i].maximum(v)", "x.at[i, i].add(1.0)", "x[i] = v", "x[3] = 1.0", "t[1, i] = v"),
+    *("x.sum(1)", "x.mean()", "xp.max(x, axis=0)", "x.argmax(1)"),
+    *("x.reshape(8, -1).T", "x.T", "xp.expand_dims(x, axis=0)", "xp.concat([x, x])", "x.astype(xp.float16)"),
+    *("x @ x.T", "x @ x", "t @ x"),
+    *("gradient_of_gather(x)", "gradient_of_add(v)", "gradient_of_product(x)"),
+]
 ELEMENTWISE = [name for name in xp.__all__ if ".elementwise." in getattr(getattr(xp, name), "__module__", "")]
 REDUCTIONS = ["sum", "prod", "mean", "var", "std", "max", "min", "argmax", "argmin", "all", "any"]
 SCANS = ["cumulative_sum", "cumulative_prod"]
@@ -43,9 +55,20 @@ def fastest(ours: Sampler, theirs: Sampler, rounds: int) -> tuple[float, float]:
     return min(pair[0] for pair in samples), min(pair[1] for pair in samples)
 
 
+def small_arrays(namespace) -> dict:
+    a, b, x, t, v = map(namespace.ones, [8, 8, (16, 16), (4, 16, 16), (4, 16)])
+    i, mask = namespace.asarray([3, 0, 7, 3]), a > 0
+    mx.eval(a, b, x, t, v, i, mask)
+    return {
+        **{"xp": namespace, "a": a, "b": b, "x": x, "t": t, "v": v, "i": i, "mask": mask},
+        "gradient_of_gather": namespace.grad(lambda x: x[i].sum()),
+        "gradient_of_add": namespace.grad(lambda v: x.at[i].add(v).sum()),
+        "gradient_of_product": namespace.grad(lambda x: (x @ x.T).sum()),
+    }
+
+
 def microseconds_to_build(statement: str, namespace) -> float:
-    names = {"xp": namespace, "a": namespace.ones(8), "b": namespace.ones(8)}
-    return timeit.timeit(statement, globals=names, number=5000) / 5000 * 1e6
+    return timeit.timeit(statement, globals=small_arrays(namespace), number=CALLS) / CALLS * 1e6
 
 
 def milliseconds_to_run(call: Callable[[], mx.array], queue: int) -> float:
@@ -97,14 +120,19 @@ def run_rows(size: int, dtype: mx.Dtype, rounds: int, only: list[str]) -> Iterat
 
 def show(title: str, unit: str, goal: float, rows: Iterator[Row]) -> None:
     print(f"\n| {title} | mlxidx, {unit} | MLX, {unit} | Ratio (goal {goal}) |\n|---|--:|--:|--:|")
+    ratios = {}
     for label, ours, theirs in rows:
-        ratio = ours / theirs
+        ratio = ratios[label] = ours / theirs
         print(f"| {label} | {ours:.3f} | {theirs:.3f} | {ratio:.2f}{' *' if ratio > goal else ''} |", flush=True)
+    if ratios:
+        worst = max(ratios, key=ratios.get)
+        print(f"\nMedian ratio {statistics.median(ratios.values()):.2f}, worst {ratios[worst]:.2f} ({worst}).")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="time only these functions in the second table")
+    parser.add_argument("--build-only", action="store_true", help="leave out the second table")
     parser.add_argument("--size", type=int, default=10_000_000)
     parser.add_argument("--dtype", choices=["float16", "bfloat16", "float32", "float64"], default="float32")
     parser.add_argument("--rounds", type=int, default=5)
@@ -114,6 +142,8 @@ def main() -> None:
     processor = mx.device_info().get("device_name", platform.machine())
     print(f"MLX {mx.__version__} on {processor}, Python {platform.python_version()}")
     show("Building a call", "us", BUILD_GOAL, build_rows(options.rounds))
+    if options.build_only:
+        return
     rows = run_rows(options.size, getattr(mx, options.dtype), options.rounds, options.names)
     show(f"{options.size:,} of {options.dtype}", "ms", RUN_GOAL, rows)
 

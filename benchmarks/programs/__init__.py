@@ -1,0 +1,1 @@
+"""Whole programs on mlxidx, plain MLX and PyTorch: `python -m benchmarks.programs --help`."""
