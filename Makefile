@@ -5,7 +5,7 @@ BACKEND ?= cpu
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint conformance consumers benchmark
+.PHONY: demo test lint conformance consumers benchmark programs
 
 demo: $(VENV)/.has-$(BACKEND)
 	$(BIN)/python -m mlxidx
@@ -28,6 +28,9 @@ consumers: $(VENV)/.has-test $(VENV)/.has-consumers
 
 benchmark: $(VENV)/.has-benchmark
 	$(BIN)/python -m benchmarks.indexing $(ARGS)
+
+programs: $(VENV)/.has-benchmark
+	$(BIN)/python -m benchmarks.programs $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
