@@ -73,7 +73,9 @@ from mlxidx._api.sets import (
     isin as isin, unique_all as unique_all, unique_counts as unique_counts, unique_inverse as unique_inverse,
     unique_values as unique_values,
 )
-from mlxidx._api.sorting import argsort as argsort, sort as sort
+from mlxidx._api.sorting import (
+    argpartition as argpartition, argsort as argsort, partition as partition, sort as sort, top_k as top_k,
+)
 from mlxidx._api.statistics import (
     cumulative_prod as cumulative_prod, cumulative_sum as cumulative_sum, max as max, mean as mean, min as min,
     prod as prod, std as std, sum as sum, var as var,

@@ -4,31 +4,19 @@ import mlx.core as mx
 import numpy as np
 import pytest
 from support.helpers import DTYPES, assert_equal, assert_same_bits, host, random_bits, small_numbers
+from support.ordering import stable_order, tied
 
 import mlxidx as xp
 from mlxidx._mlx import gaps
-from mlxidx._ops.ordering.sorting import HOST_SORT_FROM
-
-
-def tied(shape, dtype, seed=0):
-    """Few distinct values, among them the dtype's extremes, both zeros and NaN."""
-    rng, dtype = np.random.default_rng(seed), np.dtype(dtype)
-    if dtype.kind == "c":
-        return tied((*shape, 2), np.finfo(dtype).dtype, seed).view(dtype)[..., 0]
-    if dtype.kind == "b":
-        return random_bits(rng, shape, dtype)
-    info = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
-    special = [np.nan, np.inf, -np.inf, -0.0] if dtype.kind == "f" else [info.max - 1]
-    return rng.choice(np.array([0, 1, 2, info.min, info.max, *special], dtype), shape)
+from mlxidx._ops.ordering.numpy_cpu import HOST_SORT_FROM
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("descending", [False, True])
 def test_sorts_are_stable_with_nan_last(dtype, descending):
-    for shape, axis in ((3000,), 0), ((40, 3), 0), ((3, 40), -1), ((0, 3), 1), ((2, 0), 1):
+    for shape, axis in ((3000,), 0), ((700, 7), 0), ((40, 3), 0), ((3, 40), -1), ((0, 3), 1), ((2, 0), 1):
         values = tied(shape, dtype)
-        keys = values if not descending else -values if values.dtype.kind in "fc" else ~values
-        indices = np.argsort(keys, axis, stable=True)
+        indices = stable_order(values, axis, descending)
         assert_equal(xp.argsort(xp.asarray(values), axis=axis, descending=descending), indices)
         result = xp.sort(xp.asarray(values), axis=axis, descending=descending)
         expected = np.take_along_axis(values, indices, axis)

@@ -1,10 +1,12 @@
 """The standard's searching functions, apart from `nonzero`."""
 
 import operator
-from typing import Literal
+from typing import Literal, overload
 
 import mlx.core as mx
 
+from mlxidx._api.routines import nonzero
+from mlxidx._array.array import Array
 from mlxidx._base import dtypes
 from mlxidx._base.axes import many_axes, single_axis
 from mlxidx._base.convert import cast, common
@@ -28,26 +30,26 @@ def _arg_min_max(x: mx.array, axis: int | None, keepdims: bool, largest: bool) -
 
 
 @public
-def argmax(x: ArrayLike, /, *, axis: int | None = None, keepdims: bool = False) -> mx.array:
+def argmax(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) -> mx.array:
     """The index of the first NaN, or else of the first maximum."""
     return _arg_min_max(x, axis, keepdims, largest=True)
 
 
 @public
-def argmin(x: ArrayLike, /, *, axis: int | None = None, keepdims: bool = False) -> mx.array:
+def argmin(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) -> mx.array:
     """The index of the first NaN, or else of the first minimum."""
     return _arg_min_max(x, axis, keepdims, largest=False)
 
 
 @public
-def count_nonzero(x: ArrayLike, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
+def count_nonzero(x: ArrayLike, /, axis: int | tuple[int, ...] | None = None, *, keepdims: bool = False) -> mx.array:
     """The number of nonzero elements. NaN is nonzero."""
     return total(cast(mx.stop_gradient(x), mx.bool_), many_axes(axis, x.ndim), keepdims, mx.int64)
 
 
 @public
 def searchsorted(
-    x1: ArrayLike, x2: Operand, /, *, side: Literal["left", "right"] = "left", sorter: ArrayLike | None = None
+    x1: ArrayLike, x2: Operand, /, side: Literal["left", "right"] = "left", sorter: ArrayLike | None = None
 ) -> mx.array:
     """Where `x2` belongs in the ascending vector `x1`. Waits for `sorter`, to check its range."""
     if side not in ("left", "right"):
@@ -68,8 +70,18 @@ def searchsorted(
     return sorting.insertion_points(ascending, values, side)
 
 
+@overload
+def where(condition: ArrayLike, /) -> tuple[Array, ...]: ...
+@overload
+def where(condition: ArrayLike, x1: Operand, x2: Operand, /) -> Array: ...
 @public
-def where(condition: ArrayLike, x1: Operand, x2: Operand, /) -> mx.array:
-    """`x1` where `condition` is nonzero and `x2` elsewhere."""
+def where(
+    condition: ArrayLike, x1: Operand | None = None, x2: Operand | None = None, /
+) -> mx.array | tuple[mx.array, ...]:
+    """`x1` where `condition` is nonzero and `x2` elsewhere. Without those two it is `nonzero(condition)`."""
+    if x1 is None and x2 is None:
+        return nonzero(condition)  # Waits.
+    if x1 is None or x2 is None:
+        raise ValueError("either both or neither of x1 and x2 should be given")
     chosen, otherwise = common(x1, x2)
     return mx.where(cast(condition, mx.bool_), chosen, otherwise)

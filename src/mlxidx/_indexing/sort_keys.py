@@ -1,4 +1,4 @@
-"""Minimum and maximum as NumPy has them: NaN wins, and complex numbers compare by real part first."""
+"""NumPy's order as unsigned integers. NaN sorts last and wins an extreme; complex numbers go by real part first."""
 
 import mlx.core as mx
 
@@ -6,6 +6,7 @@ from mlxidx._base import dtypes
 from mlxidx._base.convert import cast, scalar
 from mlxidx._kernels.launch import words
 from mlxidx._kernels.scatter_reduce import KeyRule
+from mlxidx._kernels.sort_plan import INFINITY
 from mlxidx._mlx.compiling import fused
 
 
@@ -25,7 +26,7 @@ def key_rule(dtype: mx.Dtype, largest: bool) -> KeyRule:
     if dtype not in dtypes.REAL_FLOATING:
         flips = reverse ^ (sign if dtype in dtypes.SIGNED else 0)
         return KeyRule(flips, flips, sign - 1)
-    return KeyRule(reverse ^ sign, reverse ^ ones, 0x7F80_0000 if dtype.size == 4 else 0x7FF << 52)
+    return KeyRule(reverse ^ sign, reverse ^ ones, INFINITY[dtype])
 
 
 def keyable(x: mx.array) -> mx.array:
@@ -60,3 +61,34 @@ def with_winners(x: mx.array, keys: mx.array, largest: bool) -> mx.array:
     clear, set_, _, magnitude = _constants(key_rule(dtype, largest), keys.dtype)
     winners = cast(mx.view(_decode(keys, clear, set_, magnitude), dtype), x.dtype)
     return mx.where(keys == 0, x, min_or_max(x, winners, largest))
+
+
+@fused
+def _float_keys(bits: mx.array, sign: mx.array, infinity: mx.array, flip: mx.array) -> mx.array:
+    magnitude = bits & ~sign
+    return mx.where(magnitude > infinity, bits | ~bits, mx.where(bits < sign, bits | sign, sign - magnitude) ^ flip)
+
+
+def _complex_keys(x: mx.array) -> mx.array:
+    """Numbers come first, then NaN in the imaginary part, in the real part, and in both."""
+    real, imag = (sort_keys(part, False) for part in (mx.real(x), mx.imag(x)))
+    nan = scalar(2**32 - 1, mx.uint32)
+    only_imag_nan = (imag == nan) & (real != nan)
+    high, low = mx.where(only_imag_nan, nan - 1, real), mx.where(only_imag_nan, real, imag)
+    return (cast(high, mx.uint64) << 32) | cast(low, mx.uint64)
+
+
+def sort_keys(x: mx.array, descending: bool) -> mx.array:
+    """Integers that ascend as `x` is to be sorted. Both zeros have one key, and every NaN has the greatest.
+
+    Unlike a comparison of floats on an Apple GPU, they tell subnormal numbers from zero.
+    """
+    x = mx.stop_gradient(x)
+    if x.dtype == mx.complex64:
+        return _complex_keys(-x if descending else x)
+    if x.dtype not in dtypes.REAL_FLOATING:
+        x = cast(x, mx.uint8) if x.dtype == mx.bool_ else x
+        return ~x if descending else x
+    bits, sign = words(x), 2 ** (8 * x.itemsize - 1)
+    constants = sign, INFINITY[x.dtype], 2 * sign - 1 if descending else 0
+    return _float_keys(bits, *(scalar(constant, bits.dtype) for constant in constants))

@@ -1,0 +1,30 @@
+"""The choice of who sorts: our kernels, NumPy or MLX."""
+
+import mlx.core as mx
+
+from mlxidx._indexing.primitives import gather
+from mlxidx._indexing.spec import IndexSpec
+from mlxidx._kernels.sort_plan import SortPlan
+from mlxidx._ops.ordering import mlx_ops, numpy_cpu
+
+
+def picked(x: mx.array, indices: mx.array, axis: int) -> mx.array:
+    """The entries of `x` at indices along `axis` that are in range and distinct."""
+    return gather(x, [indices], IndexSpec(axis, "trusted", along=True, distinct=True))
+
+
+def _swapped(x: mx.array, axis: int) -> mx.array:
+    return x if axis == x.ndim - 1 else mx.swapaxes(x, axis, -1)
+
+
+def arrange(x: mx.array, axis: int, plan: SortPlan) -> list[mx.array]:
+    """The results of `plan` along `axis`. The indices are int64, and the values have the derivatives of a gather."""
+    if x.size == 0 or plan.kept == 0:
+        values = x[(slice(None),) * axis + (slice(plan.kept),)]
+        return [values] * plan.values + [mx.zeros(values.shape, mx.int64)] * plan.indices
+    rows = _swapped(x, axis)
+    ordered, order = numpy_cpu.arrange(rows, plan) or mlx_ops.arrange(rows, plan)
+    if plan.values and ordered is None and order is not None:
+        ordered = picked(rows, order, x.ndim - 1)
+    results = (ordered, plan.values), (order, plan.indices)
+    return [_swapped(result, axis) for result, wanted in results if wanted and result is not None]
