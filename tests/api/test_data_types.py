@@ -47,6 +47,51 @@ def test_astype_is_differentiable():
     assert mx.grad(lambda x: xp.sum(xp.astype(x, xp.float16)))(mx.ones(2)).tolist() == [1, 1]
 
 
+@pytest.mark.parametrize("half", [xp.float16, xp.bfloat16])
+def test_float64_is_rounded_to_16_bits_once(half):
+    largest = xp.asarray(xp.finfo(half).max, dtype=half).view(xp.uint16).item()
+    below = np.concatenate([np.arange(6), np.arange(6, largest, 251), [largest - 1]]).astype("uint16")
+    low, high = (np.asarray(xp.asarray(bits).view(half), np.float64) for bits in (below, below + 1))
+    tie = (low + high) / 2
+    values = np.concatenate([np.nextafter(tie, 0), tie, np.nextafter(tie, np.inf), [0, 1e-300, 1e300, np.inf]])
+    expected = np.concatenate([low, np.where(below % 2, high, low), high, [0, 0, np.inf, np.inf]])
+    values, expected = np.concatenate([values, -values]), np.concatenate([expected, -expected])
+    written = xp.zeros(values.shape, dtype=half)
+    written[:] = xp.asarray(values)
+    with np.errstate(over="ignore"):
+        results = [xp.asarray(source, dtype=half) for source in (values, values.tolist(), xp.asarray(values))]
+    for result in *results, written, xp.stack([xp.asarray(value, dtype=half) for value in values.tolist()]):
+        assert np.asarray(result, np.float64).tobytes() == expected.tobytes()
+    assert xp.isnan(xp.asarray(np.nan, dtype=xp.float64).astype(half))
+
+
+def test_rounding_float64_to_16_bits_is_differentiable():
+    x = xp.asarray([0.1, 0.0], dtype=xp.float64)
+    assert_equal(xp.grad(lambda x: xp.sum(x.astype(xp.float16)))(x), [1.0, 1.0])
+
+
+@pytest.mark.parametrize("name", DTYPES)
+def test_a_dtype_compares_as_numpys_does(name):
+    ours, theirs = getattr(xp, name), np.dtype(name)
+    spellings = [*DTYPES, *map(np.dtype, DTYPES), *(np.dtype(other).type for other in DTYPES)]
+    for other in [*spellings, bool, int, float, complex, str, "f4", "<i8", ">i8", "q", "?", "nonsense", 3]:
+        assert (ours == other) is (other == ours) is (theirs == other) is not (ours != other)
+    assert ours.name == name
+    assert [other for other in DTYPES if getattr(xp, other) == ours] == [name]
+    assert ours not in (None, xp.bfloat16, "bfloat16")
+
+
+def test_bfloat16_equals_only_its_own_name():
+    assert xp.bfloat16 == xp.bfloat16.name == "bfloat16"
+    assert xp.bfloat16 not in (np.float32, np.float16, "float32", np.dtype("float32"), float)
+
+
+@pytest.mark.parametrize("read", [xp.asarray, xp.from_dlpack, lambda mask: xp.asarray(mask[::-1])[::-1], xp.positive])
+def test_any_nonzero_byte_is_true(read):
+    mask = read(np.array([255, 0, 2], "uint8").view(bool))
+    assert (int(mask.sum()), (~mask).tolist(), (mask == xp.asarray(True)).tolist()) == (2, [0, 1, 0], [1, 0, 1])
+
+
 def test_can_cast_matches_numpy():
     for a, b in itertools.product(DTYPES, repeat=2):
         x, dtype = xp.ones(1, dtype=getattr(xp, a)), getattr(xp, b)

@@ -20,10 +20,9 @@ WITH_A_LIST = {
 }
 
 
-@pytest.mark.parametrize("dtype", ["float64"])
 @pytest.mark.parametrize("name", WITH_A_LIST)
-def test_a_list_keeps_its_digits_in_a_float64_result(name, dtype):
-    x = np.array([1, 2], dtype)
+def test_a_list_keeps_its_digits_in_a_float64_result(name):
+    x = np.array([1.0, 2.0])
     assert_equal(WITH_A_LIST[name](xp, xp.asarray(x)), WITH_A_LIST[name](np, x))
 
 

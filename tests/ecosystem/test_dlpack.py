@@ -1,5 +1,7 @@
 """DLPack both ways with NumPy and PyTorch: every bit arrives, and neither side can change the other."""
 
+import ctypes
+
 import numpy as np
 import pytest
 from support.helpers import DTYPES, assert_equal, assert_same_bits, random_bits
@@ -66,3 +68,30 @@ def test_a_reversed_bfloat16_array_goes_to_torch_as_a_copy():
     assert torch.from_dlpack(x[::-1]).tolist() == [3, 2, 1]
     torch.from_dlpack(x)[0] = 7
     assert x.tolist() == [1, 2, 3]
+
+
+def versioned(x, **options):
+    """Whether the capsule of `x` says that it is a copy, and the address of its data."""
+    capsule = x.__dlpack__(max_version=(1, 0), **options)
+    signature = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_uint64), ctypes.py_object, ctypes.c_char_p)
+    words = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+    return bool(words[3] & 2), words[4]
+
+
+@pytest.mark.parametrize("dtype", [*DTYPES, "bfloat16"])
+@pytest.mark.parametrize("copy", [None, True])
+def test_a_copy_sets_its_flag(dtype, copy):
+    assert versioned(xp.ones(3, dtype=dtype), copy=copy)[0]
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int64", "float64", "bfloat16"])
+def test_no_copy_shares_the_memory(dtype):
+    x = xp.ones(3, dtype=dtype)
+    shared = np.asarray(x.view(xp.uint16) if dtype == "bfloat16" else x)
+    assert versioned(x, copy=False) == (False, shared.ctypes.data)
+
+
+@pytest.mark.parametrize("max_version", [None, (1, 0)])
+def test_no_copy_is_refused_where_it_cannot_be_had(max_version):
+    with pytest.raises(BufferError, match="complex128"):
+        xp.ones(2, dtype=xp.complex128).__dlpack__(copy=False, max_version=max_version)

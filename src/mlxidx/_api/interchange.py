@@ -1,4 +1,4 @@
-"""Arrays from other data and other libraries, and the protocols that hand them back."""
+"""Arrays from other data and other libraries."""
 
 from typing import Any, Final
 
@@ -9,12 +9,11 @@ from mlxidx._array.array import Array, view_of, wrap
 from mlxidx._array.complex128 import Complex128Array, from_host, to_host
 from mlxidx._array.steps import SELECT
 from mlxidx._base import dtypes
-from mlxidx._base.convert import as_array, to_numpy
+from mlxidx._base.convert import as_array
 from mlxidx._base.device import Device, check_device
 from mlxidx._base.dtypes import FallBackToNumPy
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import with_cpu_fallback
-from mlxidx._mlx.tracing import require_values
 
 DLPACK_CPU: Final = 1, 0
 
@@ -59,28 +58,3 @@ def from_dlpack(x: object, /, *, device: Device | str | None = None, copy: bool 
     if copy is not None and not copy:
         raise BufferError(f"copy=False, but MLX cannot share the memory of a {type(x).__name__}")
     return asarray(x if _numpy_cannot_read(x) else np.from_dlpack(x), device=device)  # type: ignore[arg-type]
-
-
-def to_dlpack(
-    x: mx.array | Complex128Array,
-    /,
-    *,
-    stream: Any = None,
-    max_version: tuple[int, int] | None = None,
-    dl_device: tuple[int, int] | None = None,
-    copy: bool | None = None,
-) -> Any:
-    """Export the present values to the CPU: a copy, or with `copy=False` the shared data, marked read-only.
-
-    A copy is the default because PyTorch writes to what it imports, whatever the mark says.
-    """
-    options: dict[str, Any] = {"stream": stream, "max_version": max_version, "dl_device": dl_device}
-    if isinstance(x, Array) and x.dtype == mx.bfloat16:
-        require_values(x, "DLPack export")  # Waits.
-        return mx.array.__dlpack__(x, dl_device=dl_device or DLPACK_CPU, copy=True)
-    values = to_numpy(x) if isinstance(x, Array) else to_host(x)  # Waits.
-    # Before version 1 there is no read-only mark. NumPy would refuse, which would fail a plain request.
-    # complex128 data is updated in place, so sharing it would let each side change the other.
-    if copy is None or copy or (max_version or (0, 0)) < (1, 0) or isinstance(x, Complex128Array):
-        return np.array(values, order="C").__dlpack__(**options)
-    return values.__dlpack__(**options)

@@ -1,5 +1,6 @@
 """Python and NumPy data to MLX and back, with every bit kept."""
 
+import struct
 import warnings
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -42,6 +43,29 @@ class Rounded(mx.array):
     source: Any
 
 
+def _rounded_to_odd(bits: Any) -> Any:
+    """The bits of float64 values, cut to 12 after the point, of which the last is set if anything was lost.
+
+    MLX 0.32.5 makes a 16-bit float by way of float32, and so rounds twice. These values pass float32 unchanged, and
+    round to 16 bits as the whole ones would.
+    """
+    lost = 2**40 - 1
+    return (bits | ((bits & lost) + lost)) & ~lost
+
+
+def _ready_for_half(x: mx.array) -> mx.array:
+    fixed = mx.stop_gradient(x)
+    odd = mx.view(_rounded_to_odd(mx.view(fixed, mx.int64)), mx.float64)
+    return x - mx.where(fixed == odd, 0, fixed - odd)  # A difference keeps the gradient.
+
+
+def _host_cast(value: Any, dtype: DType) -> NDArray[Any]:
+    """`value` in NumPy's counterpart of `dtype`, which for bfloat16 has yet to be rounded."""
+    if dtype == mx.bfloat16 and getattr(value, "dtype", None) not in (np.float32, np.float16):
+        value = _rounded_to_odd(np.asarray(value, np.float64).view(np.int64)).view(np.float64)
+    return np.asarray(value, dtypes.TO_NUMPY[dtype])
+
+
 def cast(x: mx.array, dtype: DType) -> mx.array:
     """`x` converted to `dtype`. Dropping an imaginary part warns, as in NumPy."""
     if code(x.dtype) == code(dtype):
@@ -55,6 +79,8 @@ def cast(x: mx.array, dtype: DType) -> mx.array:
         message = "Casting complex values to real discards the imaginary part"
         warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=2)
         x = mx.real(x)
+    elif code(target) in _HALF_PRECISION and x.dtype == mx.float64:
+        x = _ready_for_half(x)
     return mx.astype(x, target)
 
 
@@ -92,7 +118,9 @@ def from_numpy(values: NDArray[Any], dtype: DType | None = None) -> mx.array:
         return cast(from_numpy(values.view(np.uint16)).view(mx.bfloat16), dtype or mx.bfloat16)
     target = dtypes.native(dtype or dtypes.as_dtype(values.dtype))
     device.check_size(values.shape, target)
-    return buffers.copy_of(np.require(values, dtypes.TO_NUMPY[target], ["C", "A", "E"]), target)
+    if values.dtype.kind == "b":  # NumPy takes any nonzero byte for True, and MLX computes with the byte.
+        values = values.view(np.uint8) != 0
+    return buffers.copy_of(np.require(_host_cast(values, target), None, ["C", "A", "E"]), target)
 
 
 def scalar(value: Scalar, dtype: DType) -> mx.array:
@@ -103,6 +131,9 @@ def scalar(value: Scalar, dtype: DType) -> mx.array:
     if key in _FLOATS_AS_THEY_ARE:
         if type(value) is float or (type(value) is int and value in _EXACT_AS_FLOAT):
             return mx.array(float(value), target)
+    elif key in _HALF_PRECISION and type(value) is float:
+        (bits,) = struct.unpack("q", struct.pack("d", value))
+        return mx.array(struct.unpack("d", struct.pack("q", _rounded_to_odd(bits)))[0], target)
     elif type(value) is int and (allowed := _RANGE_BY_CODE.get(key)):
         if value not in allowed:
             raise OverflowError(
@@ -192,7 +223,7 @@ def host_array(value: Any, dtype: DType | None = None) -> NDArray[Any]:
         if dtype in dtypes.INTEGRAL and any(issubclass(kind, _REAL_NUMPY_SCALARS) for kind in types):
             value = _with_python_numbers(value)  # NumPy checks the range of these, and lets its own wrap.
     with np.errstate(over="ignore"):
-        return np.asarray(value, dtypes.TO_NUMPY[dtype])
+        return _host_cast(value, dtype)
 
 
 def _leaves(value: Any) -> Iterator[DType | Scalar]:

@@ -6,7 +6,7 @@ from typing import Any, Final, TypeAlias
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.dtype_patch import code, is_spelled
 
 
 class Complex128:
@@ -14,9 +14,15 @@ class Complex128:
 
     __slots__ = ()
     size = itemsize = 16
+    name = "complex128"
     kind = "c"
     type = np.complex128
     __numpy_dtype__ = np.dtype(np.complex128)
+
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or (not isinstance(other, mx.Dtype) and is_spelled(self.name, other))
 
     def __repr__(self) -> str:
         return "mlxidx.complex128"

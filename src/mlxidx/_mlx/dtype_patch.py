@@ -2,7 +2,7 @@
 
 In MLX 0.32.5 `mx.Dtype` raises on `== None`, on pickling and on deep copies. Each of those raised
 before, so no working program is altered. It also gains the attributes by which NumPy, Dask and xarray
-read a dtype. One answer changes: it now equals the `np.dtype` of its name, and `mx.bool_` equals `bool`.
+read a dtype. One answer changes: it now equals what the `np.dtype` of its name equals, apart from None.
 """
 
 import pkgutil
@@ -15,10 +15,19 @@ import numpy as np
 code: Final = hash
 
 
+def is_spelled(name: str, other: object) -> bool:
+    """Whether NumPy reads `other` as the dtype `name`. For a value that is no spelling of a dtype, NotImplemented."""
+    if not isinstance(other, (str, type, np.dtype)):
+        return NotImplemented
+    try:
+        theirs = np.dtype(other)
+    except (TypeError, ValueError, SyntaxError):
+        return other == name  # NumPy does not know "bfloat16".
+    return theirs.name == name and theirs.isnative
+
+
 def _equal(self: mx.Dtype, other: object) -> bool:
-    if other is bool:  # This is how Dask tells a mask from an index.
-        other = mx.bool_
-    return code(self) == code(other) if type(other) is mx.Dtype else NotImplemented
+    return code(self) == code(other) if type(other) is mx.Dtype else is_spelled(_name(self), other)
 
 
 def _name(self: mx.Dtype) -> str:
@@ -38,6 +47,7 @@ def _numpy_dtype(self: mx.Dtype) -> np.dtype[Any]:
 
 _FOR_NUMPY = {
     "__numpy_dtype__": _numpy_dtype,
+    "name": _name,
     "type": lambda self: _numpy_dtype(self).type,
     "kind": lambda self: "f" if self == mx.bfloat16 else _numpy_dtype(self).kind,
     "itemsize": lambda self: self.size,

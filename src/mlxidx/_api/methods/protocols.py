@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mlxidx._api import (
+    dlpack,
     interchange,
     numpy_protocols,
 )
@@ -37,7 +38,7 @@ class Protocols(Methods):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        return interchange.to_dlpack(self, stream=stream, max_version=max_version, dl_device=dl_device, copy=copy)
+        return dlpack.export(self, copy, stream=stream, max_version=max_version, dl_device=dl_device)
 
     def __dlpack_device__(self, /) -> tuple[int, int]:
         return interchange.DLPACK_CPU
