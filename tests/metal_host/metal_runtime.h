@@ -41,6 +41,7 @@ struct Thread {
 };
 
 static Thread threads[MOST_THREADS];
+static uint32_t votes;  // A bit for each lane of the running SIMD group that last offered anything but zero.
 static ucontext_t scheduler;
 static uint32_t lane, group, groups, group_size;
 static void (*kernel_call)();
@@ -87,7 +88,9 @@ static void run_simd_group(uint32_t from, uint32_t to) {
       failure = "only part of a SIMD group reached a shuffle";
       return;
     }
+    votes = 0;
     for (uint32_t t = from; t < to; t++) {
+      votes |= uint32_t(threads[t].offered != 0) << (t - from);
       threads[t].received = threads[t - from >= threads[t].distance ? t - threads[t].distance : t].offered;
       threads[t].waits_for = NOTHING;
     }
@@ -148,6 +151,7 @@ template <typename T> struct atomic { T value; };
 
 inline uint32_t popcount(uint32_t bits) { return __builtin_popcount(bits); }
 inline uint32_t ctz(uint32_t bits) { return bits ? __builtin_ctz(bits) : 32; }
+inline uint32_t clz(uint32_t bits) { return bits ? __builtin_clz(bits) : 32; }
 static void threadgroup_barrier(mem_flags) { host::wait(host::BARRIER); }
 
 template <typename T> static T simd_shuffle_up(T value, uint16_t distance) {
@@ -157,6 +161,19 @@ template <typename T> static T simd_shuffle_up(T value, uint16_t distance) {
   host::wait(host::SHUFFLE);
   return as_type<T>(self.received);
 }
+
+struct simd_vote {
+  typedef uint64_t vote_t;
+  vote_t bits;
+  explicit operator vote_t() const { return bits; }
+};
+
+static simd_vote simd_ballot(bool vote) {
+  simd_shuffle_up(uint32_t(vote), 0);
+  return {host::votes};
+}
+
+static void simdgroup_barrier(mem_flags) { simd_ballot(false); }
 
 template <typename T> T atomic_load_explicit(atomic<T>* at, memory_order) { return at->value; }
 

@@ -40,7 +40,14 @@ template <typename To, typename From> To as_type(From) {
 }
 uint32_t popcount(uint32_t);
 uint32_t ctz(uint32_t);
+uint32_t clz(uint32_t);
 void threadgroup_barrier(mem_flags);
+void simdgroup_barrier(mem_flags);
+struct simd_vote {
+  typedef uint64_t vote_t;
+  explicit operator vote_t() const;
+};
+simd_vote simd_ballot(bool);
 uint32_t simd_shuffle_up(uint32_t, uint16_t);
 float simd_shuffle_up(float, uint16_t);
 

@@ -104,10 +104,10 @@ def _as_accurate_as_on_a_gpu(name):
 
 
 @contextlib.contextmanager
-def _stream(_):
-    """The CPU's is the only stream that can be named here."""
+def _stream(stream):
+    """Every stream here is the CPU's, so the GPU's can be named only by its device."""
     global on_gpu
-    before, on_gpu = on_gpu, False
+    before, on_gpu = on_gpu, stream is mx.gpu
     try:
         yield
     finally:

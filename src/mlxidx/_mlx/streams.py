@@ -26,6 +26,10 @@ CPU_ONLY: Final = frozenset({code(mx.float64)} if GPU else ())
 LOCK: Final = threading.RLock()
 
 
+# The back end that was current before each `on_cpu` in progress. Only the holder of the lock has any.
+_left: Final[list[Backend]] = []
+
+
 def backend() -> Backend:
     """The back end of MLX's current stream."""
     if not GPU:
@@ -44,7 +48,23 @@ def on_cpu(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     """Call `function` with the CPU stream current."""
     if not GPU:
         return function(*args, **kwargs)
-    return on_stream(mx.default_stream(mx.Device(mx.cpu)), function, *args, **kwargs)
+    with LOCK:
+        _left.append(backend())
+        try:
+            return on_stream(mx.default_stream(mx.Device(mx.cpu)), function, *args, **kwargs)
+        finally:
+            _left.pop()
+
+
+def has_left_gpu() -> bool:
+    """Whether `on_cpu` has moved the current work from the GPU, as it does for float64, and not the user."""
+    with LOCK:
+        return GPU in _left
+
+
+def on_gpu(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+    """Call `function` with the GPU stream current, as for work on the bits of float64."""
+    return on_stream(mx.gpu, function, *args, **kwargs)
 
 
 def with_cpu_fallback(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:

@@ -13,6 +13,10 @@ namespace ix {
 FUNCTION void barrier() { __syncthreads(); }
 FUNCTION uint32_t count_ones(uint32_t bits) { return __popc(bits); }
 FUNCTION uint32_t lowest_one(uint32_t bits) { return __ffs(bits) - 1; }
+FUNCTION uint32_t leading_zeros(uint32_t bits) { return __clz(bits); }
+
+FUNCTION void simd_barrier() { __syncwarp(); }
+FUNCTION uint32_t ballot(bool vote) { return __ballot_sync(0xffffffffu, vote); }
 
 FUNCTION uint32_t shuffle_up(uint32_t value, uint16_t by) { return __shfl_up_sync(0xffffffffu, value, by); }
 FUNCTION float shuffle_up(float value, uint16_t by) { return __shfl_up_sync(0xffffffffu, value, by); }

@@ -13,6 +13,10 @@ namespace ix {
 FUNCTION void barrier() { threadgroup_barrier(mem_flags::mem_threadgroup); }
 FUNCTION uint32_t count_ones(uint32_t bits) { return popcount(bits); }
 FUNCTION uint32_t lowest_one(uint32_t bits) { return ctz(bits); }
+FUNCTION uint32_t leading_zeros(uint32_t bits) { return clz(bits); }
+
+FUNCTION void simd_barrier() { simdgroup_barrier(mem_flags::mem_threadgroup); }
+FUNCTION uint32_t ballot(bool vote) { return uint32_t(static_cast<simd_vote::vote_t>(simd_ballot(vote))); }
 
 FUNCTION uint32_t shuffle_up(uint32_t value, uint16_t by) { return simd_shuffle_up(value, by); }
 FUNCTION float shuffle_up(float value, uint16_t by) { return simd_shuffle_up(value, by); }
