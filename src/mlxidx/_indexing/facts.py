@@ -1,0 +1,267 @@
+"""What is known about the values of an integer array, so that an index is checked once, or never.
+
+A `Facts` describes one immutable value, and every handle on that value may point to it. A write makes its target
+`forget`. Only an `Array`, all of whose writes we see, and a private handle may have facts: never a user's plain
+`mx.array`, and never a handle that is later updated in place.
+
+    note(result, 0, n - 1, distinct=True)   say what a fresh result holds; `@public` passes it on to the `Array`
+    inherit(result, x)                      the result holds only values of x
+    handle(x)                               `unwrap(x)`, with the facts of x, and what is learnt later reaches x
+    of(x), known_range(x)                   look up, without waiting
+    value_range(x)                          the exact range: waits once, and is remembered
+    kept(x, name, build)                    arrays derived from x, such as its grouping, in bounded memory
+
+The placeholders of `compile` and `vmap` stand for other values too, so give them a range with `note`, never `share`.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Final, TypeVar
+from weakref import ref
+
+import mlx.core as mx
+import numpy as np
+
+from mlxidx._base import dtypes
+from mlxidx._mlx import buffers
+from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.memory import MAX_BYTES
+from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.streams import LOCK, backend
+from mlxidx._mlx.tracing import can_read
+
+Derived = TypeVar("Derived", bound=Sequence[mx.array])
+
+INTEGRAL: Final = dtypes.codes(dtypes.INTEGRAL)
+
+# Up to this many entries are read on the host, which costs less than a launch. Up to _LISTED, without NumPy.
+_FEW: Final = 4096
+_LISTED: Final = 48
+# A pass over this many entries costs about as much as a wait for the device.
+_ONE_WAIT: Final = 2**16
+# All that `kept` holds at one time.
+_KEPT_BYTES = MAX_BYTES // 32
+_BEYOND: Final = 2**64
+
+
+class Facts:
+    """The facts of one value. Each entry lies in [low, high]; with `exact`, both occur."""
+
+    __slots__ = ("__weakref__", "ascending", "distinct", "exact", "high", "low", "owner", "source", "spent")
+
+    def __init__(
+        self,
+        low: int = -_BEYOND,
+        high: int = _BEYOND,
+        exact: bool = False,
+        distinct: bool | None = None,
+        ascending: bool = False,
+    ) -> None:
+        self.low = low
+        self.high = high
+        self.exact = exact
+        self.distinct = distinct  # No value occurs twice in the whole array. None if that is unknown.
+        self.ascending = ascending  # In row-major order.
+        self.source: Facts | None = None  # Of an array that holds all these values, and has no known range yet.
+        self.owner: ref[mx.array] | None = None  # For a source, that array.
+        self.spent = 0  # For a source, the work of reading its parts one by one.
+
+
+class _Entry(ref[mx.array]):
+    __slots__ = ("facts", "key")
+    facts: Facts
+    key: int
+
+
+# By the id of the array. An entry goes as its array dies, so before the id can be reused.
+TABLE: Final[dict[int, _Entry]] = {}
+
+_watched: dict[type, Callable[[Any], mx.array | None]] = {}
+# Least recently used first.
+_kept: Final[dict[tuple[ref[Facts], Hashable], Sequence[mx.array]]] = {}
+
+
+def watch(kind: type, root_of: Callable[[Any], mx.array | None]) -> None:
+    """Name the class whose writes all call `forget`. `root_of(view)` is the array whose entries a view holds."""
+    _watched[kind] = root_of
+
+
+def _drop(entry: _Entry, pop: Callable[[int, None], object] = TABLE.pop) -> None:
+    pop(entry.key, None)
+
+
+def attach(x: mx.array, known: Facts) -> mx.array:
+    """Point `x`, which is returned, to the facts of its value."""
+    entry = _Entry(x, _drop)
+    entry.facts = known
+    entry.key = key = id(x)
+    TABLE[key] = entry
+    return x
+
+
+def forget(x: mx.array) -> None:
+    """`x` is about to stand for another value."""
+    TABLE.pop(id(x), None)
+
+
+def note(
+    x: mx.array, low: int, high: int, *, exact: bool = False, distinct: bool = False, ascending: bool = False
+) -> mx.array:
+    """Record that the fresh result `x`, which is returned, lies in [low, high]. MLX's scatter will rely on it."""
+    return attach(x, Facts(low, high, exact and x.size > 0, distinct or None, ascending))
+
+
+def share(copy: mx.array, x: mx.array) -> mx.array:
+    """Give `copy`, which is returned and has the value of `x`, the facts that `x` has."""
+    entry = TABLE.get(id(x))
+    return copy if entry is None else attach(copy, entry.facts)
+
+
+def _own(x: mx.array) -> Facts | None:
+    """The record of `x`. An integer `Array` gets an empty one if it has none."""
+    if (entry := TABLE.get(id(x))) is not None:
+        return entry.facts
+    if (root_of := _watched.get(type(x))) is None or code(x.dtype) not in INTEGRAL:
+        return None
+    known = Facts()
+    attach(x, known)
+    if (root := root_of(x)) is not None:
+        _derive(known, root)
+    return known
+
+
+def _owner(source: Facts) -> mx.array | None:
+    """The array that a source describes, unless it has died or been written."""
+    x = source.owner() if source.owner else None
+    return x if x is not None and (entry := TABLE.get(id(x))) is not None and entry.facts is source else None
+
+
+def _derive(known: Facts, x: mx.array) -> None:
+    if (whole := of(x)) is None:
+        return
+    known.low, known.high = whole.low, whole.high
+    if whole.high < _BEYOND:
+        return
+    if whole.source is not None and _owner(whole.source) is not None:
+        known.source = whole.source
+    elif type(x) in _watched:
+        whole.source, whole.owner, known.source = None, ref(x), whole
+
+
+def of(x: mx.array) -> Facts | None:
+    """The facts of `x`, if it has or can keep any. This never waits."""
+    known = _own(x)
+    if known is not None and (source := known.source) is not None and source.high < _BEYOND:
+        known.low, known.high, known.source = max(known.low, source.low), min(known.high, source.high), None
+    return known
+
+
+def known_range(x: mx.array) -> tuple[int, int] | None:
+    """Bounds on the entries of `x`, which they need not reach. This never waits."""
+    known = of(x)
+    return None if known is None or known.high == _BEYOND else (known.low, known.high)
+
+
+def handle(x: mx.array) -> mx.array:
+    """A plain handle on `x` that shares its facts, those learnt later too."""
+    with LOCK:
+        known = _own(x)
+        return unwrap(x) if known is None else attach(unwrap(x), known)
+
+
+def inherit(result: mx.array, x: mx.array) -> mx.array:
+    """Record that the fresh `result`, which is returned, holds only values that `x` holds."""
+    if id(x) in TABLE or (type(x) in _watched and code(x.dtype) in INTEGRAL):
+        known = Facts()
+        _derive(known, x)
+        attach(result, known)
+    return result
+
+
+def _read_range(x: mx.array, on_host: bool) -> tuple[int, int] | None:
+    if not (on_host or x.size <= _FEW or backend() == "cpu"):
+        ends = mx.stack([mx.min(x), mx.max(x)])
+        return tuple(ends.tolist()) if can_read(ends) else None  # type: ignore[arg-type, return-value]  # Waits.
+    if not can_read(x):  # Waits.
+        return None
+    if x.ndim == 1 and x.size <= _LISTED:
+        listed: Any = x.tolist()
+        return min(listed), max(listed)
+    values = buffers.read_only(x)
+    if x.size <= _FEW:  # These start faster than `min` and `max`.
+        return values.item(values.argmin()), values.item(values.argmax())
+    return int(values.min()), int(values.max())
+
+
+def value_range(x: mx.array, on_host: bool = False) -> tuple[int, int] | None:
+    """The least and greatest of some integers, or None if a trace hides them. Only the first call waits."""
+    with LOCK:
+        known, values = _own(x), unwrap(x)
+    if known is not None and known.exact:
+        return known.low, known.high
+    found = _read_range(values, on_host)  # Waits.
+    if known is not None and found is not None:
+        known.low, known.high = found
+        known.exact, known.source = True, None
+    return found
+
+
+def from_host(x: mx.array) -> mx.array:
+    """Note the range of the fresh `x`, which is returned, if it holds integers that the host has just written."""
+    if code(x.dtype) in INTEGRAL and 0 < x.size <= _ONE_WAIT:
+        value_range(attach(x, Facts()), on_host=True)
+    return x
+
+
+def range_within(x: mx.array, low: int, high: int) -> tuple[int, int] | None:
+    """Bounds on the nonempty `x` inside [low, high], or else its exact range. None if a trace hides it."""
+    known = of(x)
+    if known is not None and (source := known.source) is not None and (whole := _owner(source)) is not None:
+        # Slices and gathers of one array keep coming. Once they have cost as much as the whole, that is read.
+        source.spent += max(4 * x.size, _ONE_WAIT)
+        if source.spent >= whole.size:
+            value_range(whole)  # Waits.
+            of(x)
+    if known is not None and low <= known.low and known.high <= high:
+        return known.low, known.high
+    return value_range(x)  # Waits.
+
+
+def is_distinct(x: mx.array) -> bool:
+    """True only if no value occurs twice in `x`. This never waits: it looks only at a few that were read before."""
+    if x.size == 1:
+        return True
+    if (entry := TABLE.get(id(x))) is None:
+        return False
+    known = entry.facts
+    if known.distinct is None and known.exact and x.size <= _FEW and can_read(x):
+        values = np.sort(buffers.read_only(x), axis=None)
+        known.distinct = not np.count_nonzero(values[1:] == values[:-1])
+    return bool(known.distinct)
+
+
+def _release(dead: ref[Facts]) -> None:
+    for key in [key for key in _kept.copy() if key[0] is dead]:
+        _kept.pop(key, None)
+
+
+def kept(x: mx.array, name: Hashable, build: Callable[[], Derived] | None = None) -> Derived | None:
+    """The arrays that `build()` derives from `x`, which are kept under `name` while `x` keeps its value.
+
+    The first call waits for them. Without `build`, this only looks.
+    """
+    if (known := _own(x)) is None:
+        return build and build()
+    key = ref(known, _release), name
+    with LOCK:
+        if (found := _kept.pop(key, None)) is not None:
+            _kept[key] = found
+            return found  # type: ignore[return-value]
+    if build is None:
+        return None
+    built = build()
+    if can_read(*built):  # Waits. What a placeholder went into is of no use after its trace.
+        with LOCK:
+            _kept[key] = built
+            while sum(part.nbytes for parts in _kept.copy().values() for part in parts) > _KEPT_BYTES:
+                del _kept[next(iter(_kept))]
+    return built
