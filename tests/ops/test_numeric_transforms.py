@@ -92,8 +92,7 @@ def test_gradient_matches_a_finite_difference(name):
     assert_near(np.sum(np.array(gradient) * direction), np.sum(expected * weights))
 
 
-# MLX 0.32.5 has no forward derivative of a running product.
-@pytest.mark.parametrize("name", [name for name in DIFFERENTIABLE if name != "cumulative_prod"])
+@pytest.mark.parametrize("name", DIFFERENTIABLE)
 def test_tangent_matches_a_finite_difference(name):
     function, x, direction = DIFFERENTIABLE[name], normal(SHAPE, 0), normal(SHAPE, 1)
     _, (tangent,) = mx.jvp(lambda a: function(xp, a), [mx.array(x)], [mx.array(direction)])

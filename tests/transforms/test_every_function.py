@@ -3,6 +3,7 @@
 import ctypes
 import os
 import zlib
+from functools import partial
 
 import mlx.core as mx
 import numpy as np
@@ -134,9 +135,9 @@ def test_mapped(row):
         with pytest.raises(ValueError, match="unknown under compile and vmap"):
             check("float32", names)
         return
-    for_each_dtype(row, lambda dtype: check(dtype, names))
+    for_each_dtype(row, partial(check, mapped=names))
     for name in names if len(names) > 1 else ():
-        check("float32", [name])
+        for_each_dtype(row, partial(check, mapped=[name]))
 
 
 def of_floats(row, arrays):

@@ -6,11 +6,13 @@ from typing import Any
 import mlx.core as mx
 
 from mlxidx._autodiff.rules import as_tuple
+from mlxidx._mlx.mapping import mapped_alike
 from mlxidx._mlx.streams import with_cpu_fallback
+from mlxidx._mlx.tracing import may_be_traced
 
 
 def with_derivatives(function: Callable[..., mx.array], *slopes: Callable[..., Any]) -> Callable[..., mx.array]:
-    """`function` of arrays of one shape, differentiated by `slopes`: one function of all operands for each.
+    """`function` of arrays of one dtype, differentiated by `slopes`: one function of all operands for each.
 
     MLX 0.32.5 cannot differentiate a view of bits, and lets NaN through from a branch that was not chosen.
     """
@@ -27,4 +29,11 @@ def with_derivatives(function: Callable[..., mx.array], *slopes: Callable[..., A
     custom: Any = mx.custom_function(function)
     custom.vjp(lambda operands, cotangent, _: with_cpu_fallback(pull_back, cotangent, *as_tuple(operands)))
     custom.jvp(lambda operands, tangents: with_cpu_fallback(push_forward, as_tuple(tangents), *as_tuple(operands)))
-    return lambda *operands: custom(*mx.broadcast_arrays(*operands))
+    return lambda *operands: custom(*mx.broadcast_arrays(*mapped_alike(*operands)))
+
+
+def flat_at_zero(function: Callable[[mx.array], mx.array], x: mx.array) -> mx.array:
+    """`function(x)`, with the slope 0 where `x` is 0. So a norm has PyTorch's gradient at the origin, and not NaN."""
+    if not may_be_traced(x):
+        return function(x)
+    return mx.where(x == 0, function(mx.zeros((), x.dtype)), function(mx.where(x == 0, 1, x)))

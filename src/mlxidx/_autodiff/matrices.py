@@ -8,6 +8,7 @@ import mlx.core as mx
 
 from mlxidx._autodiff import rules
 from mlxidx._autodiff.rules import Arrays
+from mlxidx._base.convert import cast
 from mlxidx._mlx.streams import on_cpu
 
 
@@ -15,7 +16,7 @@ def _batch_in_front(axes: Sequence[int | None], stacks: Arrays) -> list[mx.array
     return [x[None] if axis is None else mx.moveaxis(x, axis, 0) for x, axis in zip(stacks, axes, strict=True)]
 
 
-def vmappable(factor: Callable[[mx.array], Arrays]) -> Callable[[mx.array], Arrays]:
+def vmappable(factor: Callable[[mx.array], Arrays]) -> Any:
     """Give `factor`, a function of one stack with several results, the vmap rule that MLX 0.32.5 lacks."""
     function: Any = mx.custom_function(lambda x: list(factor(x)))
 
@@ -24,6 +25,24 @@ def vmappable(factor: Callable[[mx.array], Arrays]) -> Callable[[mx.array], Arra
         return results, [0] * len(results)
 
     function.vmap(batch)
+    return function
+
+
+def factorization(
+    factor: Callable[[mx.array], Arrays], tangents: Callable[..., Arrays]
+) -> Callable[[mx.array], Arrays]:
+    """`vmappable`, with derivatives. `tangents` takes the change of the stack, its `factors` and any `cotangents`."""
+    function = vmappable(factor)
+
+    def backward(x: mx.array, cotangents: Arrays, factors: Arrays) -> mx.array:
+        linear = partial(tangents, factors=factors, cotangents=list(map(mx.stop_gradient, cotangents)))
+        return mx.vjp(lambda change: list(linear(change)), [mx.zeros_like(x)], list(cotangents))[1][0]
+
+    def forward(x: mx.array, change: mx.array) -> Arrays:
+        return list(tangents(cast(change, x.dtype), factors=function(x), cotangents=None))
+
+    function.vjp(lambda *given: on_cpu(backward, *given))
+    function.jvp(lambda *given: on_cpu(forward, *given))
     return function
 
 

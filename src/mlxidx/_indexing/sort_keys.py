@@ -8,12 +8,14 @@ from mlxidx._kernels.launch import words
 from mlxidx._kernels.scatter_reduce import KeyRule
 from mlxidx._kernels.sort_plan import INFINITY
 from mlxidx._mlx.compiling import fused
+from mlxidx._mlx.mapping import mapped_alike
 
 
 def min_or_max(a: mx.array, b: mx.array, largest: bool) -> mx.array:
     """The elementwise maximum or minimum of two arrays of one dtype."""
     if a.dtype != mx.complex64:
         return mx.maximum(a, b) if largest else mx.minimum(a, b)
+    a, b = mapped_alike(a, b)
     low, high = (b, a) if largest else (a, b)
     a_wins = (low.real < high.real) | ((low.real == high.real) & (low.imag <= high.imag))
     return mx.where((a != a) | (a_wins & (b == b)), a, b)

@@ -19,17 +19,18 @@ _REPLAYED = [
     "matrix_transpose(t), x.T, t.mT",
     "reshape(x, (-1,))",
     "reshape(t, (-1, 3))",
-    *(f"{name}(x{axis})" for name in ("sum", "max", "min", "mean", "var") for axis in ("", ", axis=0")),
+    *(f"{name}(x{axis})" for name in ("sum", "max", "min", "mean", "std", "var") for axis in ("", ", axis=0")),
     "prod(u, axis=1)",
     "sum(k), sum(b, axis=1, keepdims=True)",
     "mean(k, axis=1), var(k, axis=0)",
     "var(x, axis=1, correction=1)",
-    "x.sum(0), x.mean(1), x.max()",
-    "std(k)",
+    "x.sum(0), x.mean(1), x.max(), x.std()",
     "all(b, axis=0), any(b, axis=1)",
     "count_nonzero(k, axis=0)",
     "cumulative_sum(x, axis=0)",
     "cumulative_sum(k, axis=1)",
+    "cumulative_prod(x, axis=0), cumulative_prod(x, axis=1)",
+    "cumulative_prod(k, axis=0)",
 ]
 
 ROWS = [

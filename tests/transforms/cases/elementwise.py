@@ -13,14 +13,16 @@ _REPLAYED = [
     *(f"{name}(x)" for name in _OF_ANY.split()),
     *(f"{name}(p)" for name in ("log", "log2", "log10", "sqrt")),
     *(f"{name}(u)" for name in ("acos", "asin", "atanh", "log1p", "tan")),
-    *(f"{name}(x, x**2 + 1)" for name in _OF_TWO.split()),
-    *(f"{name}(k, k + 1)" for name in _OF_INTEGERS.split()),
-    *(f"logical_{name}(b, ~b)" for name in ("and", "or", "xor")),
+    *(f"{name}(x, y)" for name in _OF_TWO.split()),
+    *(f"{name}(k, l)" for name in _OF_INTEGERS.split()),
+    *(f"logical_{name}(b, c)" for name in ("and", "or", "xor")),
     "acosh(p + 1)",
     "bitwise_invert(k)",
     "logical_not(b)",
     "pow(p, y)",
-    "x**2, x**3",
+    "x**0, x**1, x**2, x**3",
+    "x**k",
+    "3 & k, 1 << k, 0.5 != x, k != x",
     "clip(x, -1, 1)",
     "clip(x, min=y)",
     "clip(k, 1, l + 1)",
@@ -30,4 +32,4 @@ _REPLAYED = [
     "x += y; x *= 2; x",
 ]
 
-ROWS = [*(Row(code, replays=True) for code in _REPLAYED), "signbit(x)", "copysign(p, -p)", "nextafter(x, x + 1)"]
+ROWS = [*(Row(code, replays=True) for code in _REPLAYED), "signbit(x)", "copysign(x, y)", "nextafter(x, y)"]

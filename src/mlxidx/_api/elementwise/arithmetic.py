@@ -77,7 +77,7 @@ def pow(x1: Operand, x2: Operand, /) -> mx.array:
     if a.dtype in INTEGRAL:
         integer.check_exponent(x2 if isinstance(x2, (mx.array, int)) else b)  # Waits.
     # A product is faster than a general power, and on a GPU more accurate.
-    return mx.square(a) if not isinstance(x2, mx.array) and x2 == 2 else mx.power(a, b)
+    return mx.square(a) if not isinstance(x2, mx.array) and x2 == 2 else real_ops.power(a, b)
 
 
 @unary(mx.square, NUMERIC)

@@ -16,6 +16,7 @@ from mlxidx._boundary.markers import (
 )
 from mlxidx._boundary.public import complex128_by, public
 from mlxidx._indexing.sort_keys import min_or_max
+from mlxidx._mlx import mapping
 from mlxidx._ops.elementwise import comparison, float_bits
 from mlxidx._ops.elementwise.comparison import compare, limit
 
@@ -27,7 +28,7 @@ def equal(x1: Operand, x2: Operand, /) -> mx.array:
     return compare(operator.eq, x1, x2)
 
 
-@binary(mx.not_equal, ALL)
+@binary(mapping.not_equal, ALL)
 @public
 def not_equal(x1: Operand, x2: Operand, /) -> mx.array:
     """`x1 != x2`. Integers of any size and signedness compare exactly."""

@@ -10,6 +10,7 @@ from mlxidx._boundary.markers import (
     Operand,
 )
 from mlxidx._boundary.public import public
+from mlxidx._mlx import mapping
 from mlxidx._ops.elementwise import integer
 
 
@@ -31,11 +32,11 @@ def logical_or(x1: Operand, x2: Operand, /) -> mx.array:
     return mx.logical_or(*_truths(x1, x2))
 
 
-@binary(mx.not_equal, BOOL)
+@binary(mapping.not_equal, BOOL)
 @public
 def logical_xor(x1: Operand, x2: Operand, /) -> mx.array:
     """Whether exactly one is true. Any number but 0 is true."""
-    return mx.not_equal(*_truths(x1, x2))
+    return mapping.not_equal(*_truths(x1, x2))
 
 
 @unary(mx.logical_not, BOOL)
@@ -45,25 +46,25 @@ def logical_not(x: ArrayLike, /) -> mx.array:
     return mx.logical_not(*_truths(x))
 
 
-@binary(mx.bitwise_and, WHOLE)
+@binary(mapping.bitwise_and, WHOLE)
 @public
 def bitwise_and(x1: Operand, x2: Operand, /) -> mx.array:
     """`x1 & x2` for integers and bools."""
-    return mx.bitwise_and(*promoted("bitwise_and", WHOLE, x1, x2))
+    return mapping.bitwise_and(*promoted("bitwise_and", WHOLE, x1, x2))
 
 
-@binary(mx.bitwise_or, WHOLE)
+@binary(mapping.bitwise_or, WHOLE)
 @public
 def bitwise_or(x1: Operand, x2: Operand, /) -> mx.array:
     """`x1 | x2` for integers and bools."""
-    return mx.bitwise_or(*promoted("bitwise_or", WHOLE, x1, x2))
+    return mapping.bitwise_or(*promoted("bitwise_or", WHOLE, x1, x2))
 
 
-@binary(mx.bitwise_xor, WHOLE)
+@binary(mapping.bitwise_xor, WHOLE)
 @public
 def bitwise_xor(x1: Operand, x2: Operand, /) -> mx.array:
     """`x1 ^ x2` for integers and bools."""
-    return mx.bitwise_xor(*promoted("bitwise_xor", WHOLE, x1, x2))
+    return mapping.bitwise_xor(*promoted("bitwise_xor", WHOLE, x1, x2))
 
 
 @unary(mx.array.__invert__, WHOLE)

@@ -11,6 +11,7 @@ from mlxidx._base import dtypes
 from mlxidx._base.convert import INTEGER_RANGE, cast, common, scalar, widened
 from mlxidx._base.promotion import Scalar, may_round_integers
 from mlxidx._indexing.sort_keys import min_or_max
+from mlxidx._mlx.mapping import mapped_alike
 
 # One of the six comparisons of `operator`. They serve for arrays and for Python numbers alike.
 Relation: TypeAlias = Callable[[Any, Any], Any]
@@ -21,7 +22,7 @@ def _with_number(relation: Relation, x: mx.array, number: float) -> mx.array:
     x = cast(x, mx.uint8) if x.dtype == mx.bool_ else x
     allowed = INTEGER_RANGE[x.dtype]
     if not allowed[0] <= number <= allowed[-1]:
-        return mx.full(x.shape, relation(0, number))
+        return mx.full_like(x, relation(0, number), mx.bool_)
     floor = math.floor(number)
     if floor == number:
         return relation(x, scalar(floor, x.dtype))
@@ -52,6 +53,8 @@ def compare(relation: Relation, x1: mx.array | Scalar, x2: mx.array | Scalar) ->
     """`relation` of each pair. Complex numbers are ordered by real part first, as in NumPy."""
     if isinstance(x1, (int, float)) and isinstance(x2, (int, float)):
         return mx.array(relation(x1, x2))
+    if relation is operator.ne:  # See `_mlx.mapping`.
+        return ~compare(operator.eq, x1, x2)
     for x, other, seen_from_x in (x1, x2, relation), (x2, x1, lambda a, b: relation(b, a)):
         if isinstance(x, mx.array) and x.dtype not in dtypes.INEXACT:
             if isinstance(other, (int, float)):
@@ -62,8 +65,8 @@ def compare(relation: Relation, x1: mx.array | Scalar, x2: mx.array | Scalar) ->
                 if x.dtype == mx.uint64:
                     return _with_signed(seen_from_x, x, other)
     a, b = common(x1, x2)
-    if a.dtype == mx.complex64 and relation not in (operator.eq, operator.ne):
-        return _by_parts(relation, a, b)
+    if a.dtype == mx.complex64 and relation is not operator.eq:
+        return _by_parts(relation, *mapped_alike(a, b))
     return relation(a, b)
 
 

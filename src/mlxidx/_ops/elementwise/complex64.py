@@ -75,7 +75,7 @@ def sign(z: mx.array) -> mx.array:
     return join(*parts.sign(z.real, z.imag))
 
 
-def power(z: mx.array, w: mx.array) -> mx.array:
+def _power(z: mx.array, w: mx.array) -> mx.array:
     """`z ** w`. As in NumPy, any power 0 is 1, and 0 has other powers only to the right of the imaginary axis."""
     is_zero = z == 0
     general = exp(w * log(mx.where(is_zero, 1, z)))
@@ -83,6 +83,13 @@ def power(z: mx.array, w: mx.array) -> mx.array:
     each_part = mx.where(w.real > 0, 0.0, math.nan)
     of_zero = join(each_part, each_part)
     return mx.where((w == 0) & (is_zero | ~mx.isfinite(z)), 1, mx.where(is_zero, of_zero, general))
+
+
+power: Callable[..., mx.array] = with_derivatives(
+    _power,
+    lambda z, w: w * power(z, mx.where(w == 0, 0, w - 1)),
+    lambda z, w: power(z, w) * log(mx.where(z == 0, 1, z)),
+)
 
 
 def power_by_number(z: mx.array, exponent: complex) -> mx.array:

@@ -4,6 +4,7 @@ import mlx.core as mx
 
 from mlxidx._base import dtypes
 from mlxidx._mlx.compiling import fused
+from mlxidx._mlx.mapping import mapped_alike
 from mlxidx._mlx.tracing import can_read
 
 
@@ -35,6 +36,7 @@ def _within_width(count: mx.array) -> tuple[mx.array, mx.array]:
 @fused
 def left_shift(a: mx.array, b: mx.array) -> mx.array:
     """`a << b`. A count that is negative or beyond the width shifts every bit out."""
+    a, b = mapped_alike(a, b)
     valid, count = _within_width(b)
     return mx.where(valid, a << count, 0)
 
@@ -42,6 +44,7 @@ def left_shift(a: mx.array, b: mx.array) -> mx.array:
 @fused
 def right_shift(a: mx.array, b: mx.array) -> mx.array:
     """`a >> b`. A count that is negative or beyond the width leaves only the sign."""
+    a, b = mapped_alike(a, b)
     valid, count = _within_width(b)
     return a >> count if a.dtype in dtypes.SIGNED else mx.where(valid, a >> count, 0)
 

@@ -9,6 +9,7 @@ import mlx.core as mx
 from mlxidx._autodiff.elementwise import with_derivatives
 from mlxidx._base.convert import widened
 from mlxidx._mlx.compiling import fused
+from mlxidx._mlx.tracing import may_be_traced
 
 
 def infinity(like: mx.array) -> mx.array:
@@ -25,7 +26,7 @@ def hypot_steps(a: mx.array, b: mx.array) -> mx.array:
     scale = mx.where(extreme, largest, 1)
     # The root of 0 has no finite slope, so the origin takes that of 1 and is then replaced.
     root = mx.sqrt(mx.square(a / scale) + mx.square(b / scale) + (largest == 0))
-    return mx.where((mx.abs(a) == inf) | (mx.abs(b) == inf), inf, mx.where(largest == 0, 0, scale * root))
+    return mx.where(mx.logical_or(mx.abs(a) == inf, mx.abs(b) == inf), inf, mx.where(largest == 0, 0, scale * root))
 
 
 def exp(x: mx.array) -> mx.array:
@@ -53,6 +54,11 @@ def _logarithm(native: Callable[[mx.array], mx.array], base: int) -> Callable[[m
 
 log2: Final = _logarithm(mx.log2, 2)
 log10: Final = _logarithm(mx.log10, 10)
+
+
+def power(a: mx.array, b: mx.array) -> mx.array:
+    """`a ** b`. At `0 ** 0` both slopes are 0, as in PyTorch; MLX 0.32.5 gives NaN and infinity."""
+    return mx.power(mx.where(mx.logical_and(a == 0, b == 0), 1, a) if may_be_traced(a, b) else a, b)
 
 
 @fused

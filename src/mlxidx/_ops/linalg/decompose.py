@@ -3,14 +3,17 @@
 MLX 0.32.5 differentiates none of them, so the derivatives are given here.
 """
 
+from functools import partial
 from typing import Final
 
 import mlx.core as mx
 
-from mlxidx._autodiff.matrices import differentiable_on_cpu, vmappable
+from mlxidx._autodiff.matrices import differentiable_on_cpu, factorization, vmappable
 from mlxidx._autodiff.rules import Arrays
 from mlxidx._base.convert import scalar
 from mlxidx._base.device import check_size
+from mlxidx._mlx.tracing import can_read
+from mlxidx._ops.linalg import tangents as factor_tangents
 from mlxidx._ops.linalg.batch import anywhere, identity, main_diagonal, nan_where, refuse, same_rank, transposed
 
 # A product stays among the normal float64 numbers while its factors' binary exponents sum to less.
@@ -18,7 +21,6 @@ _SAFE_EXPONENT: Final = 1000
 
 _packed_lu: Final = vmappable(mx.linalg.lu_factor)
 _lu: Final = vmappable(mx.linalg.lu)
-_reduced_qr: Final = vmappable(mx.linalg.qr)
 
 
 def _has_zero_pivot(upper: mx.array) -> mx.array:
@@ -112,7 +114,26 @@ def _pair_tangent(tangents: Arrays, x: mx.array) -> mx.array:
     return mx.stack([mx.zeros(change.shape, change.dtype), change], axis=-1)
 
 
-_det: Final = differentiable_on_cpu(_determinant, lambda tangents, x: det(x) * _logarithm_tangent(tangents, x))
+def _cofactor_values(x: mx.array) -> mx.array:
+    """The gradient of the determinant. That of a singular matrix, which has no inverse, comes from its SVD."""
+    regular = det(x)[..., None, None] * transposed(inverse(x, check=False))
+    singular = anywhere(mx.isnan(regular)) & ~anywhere(~mx.isfinite(x))
+    if can_read(singular) and not mx.any(singular):  # Waits.
+        return regular
+    u, values, vh = mx.linalg.svd(mx.where(singular, x, 0))
+    others = mx.cumprod(values, -1, inclusive=False) * mx.cumprod(values, -1, reverse=True, inclusive=False)
+    sign = _pivots(u @ vh)[0]
+    return mx.where(singular, (u * (sign[..., None] * others)[..., None, :]) @ vh, regular)
+
+
+def _cofactors_tangent(tangents: Arrays, x: mx.array) -> mx.array:
+    inverted = inverse(x, check=False)
+    change = _logarithm_tangent(tangents, x)[..., None, None] * inverted - inverted @ tangents[0] @ inverted
+    return det(x)[..., None, None] * transposed(change)
+
+
+_cofactors: Final = differentiable_on_cpu(_cofactor_values, _cofactors_tangent)
+_det: Final = differentiable_on_cpu(_determinant, lambda tangents, x: mx.sum(_cofactors(x) * tangents[0], (-2, -1)))
 _slogdet: Final = differentiable_on_cpu(_sign_and_logarithm, _pair_tangent)
 
 
@@ -156,18 +177,31 @@ def column_scales(x: mx.array) -> mx.array:
     return mx.where(mx.any(mx.abs(x) > huge, -2, keepdims=True), huge, 1)
 
 
-def qr(x: mx.array, complete: bool) -> tuple[mx.array, mx.array]:
-    """Orthonormal columns and an upper triangle whose product is `x`."""
+def _factor_qr(complete: bool, x: mx.array) -> Arrays:
     *stack, rows, columns = x.shape
-    inner = rows if complete else min(rows, columns)
-    if x.size == 0:
-        basis = identity(rows, x.dtype) if complete else mx.zeros((), x.dtype)
-        return mx.broadcast_to(basis, (*stack, rows, inner)), mx.zeros((*stack, inner, columns), x.dtype)
-    if inner > columns:
+    if complete and rows > columns:
         # MLX has only the reduced form. Columns of zeros add no reflection but make Q square.
         check_size((*stack, rows, rows), x.dtype)
-        x = mx.concatenate([x, mx.zeros((*stack, rows, inner - columns), x.dtype)], -1)
+        x = mx.concatenate([x, mx.zeros((*stack, rows, rows - columns), x.dtype)], -1)
     # With the BLAS of MLX 0.32.5 on Linux, a column of 1e300 has an infinite length.
     scales = column_scales(x)
-    q, r = _reduced_qr(x / scales)
+    q, r = mx.linalg.qr(x / scales)
     return q, (r * scales)[..., :columns]
+
+
+def _qr_tangents(change: mx.array, factors: Arrays, cotangents: Arrays | None) -> Arrays:
+    count = min(change.shape[-2:])
+    return factor_tangents.qr(change, factors, inverse(factors[1][..., :count, :count], check=False))
+
+
+_QR: Final = {complete: factorization(partial(_factor_qr, complete), _qr_tangents) for complete in (False, True)}
+
+
+def qr(x: mx.array, complete: bool) -> Arrays:
+    """Orthonormal columns and an upper triangle whose product is `x`."""
+    if x.size:
+        return _QR[complete](x)
+    *stack, rows, columns = x.shape
+    inner = rows if complete else min(rows, columns)
+    basis = identity(rows, x.dtype) if complete else mx.zeros((), x.dtype)
+    return mx.broadcast_to(basis, (*stack, rows, inner)), mx.zeros((*stack, inner, columns), x.dtype)

@@ -5,11 +5,22 @@ from typing import Final
 
 import mlx.core as mx
 
-from mlxidx._autodiff.matrices import differentiable_on_cpu
+from mlxidx._autodiff.matrices import differentiable_on_cpu, factorization
 from mlxidx._autodiff.rules import Arrays
 from mlxidx._base.device import check_size
+from mlxidx._mlx.tracing import is_traced
 from mlxidx._ops.linalg import decompose
-from mlxidx._ops.linalg.batch import adjoint, anywhere, identity, leave_complex_to_numpy, nan_where, refuse, transposed
+from mlxidx._ops.linalg import tangents as factor_tangents
+from mlxidx._ops.linalg.batch import (
+    adjoint,
+    anywhere,
+    identity,
+    leave_complex_to_numpy,
+    nan_where,
+    refuse,
+    same_rank,
+    transposed,
+)
 
 
 def _not_finite(x: mx.array) -> mx.array:
@@ -36,9 +47,12 @@ def _hermitian(x: mx.array) -> mx.array:
     return mx.tril(x) + adjoint(mx.tril(x, -1))
 
 
+_eigh: Final = factorization(lambda x: _guarded(mx.linalg.eigh, x), factor_tangents.eigh)
+
+
 def eigh(x: mx.array) -> Arrays:
     """Ascending eigenvalues and their vectors, from the lower triangle."""
-    return _guarded(mx.linalg.eigh, _hermitian(x)) if x.size else (_no_values(x), x)
+    return _eigh(_hermitian(x)) if x.size else (_no_values(x), x)
 
 
 def _eigenvalues_tangent(tangents: Arrays, x: mx.array) -> mx.array:
@@ -87,6 +101,18 @@ def _reduced_svd(x: mx.array) -> Arrays:
     return q @ u, values * scale[..., 0], vh
 
 
+_full_svd: Final = factorization(lambda x: _guarded(mx.linalg.svd, x), factor_tangents.svd)
+_thin_svd: Final = factorization(_reduced_svd, factor_tangents.svd)
+
+
+def _factors_for_rules(x: mx.array) -> Arrays:
+    """A reduced SVD that stays in MLX. Complex vectors may have other phases than those of `svd`."""
+    if x.dtype != mx.complex64:
+        return _thin_svd(x)
+    u, values, vh = _full_svd(x)
+    return u[..., : values.shape[-1]], values, vh[..., : values.shape[-1], :]
+
+
 def svd(x: mx.array, full: bool) -> Arrays:
     """U, the descending singular values and Vh. Raises for NaN."""
     *stack, rows, columns = x.shape
@@ -94,7 +120,7 @@ def svd(x: mx.array, full: bool) -> Arrays:
         check_size((*stack, max(rows, columns), max(rows, columns)), x.dtype)
     if x.size:
         _refuse_nan(x)  # Waits.
-        return _guarded(mx.linalg.svd, x) if full else _reduced_svd(x)
+        return (_full_svd if full else _thin_svd)(x)
     if full:
         u, vh = (mx.broadcast_to(identity(order, x.dtype), (*stack, order, order)) for order in (rows, columns))
     else:
@@ -104,9 +130,8 @@ def svd(x: mx.array, full: bool) -> Arrays:
 
 
 def _singular_values_tangent(tangents: Arrays, x: mx.array) -> mx.array:
-    u, values, vh = svd(x, full=x.dtype == mx.complex64)
-    count = values.shape[-1]
-    return _values_tangent(u[..., :count], tangents[0], adjoint(vh[..., :count, :]))
+    u, _, vh = _factors_for_rules(x)
+    return _values_tangent(u, tangents[0], adjoint(vh))
 
 
 _svdvals: Final = differentiable_on_cpu(
@@ -132,8 +157,25 @@ def rank(x: mx.array, rtol: mx.array) -> mx.array:
     return mx.astype(mx.sum(_significant(svdvals(mx.stop_gradient(x)), rtol), -1), mx.int64)
 
 
+def _inverted(factors: Arrays, rtol: mx.array) -> mx.array:
+    u, values, vh = factors
+    reciprocals = mx.where(_significant(values, rtol), 1 / values, 0)
+    return (adjoint(vh) * mx.astype(reciprocals, u.dtype)[..., None, :]) @ adjoint(u)
+
+
+def _pseudo_inverse_tangent(tangents: Arrays, x: mx.array, rtol: mx.array) -> mx.array:
+    factors = _factors_for_rules(x)
+    return factor_tangents.pseudo_inverse(tangents[0], factors, _significant(factors[1], rtol[..., 0, 0]))
+
+
+_pseudo_inverse: Final = differentiable_on_cpu(
+    lambda x, rtol: _inverted(_factors_for_rules(x), rtol[..., 0, 0]), _pseudo_inverse_tangent
+)
+
+
 def pseudo_inverse(x: mx.array, rtol: mx.array) -> mx.array:
     """The inverse of the part of `x` that `rank` counts."""
-    u, values, vh = svd(x, full=False)
-    reciprocals = mx.where(_significant(values, rtol), 1 / values, 0)
-    return (adjoint(vh) * mx.astype(reciprocals, x.dtype)[..., None, :]) @ adjoint(u)
+    if x.size == 0 or not (is_traced(x) or is_traced(rtol)):
+        return _inverted(svd(x, full=False), rtol)
+    _refuse_nan(x)  # Waits.
+    return _pseudo_inverse(*same_rank(x, rtol[..., None, None]))

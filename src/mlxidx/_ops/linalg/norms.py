@@ -4,6 +4,7 @@ import math
 
 import mlx.core as mx
 
+from mlxidx._autodiff.elementwise import flat_at_zero
 from mlxidx._base.convert import cast, scalar, widened
 from mlxidx._mlx.streams import on_cpu
 from mlxidx._ops.linalg import eigen
@@ -24,9 +25,13 @@ def _min_max(magnitudes: mx.array, axes: Axes, keepdims: bool, largest: bool) ->
     return sorting.reduce_min_max(magnitudes, axes, keepdims, largest)
 
 
+def _raised(x: mx.array, power: float) -> mx.array:
+    return flat_at_zero(lambda base: mx.power(base, scalar(power, x.dtype)), x)
+
+
 def _vector_norm(x: mx.array, axes: Axes, keepdims: bool, power: float) -> mx.array:
     if power == 2:
-        return mx.sqrt(_sum(squared_magnitude(x), axes, keepdims))
+        return flat_at_zero(mx.sqrt, _sum(squared_magnitude(x), axes, keepdims))
     if power == 0:
         return total(cast(mx.stop_gradient(x), mx.bool_), axes, keepdims, mx.int64)
     magnitudes = mx.abs(x)
@@ -34,8 +39,7 @@ def _vector_norm(x: mx.array, axes: Axes, keepdims: bool, power: float) -> mx.ar
         return _sum(magnitudes, axes, keepdims)
     if math.isinf(power):
         return _min_max(magnitudes, axes, keepdims, power > 0)
-    sums = _sum(mx.power(magnitudes, scalar(power, magnitudes.dtype)), axes, keepdims)
-    return mx.power(sums, scalar(1 / power, sums.dtype))
+    return _raised(_sum(_raised(magnitudes, power), axes, keepdims), 1 / power)
 
 
 def vector_norm(x: mx.array, axes: Axes, keepdims: bool, power: float) -> mx.array:

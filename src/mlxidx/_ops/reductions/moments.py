@@ -4,6 +4,7 @@ import math
 
 import mlx.core as mx
 
+from mlxidx._autodiff.elementwise import flat_at_zero
 from mlxidx._base import dtypes, promotion
 from mlxidx._base.convert import cast, scalar, widened
 from mlxidx._ops.elementwise.complex64 import join
@@ -81,4 +82,4 @@ def variance(
     x = as_floating(_near_zero(x, axes) if where is None else x)
     wide = widened(x)
     result = _average(squared_magnitude(wide - mean(wide, axes, True, where)), axes, keepdims, where, correction)
-    return cast(mx.sqrt(result) if root else result, real_dtype(x.dtype))
+    return cast(flat_at_zero(mx.sqrt, result) if root else result, real_dtype(x.dtype))

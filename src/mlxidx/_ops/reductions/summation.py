@@ -5,12 +5,14 @@ from typing import Final
 
 import mlx.core as mx
 
+from mlxidx._autodiff.rules import with_rules_of
 from mlxidx._base import dtypes
 from mlxidx._base.convert import INTEGER_RANGE, cast, widened
 from mlxidx._base.dtypes import DType
 from mlxidx._indexing.scan import running_sum
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.streams import backend
+from mlxidx._mlx.tracing import may_be_traced
 
 Axes = tuple[int, ...]
 
@@ -116,10 +118,30 @@ def running_total(x: mx.array, axis: int, dtype: mx.Dtype) -> mx.array:
     return cast(running_sum(x, axis, mx.int32 if dtype == mx.bool_ else x.dtype), dtype)
 
 
+def _products_by_pairs(x: mx.array) -> mx.array:
+    """Running products along the last axis, from those of neighbouring pairs. Nothing is divided, so 0 is no case."""
+    length = x.shape[-1]
+    if length < 2:
+        return x
+    padded = mx.concatenate([x, mx.ones_like(x[..., :1])], -1) if length % 2 else x
+    first, second = mx.split(mx.unflatten(padded, -1, (-1, 2)), 2, -1)
+    ends = _products_by_pairs(mx.squeeze(first * second, -1))[..., None]
+    starts = mx.concatenate([first[..., :1, :], ends[..., :-1, :] * first[..., 1:, :]], -2)
+    return mx.flatten(mx.concatenate([starts, ends], -1), -2)[..., :length]
+
+
+# In MLX 0.32.5 `cumprod` has no forward derivative, and a wrong gradient for complex numbers.
+_running_product: Final = with_rules_of(_products_by_pairs, lambda x: mx.cumprod(x, -1), reused=False)
+
+
 def running_product(x: mx.array, axis: int, dtype: mx.Dtype) -> mx.array:
     """The inclusive products along `axis` of `x` converted to `dtype`."""
     x = cast(x, dtype)
-    return cast(mx.cumprod(widened(x), axis), dtype) if x.size else x
+    if x.size == 0:
+        return x
+    if code(dtype) in _INEXACT and may_be_traced(x):
+        return cast(mx.swapaxes(_running_product(mx.swapaxes(widened(x), axis, -1)), axis, -1), dtype)
+    return cast(mx.cumprod(widened(x), axis), dtype)
 
 
 def truth(x: mx.array, axes: Axes, keepdims: bool, every: bool) -> mx.array:
