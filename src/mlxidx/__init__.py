@@ -14,12 +14,13 @@ from mlxidx._api.constants import (
     __array_api_version__ as __array_api_version__, e as e, inf as inf, nan as nan, newaxis as newaxis, pi as pi,
     bool as bool, int8 as int8, int16 as int16, int32 as int32, int64 as int64, uint8 as uint8, uint16 as uint16,
     uint32 as uint32, uint64 as uint64, float16 as float16, bfloat16 as bfloat16, float32 as float32,
-    float64 as float64, complex64 as complex64, complex128 as complex128,
+    float64 as float64, complex64 as complex64, complex128 as complex128, euler_gamma as euler_gamma, bool_ as bool_,
+    int_ as int_, intp as intp, double as double,
 )
 from mlxidx._api.creation import (
     arange as arange, empty as empty, empty_like as empty_like, eye as eye, full as full, full_like as full_like,
-    linspace as linspace, meshgrid as meshgrid, ones as ones, ones_like as ones_like, tril as tril, triu as triu,
-    zeros as zeros, zeros_like as zeros_like,
+    identity as identity, linspace as linspace, meshgrid as meshgrid, ones as ones, ones_like as ones_like, tri as tri,
+    tril as tril, triu as triu, zeros as zeros, zeros_like as zeros_like,
 )
 from mlxidx._api.data_types import (
     astype as astype, can_cast as can_cast, finfo as finfo, iinfo as iinfo, isdtype as isdtype,
@@ -27,14 +28,14 @@ from mlxidx._api.data_types import (
 )
 from mlxidx._api.diagonals import diag as diag, diagonal as diagonal, fill_diagonal as fill_diagonal
 from mlxidx._api.elementwise.arithmetic import (
-    abs as abs, add as add, ceil as ceil, conj as conj, copysign as copysign, divide as divide, floor as floor,
-    floor_divide as floor_divide, imag as imag, multiply as multiply, negative as negative, nextafter as nextafter,
-    positive as positive, pow as pow, real as real, reciprocal as reciprocal, remainder as remainder, round as round,
-    sign as sign, square as square, subtract as subtract, trunc as trunc,
+    abs as abs, add as add, ceil as ceil, conj as conj, copysign as copysign, divide as divide, fabs as fabs,
+    floor as floor, floor_divide as floor_divide, imag as imag, multiply as multiply, negative as negative,
+    nextafter as nextafter, positive as positive, pow as pow, real as real, reciprocal as reciprocal,
+    remainder as remainder, rint as rint, sign as sign, square as square, subtract as subtract, trunc as trunc,
 )
 from mlxidx._api.elementwise.comparison import (
-    clip as clip, equal as equal, greater as greater, greater_equal as greater_equal, isfinite as isfinite,
-    isinf as isinf, isnan as isnan, less as less, less_equal as less_equal, maximum as maximum, minimum as minimum,
+    equal as equal, greater as greater, greater_equal as greater_equal, isfinite as isfinite, isinf as isinf,
+    isnan as isnan, less as less, less_equal as less_equal, maximum as maximum, minimum as minimum,
     not_equal as not_equal, signbit as signbit,
 )
 from mlxidx._api.elementwise.logic import (
@@ -53,13 +54,23 @@ from mlxidx._api.indexing import (
 )
 from mlxidx._api.inspection import __array_namespace_info__ as __array_namespace_info__
 from mlxidx._api.interchange import asarray as asarray, from_dlpack as from_dlpack
+from mlxidx._api.joining import (
+    append as append, array_split as array_split, block as block, column_stack as column_stack, concat as concat,
+    concatenate as concatenate, dsplit as dsplit, dstack as dstack, hsplit as hsplit, hstack as hstack, split as split,
+    stack as stack, vsplit as vsplit, vstack as vstack,
+)
 from mlxidx._api.linear_algebra import (
     matmul as matmul, matrix_transpose as matrix_transpose, tensordot as tensordot, vecdot as vecdot,
 )
 from mlxidx._api.manipulation import (
     broadcast_arrays as broadcast_arrays, broadcast_shapes as broadcast_shapes, broadcast_to as broadcast_to,
-    concat as concat, expand_dims as expand_dims, flip as flip, moveaxis as moveaxis, permute_dims as permute_dims,
-    reshape as reshape, roll as roll, squeeze as squeeze, stack as stack, tile as tile, unstack as unstack,
+    expand_dims as expand_dims, flip as flip, moveaxis as moveaxis, permute_dims as permute_dims, reshape as reshape,
+    roll as roll, squeeze as squeeze, tile as tile, unstack as unstack,
+)
+from mlxidx._api.padding import pad as pad
+from mlxidx._api.reductions import (
+    all as all, amax as amax, amin as amin, any as any, cumprod as cumprod, cumsum as cumsum, max as max, mean as mean,
+    min as min, prod as prod, std as std, sum as sum, var as var,
 )
 from mlxidx._api.routines import (
     argwhere as argwhere, bincount as bincount, flatnonzero as flatnonzero, ix_ as ix_, nonzero as nonzero,
@@ -73,14 +84,22 @@ from mlxidx._api.sets import (
     isin as isin, unique_all as unique_all, unique_counts as unique_counts, unique_inverse as unique_inverse,
     unique_values as unique_values,
 )
+from mlxidx._api.shapes import (
+    atleast_1d as atleast_1d, atleast_2d as atleast_2d, atleast_3d as atleast_3d, fliplr as fliplr, flipud as flipud,
+    resize as resize, rot90 as rot90, trim_zeros as trim_zeros,
+)
 from mlxidx._api.sorting import (
     argpartition as argpartition, argsort as argsort, partition as partition, sort as sort, top_k as top_k,
 )
-from mlxidx._api.statistics import (
-    cumulative_prod as cumulative_prod, cumulative_sum as cumulative_sum, max as max, mean as mean, min as min,
-    prod as prod, std as std, sum as sum, var as var,
+from mlxidx._api.spellings import (
+    absolute as absolute, arccos as arccos, arccosh as arccosh, arcsin as arcsin, arcsinh as arcsinh, arctan as arctan,
+    arctan2 as arctan2, arctanh as arctanh, around as around, array as array, ascontiguousarray as ascontiguousarray,
+    clip as clip, conjugate as conjugate, copy as copy, invert as invert, left_shift as left_shift, mod as mod,
+    ndarray as ndarray, ndim as ndim, power as power, ravel as ravel, right_shift as right_shift, round as round,
+    shape as shape, size as size, swapaxes as swapaxes, transpose as transpose, true_divide as true_divide,
 )
-from mlxidx._api.utilities import all as all, any as any, diff as diff
+from mlxidx._api.statistics import cumulative_prod as cumulative_prod, cumulative_sum as cumulative_sum
+from mlxidx._api.utilities import diff as diff
 from mlxidx._array.array import Array as Array
 from mlxidx._array.complex128 import Complex128Array as Complex128Array
 from mlxidx._array.pickling import _load_array as _load_array

@@ -1,4 +1,4 @@
-"""The standard's constants and dtypes."""
+"""The constants and dtypes, under the standard's names and NumPy's."""
 
 import math
 from typing import Final
@@ -10,6 +10,7 @@ from mlxidx._base.dtypes import complex128 as complex128
 __array_api_version__: Final = "2025.12"
 
 e: Final = math.e
+euler_gamma: Final = 0.5772156649015329
 inf: Final = math.inf
 nan: Final = math.nan
 newaxis: Final = None
@@ -29,3 +30,8 @@ bfloat16: Final = mx.bfloat16
 float32: Final = mx.float32
 float64: Final = mx.float64
 complex64: Final = mx.complex64
+
+bool_: Final = bool
+int_: Final = int64
+intp: Final = int64
+double: Final = float64

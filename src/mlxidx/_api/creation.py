@@ -1,12 +1,17 @@
 """The standard's creation functions. `asarray` and `from_dlpack` are in `interchange`."""
 
+import math
 import operator
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 import mlx.core as mx
 import numpy as np
 
+from mlxidx._api import manipulation
+from mlxidx._api.elementwise import arithmetic
+from mlxidx._api.options import Order, column_major, is_column_major
+from mlxidx._array.array import Array
 from mlxidx._base import dtypes, promotion
 from mlxidx._base.axes import as_shape
 from mlxidx._base.convert import as_array, cast, common, scalar
@@ -39,13 +44,13 @@ def _real_number(value: Any) -> float:
 
 
 @public
+@complex128_by(np.arange)
 def arange(
     start: int | float,
-    /,
     stop: int | float | None = None,
     step: int | float = 1,
-    *,
     dtype: DTypeLike | None = None,
+    *,
     device: DeviceLike | None = None,
 ) -> mx.array:
     """The values `start + i * step` before `stop`. Integers are exact and floats do not drift."""
@@ -63,20 +68,10 @@ def arange(
 
 
 @public
-def linspace(
-    start: Endpoint,
-    stop: Endpoint,
-    /,
-    num: int,
-    *,
-    dtype: DTypeLike | None = None,
-    device: DeviceLike | None = None,
-    endpoint: bool = True,
+@complex128_by(np.linspace)
+def _linspace(
+    start: Endpoint, stop: Endpoint, num: int, endpoint: bool, *, dtype: DTypeLike | None, device: DeviceLike | None
 ) -> mx.array:
-    """`num` evenly spaced values. The ends may be arrays; the new axis comes first.
-
-    They are computed in float64, but float32 values between float32 ends are rounded as NumPy rounds them.
-    """
     assert not isinstance(start, np.generic) and not isinstance(stop, np.generic)
     (num,) = as_shape(operator.index(num))
     natural = promotion.floating(promotion.result_dtype(start, stop))
@@ -85,7 +80,7 @@ def linspace(
 
     def between(ends: Iterable[Operand], dtype: mx.Dtype) -> mx.array:
         first, last = on_cpu(common, *ends, dtype=mx.float32 if single else mx.float64)
-        return ranges.linspace(first, last, num, bool(endpoint), dtype)
+        return ranges.linspace(first, last, num, endpoint, dtype)
 
     if natural not in dtypes.COMPLEX:
         return between((start, stop), target)
@@ -94,120 +89,212 @@ def linspace(
     return cast(join(real, imag), target)
 
 
-def _filled(shape: Any, value: Any, dtype: DType | None) -> mx.array:
+@overload
+def linspace(
+    start: Any,
+    stop: Any,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: Literal[False] = False,
+    dtype: Any = None,
+    axis: int = 0,
+    *,
+    device: Any = None,
+) -> Array: ...
+@overload
+def linspace(
+    start: Any,
+    stop: Any,
+    num: int = 50,
+    endpoint: bool = True,
+    *,
+    retstep: Literal[True],
+    dtype: Any = None,
+    axis: int = 0,
+    device: Any = None,
+) -> tuple[Array, Array]: ...
+def linspace(
+    start: Any,
+    stop: Any,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: Any = None,
+    axis: int = 0,
+    *,
+    device: Any = None,
+) -> Array | tuple[Array, Array]:
+    """`num` evenly spaced values, and with `retstep` their spacing. If the ends are arrays, the new axis is `axis`.
+
+    They are computed in float64, but float32 values between float32 ends are rounded as NumPy rounds them.
+    """
+    values = _linspace(start, stop, num, endpoint, dtype=dtype, device=device)
+    if axis:
+        values = manipulation.moveaxis(values, 0, axis)
+    if not retstep:
+        return values
+    first, last = _linspace(start, stop, 2, True, dtype=dtype if values.dtype in dtypes.INEXACT else None, device=None)
+    intervals = num - bool(endpoint)
+    return values, arithmetic.divide(last - first, intervals if intervals > 0 else math.nan)
+
+
+def _filled(shape: Any, value: Any, dtype: DType | None, order: Order = "C") -> mx.array:
     shape, fill = as_shape(shape), as_array(value, dtype)
     check_size(shape, fill.dtype)
-    if isinstance(value, (int, float, complex)):
-        return mx.full(shape, fill)
     # In MLX 0.32.5 the gradient of `full` is wrong by a factor of the fill value.
-    return mx.contiguous(mx.broadcast_to(fill, shape))
+    x = (
+        mx.full(shape, fill)
+        if isinstance(value, (int, float, complex))
+        else mx.contiguous(mx.broadcast_to(fill, shape))
+    )
+    return column_major(x) if is_column_major(order) else x
 
 
 @public
+@complex128_by(np.full)
 def full(
     shape: int | tuple[int, ...],
     fill_value: Unconverted,
-    *,
     dtype: DTypeLike | None = None,
+    order: Order = "C",
+    *,
     device: DeviceLike | None = None,
 ) -> mx.array:
     """An array filled with a scalar, or with an array that broadcasts to `shape`."""
-    return _filled(shape, fill_value, dtype)
+    return _filled(shape, fill_value, dtype, order)
 
 
 @public
+@complex128_by(np.full_like)
 def full_like(
     x: ArrayLike,
     /,
     fill_value: Unconverted,
-    *,
     dtype: DTypeLike | None = None,
+    order: Order = "K",
+    *,
+    shape: int | tuple[int, ...] | None = None,
     device: DeviceLike | None = None,
 ) -> mx.array:
-    """`full` with the shape and, by default, the dtype of `x`."""
-    return _filled(x.shape, fill_value, dtype or x.dtype)
-
-
-@public
-def zeros(
-    shape: int | tuple[int, ...], *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
-) -> mx.array:
-    """An array of zeros."""
-    return _filled(shape, 0, dtype or dtypes.default_float())
-
-
-@public
-def zeros_like(x: ArrayLike, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None) -> mx.array:
-    """Zeros with the shape and, by default, the dtype of `x`."""
-    return _filled(x.shape, 0, dtype or x.dtype)
-
-
-@public
-def ones(shape: int | tuple[int, ...], *, dtype: DTypeLike | None = None, device: DeviceLike | None = None) -> mx.array:
-    """An array of ones."""
-    return _filled(shape, 1, dtype or dtypes.default_float())
-
-
-@public
-def ones_like(x: ArrayLike, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None) -> mx.array:
-    """Ones with the shape and, by default, the dtype of `x`."""
-    return _filled(x.shape, 1, dtype or x.dtype)
+    """`full` with, by default, the shape and dtype of `x`."""
+    return _filled(x.shape if shape is None else shape, fill_value, dtype or x.dtype, order)
 
 
 @public
 @complex128_by(np.zeros)
-def empty(
-    shape: int | tuple[int, ...], *, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+def zeros(
+    shape: int | tuple[int, ...],
+    dtype: DTypeLike | None = None,
+    order: Order = "C",
+    *,
+    device: DeviceLike | None = None,
 ) -> mx.array:
-    """The same as `zeros`: MLX has no uninitialised memory."""
-    return _filled(shape, 0, dtype or dtypes.default_float())
+    """An array of zeros."""
+    return _filled(shape, 0, dtype or dtypes.default_float(), order)
 
 
 @public
 @complex128_by(np.zeros_like)
-def empty_like(x: ArrayLike, /, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None) -> mx.array:
-    """The same as `zeros_like`."""
-    return _filled(x.shape, 0, dtype or x.dtype)
-
-
-@public
-def eye(
-    n_rows: int,
-    n_cols: int | None = None,
+def zeros_like(
+    x: ArrayLike,
     /,
-    *,
-    k: int = 0,
     dtype: DTypeLike | None = None,
+    order: Order = "K",
+    *,
+    shape: int | tuple[int, ...] | None = None,
     device: DeviceLike | None = None,
 ) -> mx.array:
-    """A matrix with ones on diagonal `k` and zeros elsewhere."""
-    rows, columns = shape = as_shape((n_rows, n_rows if n_cols is None else n_cols))
-    k = operator.index(k)
-    return diagonal.embed(_filled(diagonal.length(rows, columns, k), 1, dtype or dtypes.default_float()), shape, k)
+    """Zeros with, by default, the shape and dtype of `x`."""
+    return _filled(x.shape if shape is None else shape, 0, dtype or x.dtype, order)
 
 
 @public
-def meshgrid(*arrays: ArrayLike, indexing: Literal["xy", "ij"] = "xy") -> tuple[mx.array, ...]:
-    """Coordinate grids, each with the dtype of its vector. They are not views."""
+@complex128_by(np.ones)
+def ones(
+    shape: int | tuple[int, ...],
+    dtype: DTypeLike | None = None,
+    order: Order = "C",
+    *,
+    device: DeviceLike | None = None,
+) -> mx.array:
+    """An array of ones."""
+    return _filled(shape, 1, dtype or dtypes.default_float(), order)
+
+
+@public
+@complex128_by(np.ones_like)
+def ones_like(
+    x: ArrayLike,
+    /,
+    dtype: DTypeLike | None = None,
+    order: Order = "K",
+    *,
+    shape: int | tuple[int, ...] | None = None,
+    device: DeviceLike | None = None,
+) -> mx.array:
+    """Ones with, by default, the shape and dtype of `x`."""
+    return _filled(x.shape if shape is None else shape, 1, dtype or x.dtype, order)
+
+
+# MLX has no uninitialised memory.
+empty = zeros
+empty_like = zeros_like
+
+
+@public
+@complex128_by(np.eye)
+def eye(
+    N: int,
+    M: int | None = None,
+    k: int = 0,
+    dtype: DTypeLike | None = None,
+    order: Order = "C",
+    *,
+    device: DeviceLike | None = None,
+) -> mx.array:
+    """An `N` by `M` matrix with ones on diagonal `k` and zeros elsewhere."""
+    rows, columns = shape = as_shape((N, N if M is None else M))
+    k = operator.index(k)
+    x = diagonal.embed(_filled(diagonal.length(rows, columns, k), 1, dtype or dtypes.default_float()), shape, k)
+    return column_major(x) if is_column_major(order) else x
+
+
+def identity(n: int, dtype: Any = None) -> Array:
+    """A square matrix with ones on its diagonal and zeros elsewhere."""
+    return eye(n, dtype=dtype)
+
+
+@public
+def tri(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = None) -> mx.array:
+    """An `N` by `M` matrix with ones on and below diagonal `k` and zeros elsewhere."""
+    shape, one = as_shape((N, N if M is None else M)), as_array(1, dtype or dtypes.default_float())
+    check_size(shape, one.dtype)
+    return triangle(mx.broadcast_to(one, shape), operator.index(k), upper=False)
+
+
+@public
+def meshgrid(*arrays: ArrayLike, sparse: bool = False, indexing: Literal["xy", "ij"] = "xy") -> tuple[mx.array, ...]:
+    """Coordinate grids, each with the dtype of its vector. They are not views; `sparse` ones are not broadcast."""
     if indexing not in ("xy", "ij"):
         raise ValueError(f'indexing must be "xy" or "ij", not {indexing!r}')
     axes = list(range(len(arrays)))
     if indexing == "xy":
         axes[:2] = reversed(axes[:2])
     shape = as_shape([arrays[axis].size for axis in axes])
-    return tuple(
-        mx.broadcast_to(mx.reshape(x, (x.size, *[1] * (len(shape) - 1 - axis))), shape)
+    grids = (
+        mx.reshape(x, [x.size if other == axis else 1 for other in range(len(axes))])
         for x, axis in zip(arrays, axes, strict=True)
     )
+    return tuple(grid if sparse else mx.broadcast_to(grid, shape) for grid in grids)
 
 
 @public
-def tril(x: ArrayLike, /, *, k: int = 0) -> mx.array:
+def tril(x: ArrayLike, /, k: int = 0) -> mx.array:
     """`x` with zeros above diagonal `k` of its last two axes."""
     return triangle(x, operator.index(k), upper=False)
 
 
 @public
-def triu(x: ArrayLike, /, *, k: int = 0) -> mx.array:
+def triu(x: ArrayLike, /, k: int = 0) -> mx.array:
     """`x` with zeros below diagonal `k` of its last two axes."""
     return triangle(x, operator.index(k), upper=True)

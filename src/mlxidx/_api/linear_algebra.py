@@ -29,7 +29,8 @@ def matrix_transpose(x: Viewed, /) -> Array:
 
 
 @public
-def tensordot(x1: ArrayLike, x2: ArrayLike, /, *, axes: int | tuple[Sequence[int], Sequence[int]] = 2) -> mx.array:
+@complex128_by(np.tensordot)
+def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: int | tuple[Sequence[int], Sequence[int]] = 2) -> mx.array:
     """Contract the given pairs of axes, or the last `axes` of `x1` with the first of `x2`."""
     if is_several(axes):
         first, second = axes

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import mlx.core as mx
+import numpy as np
 
 from mlxidx._api.interchange import asarray
 from mlxidx._array import views
@@ -14,7 +15,7 @@ from mlxidx._base.axes import Shape, as_shape, integers, many_axes, single_axis
 from mlxidx._base.convert import common
 from mlxidx._base.device import check_size
 from mlxidx._boundary.markers import ArrayLike, ArrayLikes, Viewed
-from mlxidx._boundary.public import public
+from mlxidx._boundary.public import complex128_by, public
 from mlxidx._indexing.basic import Basic, select
 from mlxidx._mlx.objects import unwrap
 
@@ -25,7 +26,7 @@ def broadcast_shapes(*shapes: tuple[int, ...]) -> tuple[int, ...]:
 
 
 @public
-def broadcast_to(x: Viewed, /, shape: tuple[int, ...]) -> mx.array:
+def broadcast_to(x: Viewed, /, shape: int | tuple[int, ...]) -> mx.array:
     """A read-only view of `x` with the given shape."""
     return view_of(x, BROADCAST, shape)
 
@@ -93,7 +94,7 @@ def expand_dims(x: Viewed, /, axis: int | tuple[int, ...]) -> mx.array:
 
 
 @public
-def squeeze(x: Viewed, /, axis: int | tuple[int, ...]) -> mx.array:
+def squeeze(x: Viewed, /, axis: int | tuple[int, ...] | None = None) -> mx.array:
     """A view without the given axes, which must have length 1. None means all such axes."""
     shape = x.shape
     axes = [place for place in many_axes(axis, x.ndim) if axis is not None or shape[place] == 1]
@@ -104,7 +105,7 @@ def squeeze(x: Viewed, /, axis: int | tuple[int, ...]) -> mx.array:
 
 
 @public
-def flip(x: Viewed, /, *, axis: int | tuple[int, ...] | None = None) -> mx.array:
+def flip(x: Viewed, /, axis: int | tuple[int, ...] | None = None) -> mx.array:
     """A view with the given axes reversed, by default all."""
     axes = many_axes(axis, x.ndim)
     key = tuple(range(extent)[:: -1 if place in axes else 1] for place, extent in enumerate(x.shape))
@@ -112,16 +113,17 @@ def flip(x: Viewed, /, *, axis: int | tuple[int, ...] | None = None) -> mx.array
 
 
 @public
-def permute_dims(x: Viewed, /, axes: tuple[int, ...]) -> mx.array:
-    """A view whose axis `i` is axis `axes[i]` of `x`."""
-    order = many_axes(integers(axes), x.ndim)
+@complex128_by(np.transpose)
+def permute_dims(x: Viewed, /, axes: Sequence[int] | None = None) -> mx.array:
+    """A view whose axis `i` is axis `axes[i]` of `x`. By default the axes are reversed."""
+    order = many_axes(range(x.ndim)[::-1] if axes is None else axes, x.ndim)
     if len(order) != x.ndim:
         raise ValueError(f"axes {axes} must name each of the array's {x.ndim} axes once")
     return view_of(x, PERMUTE, order)
 
 
 @public
-def moveaxis(x: Viewed, source: int | tuple[int, ...], destination: int | tuple[int, ...], /) -> mx.array:
+def moveaxis(x: Viewed, source: int | tuple[int, ...], destination: int | tuple[int, ...]) -> mx.array:
     """A view with the `source` axes at `destination`, and the others in their order."""
     moved = many_axes(integers(source), x.ndim, "source")
     places = many_axes(integers(destination), x.ndim, "destination")
@@ -154,7 +156,7 @@ def reshape(x: Viewed, /, shape: tuple[int, ...], *, copy: bool | None = None) -
 
 
 @public
-def roll(x: ArrayLike, /, shift: int | tuple[int, ...], *, axis: int | tuple[int, ...] | None = None) -> mx.array:
+def roll(x: ArrayLike, /, shift: int | tuple[int, ...], axis: int | tuple[int, ...] | None = None) -> mx.array:
     """Shift entries cyclically along the given axes, or in the flattened array."""
     shape = x.shape
     if axis is None:
@@ -172,9 +174,9 @@ def roll(x: ArrayLike, /, shift: int | tuple[int, ...], *, axis: int | tuple[int
 
 
 @public
-def tile(x: ArrayLike, repetitions: tuple[int, ...], /) -> mx.array:
-    """`x` repeated whole along each axis. The shorter of its shape and `repetitions` gains leading ones."""
-    counts = as_shape(repetitions)
+def tile(x: ArrayLike, /, reps: int | tuple[int, ...]) -> mx.array:
+    """`x` repeated whole along each axis. The shorter of its shape and `reps` gains leading ones."""
+    counts = as_shape(reps)
     counts = (1,) * (x.ndim - len(counts)) + counts
     x = mx.reshape(x, (1,) * (len(counts) - x.ndim) + x.shape)
     shape = tuple(count * extent for count, extent in zip(counts, x.shape, strict=True))

@@ -1,8 +1,10 @@
 """The standard's utility functions."""
 
 import operator
+from typing import Any
 
 import mlx.core as mx
+import numpy as np
 
 from mlxidx._base.axes import many_axes, single_axis
 from mlxidx._base.convert import common
@@ -10,7 +12,7 @@ from mlxidx._boundary.markers import (
     ArrayLike,
     Operand,
 )
-from mlxidx._boundary.public import public
+from mlxidx._boundary.public import complex128_by, public
 from mlxidx._ops.reductions.summation import part, truth
 
 
@@ -26,9 +28,15 @@ def any(x: ArrayLike, /, *, axis: int | tuple[int, ...] | None = None, keepdims:
     return truth(x, many_axes(axis, x.ndim), keepdims, every=False)
 
 
+def _host_diff(x: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
+    ends = {name: end for name, end in (("prepend", prepend), ("append", append)) if end is not None}
+    return np.diff(x, n, axis, **ends)
+
+
 @public
+@complex128_by(_host_diff)
 def diff(
-    x: ArrayLike, /, *, axis: int = -1, n: int = 1, prepend: Operand | None = None, append: Operand | None = None
+    x: ArrayLike, /, n: int = 1, axis: int = -1, prepend: Operand | None = None, append: Operand | None = None
 ) -> mx.array:
     """The `n`-th forward difference. Bools give whether neighbours differ; a scalar end is broadcast."""
     if operator.index(n) < 0:

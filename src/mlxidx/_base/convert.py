@@ -38,7 +38,7 @@ _EXACT_AS_FLOAT: Final = range(-(2**53), 2**53)
 
 
 class Rounded(mx.array):
-    """A list that was read as float32, with the list. `cast` reads it anew if it then has to be float64."""
+    """A list or number that was read as float32, with its source. `cast` reads it anew if it then has to be float64."""
 
     source: Any
 
@@ -266,7 +266,7 @@ def as_array(value: Any, dtype: DType | None = None) -> mx.array:
 def as_argument(value: Any) -> mx.array:
     """`as_array` for a value that has yet to meet the other operands. `x * [0.1]` must keep the digits of float64."""
     x = as_array(value)
-    if isinstance(value, (list, tuple)) and x.dtype == mx.float32:
+    if isinstance(value, (list, tuple, float)) and x.dtype == mx.float32:
         x = Rounded(x)
         x.source = value
     return x

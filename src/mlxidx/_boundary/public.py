@@ -63,6 +63,18 @@ def _counterpart(function: Callable[..., Any]) -> Callable[..., Any]:
     return counterpart
 
 
+def _with_dtype_by_name(
+    signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """The same call with `dtype`, and all after it, as keywords, which is where the complex128 route looks for it."""
+    dtype = signature.parameters.get("dtype")
+    if dtype is None or dtype.kind is not dtype.POSITIONAL_OR_KEYWORD:
+        return args, kwargs
+    names = list(signature.parameters)
+    place = names.index("dtype")
+    return args[:place], dict(zip(names[place:], args[place:], strict=False)) | kwargs
+
+
 def _through_numpy(counterpart: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     check_device(kwargs.pop("device", None))
     wants_bfloat16 = kwargs.get("dtype") is not None and as_dtype(kwargs["dtype"]) == mx.bfloat16
@@ -117,7 +129,7 @@ def public(function: Callable[..., Any]) -> Callable[..., Any]:
         try:
             return on_mlx(args, kwargs)
         except FallBackToNumPy:
-            pass
+            args, kwargs = _with_dtype_by_name(signature, args, kwargs)
         signature.bind(*args, **kwargs)
         refuse_oversized(on_mlx, args, kwargs)
         return _through_numpy(counterpart, args, kwargs)

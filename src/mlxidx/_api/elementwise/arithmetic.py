@@ -1,8 +1,10 @@
 """Arithmetic, signs, rounding and the parts of complex numbers."""
 
+import operator
 from typing import Any
 
 import mlx.core as mx
+import numpy as np
 
 from mlxidx._api.elementwise.operands import REAL, WHOLE, by_parts, floats, numbers, promoted, require
 from mlxidx._api.elementwise.short_cuts import binary, unary
@@ -18,6 +20,7 @@ from mlxidx._boundary.markers import (
 from mlxidx._boundary.public import complex128_by, public
 from mlxidx._ops.elementwise import complex64, complex_parts, float_bits, integer
 from mlxidx._ops.elementwise import real as real_ops
+from mlxidx._ops.elementwise.decimals import round_to
 
 
 @binary(mx.array.__add__, ALL)
@@ -115,6 +118,13 @@ def abs(x: ArrayLike, /) -> mx.array:
     return complex64.modulus(x) if x.dtype in COMPLEX else mx.abs(x)
 
 
+@unary(mx.abs, REAL_FLOATING)
+@public
+def fabs(x: ArrayLike, /) -> mx.array:
+    """The absolute value of real numbers. Integers give the default float dtype."""
+    return mx.abs(*floats("fabs", REAL, x))
+
+
 @unary(mx.sign, INTEGRAL)
 @public
 @complex128_by(by_parts(complex_parts.sign))
@@ -163,6 +173,20 @@ def trunc(x: ArrayLike, /) -> mx.array:
 def round(x: ArrayLike, /) -> mx.array:
     """Round to the nearest whole number, halves to the even one, in the same dtype."""
     return x if x.dtype in WHOLE else mx.round(x)
+
+
+@public
+@complex128_by(np.round)
+def round_decimals(x: ArrayLike, /, decimals: int) -> mx.array:
+    """`round` to a multiple of `10 ** -decimals`."""
+    return round_to(x, operator.index(decimals))
+
+
+@unary(mx.round, INEXACT)
+@public
+def rint(x: ArrayLike, /) -> mx.array:
+    """`round`, but integers give the default float dtype."""
+    return mx.round(floats("rint", ALL, x)[0])
 
 
 @public

@@ -1,6 +1,5 @@
 """The elementwise methods."""
 
-import operator
 from typing import Any, Unpack
 
 import mlx.core as mx
@@ -11,7 +10,6 @@ from mlxidx._api.methods.base import Methods, Options, run
 from mlxidx._array.array import Array
 from mlxidx._boundary.markers import ArrayLike
 from mlxidx._boundary.public import complex128_by, public
-from mlxidx._ops.elementwise.decimals import round_to
 from mlxidx._ops.reductions.moments import as_floating
 
 
@@ -19,12 +17,6 @@ from mlxidx._ops.reductions.moments import as_floating
 @complex128_by(lambda x: 1 / np.sqrt(x))
 def _rsqrt(x: ArrayLike, /) -> mx.array:
     return mx.rsqrt(as_floating(x))
-
-
-@public
-@complex128_by(np.round)
-def _round(x: ArrayLike, /, decimals: int) -> mx.array:
-    return round_to(x, operator.index(decimals))
 
 
 class Arithmetic(Methods):
@@ -88,7 +80,7 @@ class Arithmetic(Methods):
 
     def round(self, /, decimals: int = 0, **options: Unpack[Options]) -> Array:
         """Round to `decimals` places, with ties to even. A negative number rounds to tens, hundreds and so on."""
-        return run(_round, self, decimals, **options)
+        return run(arithmetic.round_decimals, self, decimals, **options)
 
     def clip(self, /, min: Any = None, max: Any = None, **options: Unpack[Options]) -> Array:
         """Limit each element to the range from `min` to `max`."""

@@ -1,10 +1,11 @@
 """What the groups of methods share."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, cast
 
 import mlx.core as mx
 
+from mlxidx._api.options import stored
 from mlxidx._mlx.streams import on_stream
 
 R = TypeVar("R")
@@ -25,9 +26,4 @@ class Options(TypedDict, total=False):
 def run(function: Callable[..., R], /, *args: Any, stream: Any = None, out: Any = None, **kwargs: Any) -> R:
     """Call `function` with these `Options`."""
     result: Any = function(*args, **kwargs) if stream is None else on_stream(stream, function, *args, **kwargs)
-    if out is None:
-        return result
-    if out.shape != result.shape:
-        raise ValueError(f"out has shape {out.shape}, but the result has shape {result.shape}")
-    out[...] = result
-    return out
+    return result if out is None else cast(R, stored(result, out))
