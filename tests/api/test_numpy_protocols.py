@@ -36,6 +36,9 @@ def test_divmod_with_an_ndarray_on_the_left_gives_arrays():
     [
         np.negative,
         lambda x: np.add(x, x, dtype=np.float32),
+        lambda x: np.add(x, 1, dtype=np.float64),
+        lambda x: np.where(x > 0)[1],
+        lambda x: np.fft.fftshift(x=x, axes=None),
         lambda x: np.maximum(x, 1),
         lambda x: np.broadcast_to(x, (2, 3, 4)),
         lambda x: np.concatenate([x, np.asarray(x)], axis=1),
@@ -62,12 +65,13 @@ def test_a_numpy_function_that_the_namespace_has_gives_an_array(rng, call):
     "call",
     [
         np.cbrt,
-        np.add.accumulate,
-        lambda x: np.add(x, 1, dtype=np.float64),
-        lambda x: np.median(x, axis=0),
-        lambda x: np.concatenate([x, x], dtype=np.float64),
+        np.logaddexp.accumulate,
+        lambda x: np.unwrap(x, axis=0),
+        lambda x: np.apply_along_axis(np.ptp, 0, x),
+        lambda x: np.multiply(x, np.timedelta64(1, "s")),
+        lambda x: np.add(x, np.ones(4, np.longdouble)),
+        lambda x: np.concatenate([x, x], dtype=object),
         lambda x: np.where(x > 0, "yes", "no"),
-        lambda x: np.where(x > 0)[1],
         lambda x: np.zeros_like(x, dtype=object),
     ],
 )
@@ -100,6 +104,90 @@ def test_a_reduction_that_skips_nan_keeps_integers_exact(name):
 
 def test_a_skipped_nan_does_not_reach_the_gradient():
     assert_close(xp.grad(np.nanvar)(xp.asarray([1.0, np.nan, 3.0])), np.array([-1, 0, 1], np.float32))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        np.mean,
+        np.std,
+        np.sqrt,
+        lambda x: np.mean(x, where=np.array([True, False])),
+        lambda x: np.clip(x, 0.5, 1700000002.5),
+        lambda x: np.divide(x, 3),
+        lambda x: np.divide(np.array([1, 2]), x),
+        lambda x: np.multiply(np.float32(3), x),
+        lambda x: np.add(x, [0.1, 0.2]),
+        lambda x: np.where(x > 1700000002, x, 0.1),
+    ],
+)
+def test_a_numpy_call_on_large_integers_keeps_their_digits(call):
+    values = np.array([1700000001, 1700000003])
+    assert_equal(call(xp.asarray(values)), call(values))
+    assert xp.asarray(0.5).dtype == xp.float32
+
+
+def test_an_operator_with_numpy_on_its_left_follows_our_promotion():
+    x, counts = xp.asarray([0.1, 0.2]), np.array([1, 2])
+    for result in counts * x, counts / xp.asarray(counts), np.sqrt(2) * x, np.int64(2) + x:
+        assert (type(result), result.dtype) == (xp.Array, xp.float32)
+    assert (np.float64(0.1) == x).tolist() == (x == 0.1).tolist() == [True, False]
+    assert np.multiply(counts, x).dtype == np.multiply(np.sqrt(2), x).dtype == xp.float64
+
+
+def test_a_ufunc_keeps_bfloat16():
+    x = xp.ones(2, dtype=xp.bfloat16)
+    assert np.exp(x).dtype == np.add(x, 1).dtype == (np.array([1, 2]) * x).dtype == xp.bfloat16
+
+
+@pytest.mark.parametrize("transform", [xp.grad, xp.compile, xp.vmap])
+@pytest.mark.parametrize(
+    "call", [np.cbrt, np.unwrap, np.logaddexp.accumulate, lambda x: operator.iadd(np.ones(2), x), np.i0]
+)
+def test_a_function_that_would_leave_mlx_refuses_a_traced_array(transform, call):
+    with pytest.raises(TypeError, match="cannot trace"):
+        transform(lambda x: xp.sum(call(x) * x))(xp.ones((2, 2)) if transform is xp.vmap else xp.ones(2))
+
+
+def test_numpy_may_compute_what_carries_no_gradient():
+    window = xp.asarray([1.0, 8.0])
+
+    def loss(x):
+        assert (np.shape(x), np.ndim(x), np.result_type(x, 1), np.iscomplexobj(x)) == ((2,), 1, np.float32, False)
+        return xp.sum(x * np.cbrt(window) * np.gcd(xp.argsort(x), 1))
+
+    assert_close(xp.grad(loss)(xp.ones(2)), np.array([1, 2], np.float32))
+
+
+def test_an_error_of_ours_is_not_hidden_under_a_trace():
+    with pytest.raises(np.linalg.LinAlgError):
+        xp.grad(lambda a: np.linalg.inv(a).sum())(xp.zeros((2, 2)))
+
+
+class Metres(np.ndarray):
+    """As a library of units writes it."""
+
+    def __array_ufunc__(self, ufunc, method, *inputs, **options):
+        plain = [x.view(np.ndarray) if isinstance(x, Metres) else x for x in inputs]
+        result = super().__array_ufunc__(ufunc, method, *plain, **options)
+        return result if result is NotImplemented else result.view(Metres)
+
+    def __array_function__(self, function, types, args, kwargs):
+        result = super().__array_function__(function, types, args, kwargs)
+        return result if result is NotImplemented else result.view(Metres)
+
+
+@pytest.mark.parametrize("call", [np.multiply, lambda a, b: np.concatenate([a, b]), lambda a, b: np.where(True, a, b)])
+def test_a_subclass_of_ndarray_keeps_its_overrides(call):
+    values, lengths = np.array([1.0, 2.0]), np.array([3.0, 4.0]).view(Metres)
+    for order in slice(None), slice(None, None, -1):
+        result = call(*(xp.asarray(values), lengths)[order])
+        assert type(result) is Metres
+        assert result.tolist() == call(*(values, lengths)[order]).tolist()
+
+
+def test_a_masked_array_keeps_its_mask():
+    assert np.add(xp.ones(2), np.ma.array([1, 2], mask=[True, False])).tolist() == [None, 3]
 
 
 def test_a_ufunc_keeps_the_gradient():

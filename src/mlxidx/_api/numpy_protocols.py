@@ -1,87 +1,39 @@
-"""NumPy's own functions called on our arrays, which is how Dask and xarray compute.
+"""NumPy's own functions called on our arrays, which is also how Dask and xarray compute.
 
-A call that the namespace can answer stays in MLX and returns an `Array`. NumPy answers any other from the
-array's values, as it would without these protocols.
+Every call gives NumPy's values and dtype. One that the namespace can answer stays in MLX and returns an `Array`. NumPy
+answers any other from the arrays' values, unless a transform is tracing them.
 """
 
-import inspect
+import dis
 import sys
-from collections.abc import Callable, Collection
-from functools import cache
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from types import EllipsisType, FrameType, NoneType
 from typing import Any, Final
 
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._api import creation, linear_algebra, manipulation, searching, skipping_nan
-from mlxidx._api.elementwise import arithmetic
+from mlxidx._api import numpy_names
 from mlxidx._api.interchange import asarray
+from mlxidx._api.numpy_names import WEAK, Function
 from mlxidx._array.complex128 import Complex128Array
 from mlxidx._base import dtypes
-
-_Function = Callable[..., Any]
+from mlxidx._base.convert import leaf_types
+from mlxidx._mlx.tracing import can_read, is_traced
 
 _OURS: Final = mx.array, Complex128Array
-_NUMBERS: Final = int, float, complex, mx.Dtype, dtypes.Complex128, *_OURS
+# These mean the same to us as to NumPy. Dates, subclasses of ndarray and other libraries' objects need not.
+_PLAIN: Final = (
+    *_OURS, *WEAK, np.bool_, np.number, str, slice, NoneType, EllipsisType, type, np.dtype, mx.Dtype, dtypes.Complex128
+)  # fmt: skip
+_OPERATORS: Final = dis.opmap["BINARY_OP"], dis.opmap["COMPARE_OP"]
+_COMPARISONS: Final = np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal
 
-
-@cache
-def _ufuncs() -> dict[np.ufunc, _Function]:
-    """The namespace's function for each ufunc of the same name. `vecdot` takes its axis in another way."""
-    namespace = vars(sys.modules["mlxidx"])
-    names = [
-        name for name in namespace["__all__"] if isinstance(getattr(np, name, None), np.ufunc) and name != "vecdot"
-    ]
-    return {getattr(np, name): namespace[name] for name in names} | {np.divmod: arithmetic.divmod}
-
-
-def _full_like(a: Any, fill_value: Any, dtype: Any = None, order: Any = None, shape: Any = None) -> Any:
-    return creation.full(a.shape if shape is None else shape, fill_value, dtype=a.dtype if dtype is None else dtype)
-
-
-def _filled_like(fill_value: int) -> _Function:
-    return lambda a, dtype=None, order=None, shape=None: _full_like(a, fill_value, dtype, order, shape)
-
-
-# Each takes those of NumPy's arguments that it can serve. Reductions, `reshape` and the like need no entry,
-# because NumPy calls the method of the same name.
-_FUNCTIONS: Final[dict[_Function, _Function]] = {
-    np.broadcast_to: lambda array, shape: manipulation.broadcast_to(array, shape),
-    np.concatenate: lambda arrays, axis=0: manipulation.concat(arrays, axis=axis),
-    np.empty_like: _filled_like(0),
-    np.expand_dims: lambda a, axis: manipulation.expand_dims(a, axis=axis),
-    np.flip: lambda m, axis=None: manipulation.flip(m, axis=axis),
-    np.full_like: _full_like,
-    np.ones_like: _filled_like(1),
-    np.roll: lambda a, shift, axis=None: manipulation.roll(a, shift, axis=axis),
-    np.stack: lambda arrays, axis=0: manipulation.stack(arrays, axis=axis),
-    np.tensordot: lambda a, b, axes=2: linear_algebra.tensordot(a, b, axes=axes),
-    np.where: lambda condition, x, y: searching.where(condition, x, y),
-    np.zeros_like: _filled_like(0),
-    **skipping_nan.FUNCTIONS,
-}
-
-_signature: Final = cache(inspect.signature)
-
-
-def _is_numeric(value: Any) -> bool:
-    """Whether an argument means the same to us as to NumPy. Strings, dates and masked arrays do not."""
-    if value is None or isinstance(value, _NUMBERS):
-        return True
-    if isinstance(value, (list, tuple, range)):
-        return all(map(_is_numeric, value))
-    if type(value) is np.ndarray or isinstance(value, np.generic):
-        value = value.dtype
-    return isinstance(value, (np.dtype, type)) and np.dtype(value).name in dtypes.BY_NAME
-
-
-def _accepts(function: _Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
-    try:
-        arguments = _signature(function).bind(*args, **kwargs).arguments
-    except TypeError:
-        return False
-    # MLX chooses the layout itself, so `order` may be anything.
-    return all(_is_numeric(value) for name, value in arguments.items() if name != "order")
+# These read only shapes and dtypes, and answer with NumPy's own objects.
+_DESCRIBING: Final = frozenset[Function](
+    {np.shape, np.ndim, np.size, np.result_type, np.can_cast, np.common_type, np.iscomplexobj, np.isrealobj}
+)
 
 
 def _has_own_protocol(kind: type, name: str) -> bool:
@@ -89,46 +41,135 @@ def _has_own_protocol(kind: type, name: str) -> bool:
     return not issubclass(kind, (*_OURS, np.ndarray)) and hasattr(kind, name)
 
 
-def array_function(function: _Function, types: Collection[type], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _is_plain(arguments: tuple[Any, ...]) -> bool:
+    kinds = leaf_types(arguments) - {np.ndarray, type(numpy_names.NOT_GIVEN)}
+    return np.timedelta64 not in kinds and all(issubclass(kind, _PLAIN) for kind in kinds)
+
+
+def _arrays(value: Any) -> Iterator[Any]:
+    if isinstance(value, (list, tuple)):
+        for item in value:
+            yield from _arrays(item)
+    elif isinstance(value, _OURS):
+        yield value
+
+
+def _replaced(value: Any, replace: Callable[[Any], Any]) -> Any:
+    if type(value) is dict:
+        return {name: _replaced(item, replace) for name, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(_replaced(item, replace) for item in value)
+    return replace(value) if isinstance(value, _OURS) else value
+
+
+def _is_any_traced(arguments: tuple[Any, ...]) -> bool:
+    """Integers carry no gradient, so only `compile` and `vmap` count for them."""
+    arrays = [x for x in _arrays(arguments) if isinstance(x, mx.array)]
+    return any(is_traced(x) if x.dtype in dtypes.INEXACT else not can_read(x) for x in arrays)  # Waits.
+
+
+def _in_mlx(compute: Callable[[], Any], arguments: tuple[Any, ...]) -> Any:
+    """The result of `compute` under NumPy's dtype rules, or NotImplemented if it does not take these arguments."""
+    if not _is_plain(arguments):
+        return NotImplemented
+    try:
+        return dtypes.with_float64_default(compute)
+    except (TypeError, ValueError, OverflowError, NotImplementedError) as error:
+        # NumPy has either an answer or the right error. Under a trace it has neither.
+        if not isinstance(error, TypeError) and _is_any_traced(arguments):
+            raise
+        return NotImplemented
+
+
+def _on_host(name: str, function: Function, args: tuple[Any, ...], kwargs: dict[str, Any], written: Any = ()) -> Any:
+    """Let NumPy compute, on the memory of our arrays. Where it returns `out`, so do we."""
+    if _is_any_traced((args, *kwargs.values())):
+        raise TypeError(
+            f"NumPy would compute {name} with these arguments itself, which grad, jvp, vmap and compile cannot trace; "
+            "use functions of mlxidx, or pass np.asarray(x) for a value that needs no gradient"
+        )
+    # NumPy writes to copies of the known targets, for `ufunc.at` would not notice that an ndarray is read-only.
+    targets = {id(x): x for x in _arrays((written, kwargs.get("out")))}
+    there = {id(x): np.array(x) if id(x) in targets else np.asarray(x) for x in _arrays((args, *kwargs.values()))}
+    args_there, kwargs_there = _replaced((args, kwargs), lambda x: there[id(x)])
+    result = function(*args_there, **kwargs_there)  # Waits.
+    for key, target in targets.items():
+        target[...] = asarray(there[key], dtype=target.dtype)
+    outputs = {id(there[key]): target for key, target in targets.items()}
+    if type(result) is tuple:
+        return tuple(outputs.get(id(item), item) for item in result)
+    return outputs.get(id(result), result)
+
+
+def _stand_in(x: Any) -> Any:
+    return np.broadcast_to(np.zeros((), dtypes.TO_NUMPY[x.dtype]), x.shape)
+
+
+def array_function(function: Any, types: Collection[type], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Answer a NumPy function: in MLX where the namespace has it, and by NumPy's own code otherwise."""
     if any(_has_own_protocol(kind, "__array_function__") for kind in types):
         return NotImplemented
-    if (ours := _FUNCTIONS.get(function)) and _accepts(ours, args, kwargs):
-        return ours(*args, **kwargs)
-    if implementation := getattr(function, "_implementation", None):
-        return implementation(*args, **kwargs)
-    return asarray(function(*args, **kwargs))  # A creation function that was given `like=`.
+    if not hasattr(function, "_implementation"):  # A creation function that was given `like=`.
+        return asarray(_on_host(function.__name__, function, args, kwargs))
+    if function in _DESCRIBING:
+        return function._implementation(*_replaced(args, _stand_in), **_replaced(kwargs, _stand_in))
+    args, kwargs = numpy_names.with_out_by_name(function, args, kwargs)
+    if ours := numpy_names.counterpart(function):
+        result = _in_mlx(partial(numpy_names.call, function, ours, args, kwargs), (args, *kwargs.values()))
+        if result is not NotImplemented:
+            return result
+    # A subclass of ndarray may override the function, and gets its turn once our arrays are out of the way.
+    has_subclass = any(kind is not np.ndarray and issubclass(kind, np.ndarray) for kind in types)
+    return _on_host(function.__name__, function if has_subclass else function._implementation, args, kwargs)
 
 
-def _on_host(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
-    """Let NumPy compute. It writes to a copy of each of our arrays, which is then stored."""
-    outputs = options.get("out", ())
-    targets = inputs[:1] if method == "at" else outputs
-    copies = {id(x): np.array(x) for x in targets if isinstance(x, _OURS)}  # Waits.
+def _is_at_operator(caller: FrameType | None) -> bool:
+    """Whether the program says `ndarray * x`. NumPy makes the very call for it that `np.multiply(ndarray, x)` makes."""
+    return caller is not None and caller.f_code.co_code[caller.f_lasti] in _OPERATORS
 
-    def host(value: Any) -> Any:
-        if type(value) is tuple:
-            return tuple(map(host, value))
-        if id(value) in copies:
-            return copies[id(value)]
-        return np.asarray(value) if isinstance(value, _OURS) else value  # Waits.
 
-    result = getattr(ufunc, method)(*host(inputs), **{name: host(value) for name, value in options.items()})
-    for target in targets:
-        if id(target) in copies:
-            asarray(target, copy=False)[...] = copies[id(target)]
-    if len(outputs) > 1:
-        return tuple(made if given is None else given for given, made in zip(outputs, result, strict=True))
-    return outputs[0] if outputs else result
+def _as_numpys_loop(
+    ufunc: np.ufunc, ours: Function, *inputs: Any, dtype: Any = None, out: tuple[Any, ...] = (), **options: Any
+) -> Any:
+    """`ours` on the dtypes that `ufunc` would compute in."""
+    operands = [x if type(x) in WEAK else asarray(x) for x in inputs]
+    given = [type(x) if type(x) in WEAK else dtypes.TO_NUMPY[x.dtype] for x in operands]
+    wanted = {} if dtype is None else {"signature": (None,) * ufunc.nin + (np.dtype(dtype),) * ufunc.nout}
+    loop = ufunc.resolve_dtypes((*given, *[None] * ufunc.nout), **wanted)  # type: ignore[arg-type]
+    # NumPy has no bfloat16, so where it would compute in float32 our own promotion decides.
+    keeps_bfloat16 = dtype is None and any(x.dtype == mx.bfloat16 for x in _arrays(operands))
+    if not keeps_bfloat16:
+        operands = [x if type(x) in WEAK else asarray(x, dtype=to) for x, to in zip(operands, loop, strict=False)]
+    result = ours(*operands, **options)
+    if dtypes.TO_NUMPY[(result[0] if ufunc.nout > 1 else result).dtype] != loop[ufunc.nin]:
+        return NotImplemented
+    if not out:
+        return result
+    target = out[0]
+    if ufunc.nout > 1 or not isinstance(target, _OURS) or target.shape != result.shape:
+        return NotImplemented
+    if not np.can_cast(loop[-1], dtypes.TO_NUMPY[target.dtype], "same_kind"):
+        return NotImplemented
+    target[...] = asarray(result, dtype=target.dtype)
+    return target
 
 
 def array_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
     """Answer a ufunc, and with it the operators of an ndarray. `ndarray += x` updates the ndarray."""
     if any(_has_own_protocol(type(x), "__array_ufunc__") for x in (*inputs, *options.get("out", ()))):
         return NotImplemented
-    if method == "__call__" and ufunc in _ufuncs() and options.keys() <= {"dtype"} and _is_numeric(inputs):
-        result, dtype = _ufuncs()[ufunc](*inputs), options.get("dtype")
-        # Dask names the dtype even where it changes nothing.
-        if dtype is None or all(getattr(x, "dtype", object) == np.dtype(dtype) for x in (*inputs, result)):
-            return result
-    return _on_host(ufunc, method, inputs, options)
+    result, arguments = NotImplemented, (inputs, *options.values())
+    ours = numpy_names.counterpart(ufunc)
+    if ours and method == "__call__":
+        left = inputs[0]
+        if isinstance(left, (np.ndarray, np.generic)) and not options and _is_at_operator(sys._getframe(1).f_back):
+            if _is_plain(arguments) and left.dtype.name in dtypes.BY_NAME:
+                # For a comparison NumPy makes a 0-d array of its scalar.
+                return ours(np.asarray(left)[()] if not left.ndim and ufunc in _COMPARISONS else left, *inputs[1:])
+        else:
+            result = _in_mlx(partial(_as_numpys_loop, ufunc, ours, *inputs, **options), arguments)
+    elif own_method := getattr(ours, method, None):
+        result = _in_mlx(partial(own_method, *inputs, **options), arguments)
+    if result is not NotImplemented:
+        return result
+    return _on_host(ufunc.__name__, getattr(ufunc, method), inputs, options, inputs[:1] if method == "at" else ())

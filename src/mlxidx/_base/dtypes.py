@@ -1,6 +1,7 @@
 """The dtypes, their kinds, their NumPy counterparts and the default float dtype."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from typing import Any, Final, TypeAlias
 
 import mlx.core as mx
@@ -91,16 +92,26 @@ def native(dtype: DType) -> mx.Dtype:
 
 
 _default_float = mx.float32
+_default_for_one_call: Final = ContextVar[mx.Dtype]("default_float")
 
 
 def default_float() -> mx.Dtype:
     """The dtype of Python floats, and of float results made from integers."""
-    return _default_float
+    return _default_for_one_call.get(_default_float)
 
 
 def default_complex() -> DType:
     """The complex dtype with the precision of `default_float`."""
-    return complex128 if _default_float == mx.float64 else mx.complex64
+    return complex128 if default_float() == mx.float64 else mx.complex64
+
+
+def with_float64_default(function: Callable[[], Any]) -> Any:
+    """Call `function` under NumPy's dtype rules, which other threads do not see."""
+    token = _default_for_one_call.set(mx.float64)
+    try:
+        return function()
+    finally:
+        _default_for_one_call.reset(token)
 
 
 def set_default_dtype(dtype: Any, /) -> None:
