@@ -212,10 +212,10 @@ def test_copy_false_refuses_what_needs_a_copy():
         xp.from_dlpack(np.ones(1), copy=False)
 
 
-def test_numpy_gets_shared_read_only_data_or_its_own_copy():
+def test_numpy_gets_shared_data_or_its_own_copy():
     x = A([1, 2])
     assert np.shares_memory(np.asarray(x), np.asarray(x, copy=False))
-    assert not np.asarray(x).flags.writeable
+    assert np.asarray(x).flags.writeable
     for own in np.array(x), np.asarray(x, copy=True), np.asarray(x, "float32"):
         own[0] = 9
     with pytest.raises(ValueError, match="copy"):

@@ -2,7 +2,6 @@
 
 import inspect
 import operator
-import threading
 
 import array_api_compat
 import mlx.core as mx
@@ -98,20 +97,6 @@ def test_a_traced_array_prints_but_has_no_value():
         return plain
 
     mx.compile(inspect_traced)(mx.array(1.0))
-
-
-def test_a_lazy_array_from_another_thread_names_the_remedy():
-    x, errors = xp.sum(xp.ones(3)), []
-
-    def read():
-        with pytest.raises(RuntimeError) as caught:
-            float(x)
-        errors.append(str(caught.value))
-
-    thread = threading.Thread(target=read)
-    thread.start()
-    thread.join()
-    assert "mx.eval" in errors[0]
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "float64", "complex128"])
@@ -245,13 +230,17 @@ def test_the_functions_real_and_imag_write_through():
         xp.imag(x)[0] = 1
 
 
-def test_parts_of_complex128_are_assigned_whole_or_refuse():
+def test_parts_and_bits_of_complex128_write_through():
     x = xp.asarray([1 + 2j, 3 + 4j], dtype=xp.complex128)
+    real = xp.real(x)
     x.real, x.imag = xp.asarray([5, 6]), 0.1
     assert_equal(x, [5 + 0.1j, 6 + 0.1j])
-    for copy in x.real, x.imag, x.view(xp.float64), xp.ones(2, dtype=xp.float64).view(xp.complex128), xp.ones(2).imag:
-        with pytest.raises(ValueError, match="read-only"):
-            copy[0] = 1
+    real[0], xp.imag(x)[0], x.view(xp.float64)[3] = 7, 8, 9
+    x[1] += 1
+    assert (x.tolist(), real.tolist()) == ([7 + 8j, 7 + 9j], [7, 7])
+    floats = xp.ones(2, dtype=xp.float64)
+    floats.view(xp.complex128)[0] = 2 + 3j
+    assert_equal(floats, [2.0, 3.0])
 
 
 @pytest.mark.parametrize("source", DTYPES[1:])

@@ -4,6 +4,7 @@
 """
 
 import contextlib
+import copy
 import gc
 import os
 import sys
@@ -14,6 +15,7 @@ import pytest
 from support.helpers import DTYPES, assert_equal, random_bits
 
 import mlxidx as xp
+from mlxidx._array import write_queue
 
 CYCLES = int(os.environ.get("MLXIDX_TEST_CYCLES", 4000))
 
@@ -62,9 +64,9 @@ def test_an_export_outlives_changes_and_the_array(rng, how, dtype, view):
     assert result.tobytes() == view(values).tobytes()
 
 
-@pytest.mark.parametrize("how", EXPORTS)
+@pytest.mark.parametrize("how", [how for how in EXPORTS if how not in ("asarray", "a slice of the ndarray")])
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
-def test_an_export_cannot_change_the_array(how, dtype):
+def test_a_copy_or_a_dlpack_export_cannot_change_the_array(how, dtype):
     x = xp.zeros(4, dtype=dtype)
     exported = EXPORTS[how](x)
     result = np.from_dlpack(exported) if isinstance(exported, Capsule) else exported
@@ -74,7 +76,7 @@ def test_an_export_cannot_change_the_array(how, dtype):
     assert_equal(x, np.zeros(4, dtype))
 
 
-def test_the_buffer_is_a_read_only_snapshot_or_absent():
+def test_the_buffer_outlives_an_update_or_is_absent():
     x = xp.arange(2000)
     if sys.version_info < (3, 12):
         with pytest.raises(TypeError, match="bytes-like"):
@@ -85,7 +87,6 @@ def test_the_buffer_is_a_read_only_snapshot_or_absent():
     mx.eval(x)
     del x
     reuse_freed_memory(buffer.nbytes)
-    assert buffer.readonly
     assert buffer.tolist() == list(range(2000))
 
 
@@ -130,6 +131,7 @@ def test_a_long_loop_of_lazy_writes_keeps_its_memory_level(write):
         for step in range(steps):
             write(ours, step)
             write(theirs, step)
+        gc.collect()  # This empties Python's lists of free tuples, which count as allocated.
         return mx.get_peak_memory() - before, sys.getallocatedblocks()
 
     gc.collect()
@@ -164,3 +166,77 @@ def test_a_long_chain_of_views_is_written_and_freed_without_recursion():
         x = x[1:]
     x[0] = 7
     assert root[-2:].tolist() == [0, 7]
+
+
+def written_whole(x):
+    result = xp.zeros(x.shape, dtype=x.dtype)
+    result[...] = x
+    return result
+
+
+COPIES = {
+    "copy": copy.copy,
+    "deepcopy": copy.deepcopy,
+    "method": lambda x: x.copy(),
+    "asarray": lambda x: xp.asarray(x, copy=True),
+    "astype": lambda x: x.astype(x.dtype),
+    "flatten": lambda x: x.flatten(),
+    "element": lambda x: x[0],
+    "element by a NumPy integer": lambda x: x[np.int64(0)],
+    "unstack": lambda x: xp.unstack(x)[0],
+    "positive": xp.positive,
+    "conj": xp.conj,
+    "floor": xp.floor,
+    "clip": xp.clip,
+    "concat": lambda x: xp.concat([x]),
+    "stack": lambda x: xp.stack([x]),
+    "tile": lambda x: xp.tile(x, (1,)),
+    "roll": lambda x: xp.roll(x, 0),
+    "at": lambda x: x.at[...].get(),
+    "assignment": written_whole,
+}
+
+
+@pytest.mark.parametrize("how", COPIES)
+@pytest.mark.parametrize("dtype", ["int32", "float64"])
+def test_a_copy_lets_go_of_its_parent(how, dtype):
+    gc.collect()
+    mx.synchronize()
+    before = mx.get_active_memory()
+    big = xp.arange(2**19, dtype=dtype)
+    mx.eval(big)
+    tail = COPIES[how](big[-2:])
+    del big
+    assert xp.reshape(tail, (-1,))[0] == 2**19 - 2
+    mx.synchronize()
+    assert mx.get_active_memory() - before < 2**19
+
+
+@pytest.mark.parametrize("in_place", [True, False])
+@pytest.mark.parametrize("summary", [lambda u: u.mean(), lambda u: xp.sqrt(xp.max(u)) ** 2, lambda u: u[0, 0]])
+def test_a_history_of_summaries_does_not_keep_each_steps_array(monkeypatch, summary, in_place):
+    monkeypatch.setattr(write_queue, "_HELD_BYTES", 2**21)
+    gc.collect()
+    mx.reset_peak_memory()
+    before = mx.get_active_memory()
+    u, history = xp.zeros((256, 256)), []
+    for _ in range(200):
+        u = u.__iadd__(1) if in_place else u + 1
+        history.append(summary(u))
+    mx.eval(u)
+    np.testing.assert_allclose([float(value) for value in history], np.arange(1, 201), rtol=1e-5)
+    assert mx.get_peak_memory() - before < 40 * u.nbytes
+
+
+@pytest.mark.parametrize("update", [from_itself, lambda x, step: x.__setitem__(step % 4, x[step % 4].__iadd__(1))])
+def test_a_recurrence_over_rows_does_not_copy_the_array(update):
+    x = xp.zeros((2**12, 2**10)) + 1
+    mx.eval(x)
+    gc.collect()
+    mx.synchronize()
+    mx.reset_peak_memory()
+    before = mx.get_active_memory()
+    for step in range(9):
+        update(x, step)
+    mx.eval(x)
+    assert mx.get_peak_memory() - before < x.nbytes // 8

@@ -1,11 +1,18 @@
-"""What other threads can read and write, and the error where MLX does not let them."""
+"""Any thread and any process can read any array.
+
+`MLXIDX_TEST_SECONDS=60` lengthens the test of eight threads.
+"""
 
 import copy
 import gc
+import os
 import pickle
+import random
 import subprocess
 import sys
+import textwrap
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import mlx.core as mx
@@ -73,20 +80,33 @@ USES = {
 
 
 @pytest.mark.parametrize("use", USES)
-def test_a_lazy_array_of_the_main_thread_names_the_remedy_and_stays_whole(pool, use):
-    x = xp.arange(4) + 1
-    with pytest.raises(RuntimeError, match=r"call mx.eval\(x\) on that thread"):
-        pool.submit(USES[use], x).result()
-    assert_equal(x, np.arange(4) + 1)
-    assert_equal(pool.submit(lambda: x * 2).result(), [2, 4, 6, 8])
-
-
-@pytest.mark.parametrize("use", USES)
-def test_an_evaluated_array_serves_any_thread_and_so_does_the_result(pool, use):
+@pytest.mark.parametrize("is_lazy", [True, False])
+def test_an_array_serves_any_thread_and_so_does_the_result(pool, use, is_lazy):
     x, twin = xp.arange(4) + 1, xp.arange(4) + 1
-    mx.eval(x)
+    if not is_lazy:
+        mx.eval(x)
     assert repr(pool.submit(USES[use], x).result()) == repr(USES[use](twin))
     assert_equal(x, np.asarray(twin))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex128", "bfloat16"])
+def test_a_pool_maps_over_lazy_rows(pool, dtype):
+    x = xp.reshape(xp.arange(8, dtype=dtype), (4, 2))
+    assert list(pool.map(lambda row: complex(row.sum()), x)) == [1, 5, 9, 13]
+
+
+def test_a_worker_may_use_plain_mlx_on_a_lazy_array(pool):
+    def work(row):
+        mx.eval(result := mx.exp(row * 0) + row)
+        return result.tolist()
+
+    assert list(pool.map(work, xp.reshape(xp.arange(4.0), (2, 2)))) == [[1, 2], [3, 4]]
+
+
+def test_an_array_on_a_stream_of_the_users_own_names_the_remedy(pool):
+    x = xp.asarray(mx.add(xp.arange(4), 1, stream=mx.new_stream(mx.cpu)))
+    with pytest.raises(RuntimeError, match=r"call mx.eval\(x\) on that thread"):
+        pool.submit(np.asarray, x).result()
 
 
 def test_a_worker_knows_that_grad_is_tracing(pool):
@@ -97,35 +117,50 @@ def test_a_worker_knows_that_grad_is_tracing(pool):
         pool.submit(gradient).result()
 
 
-def test_many_threads_may_try_one_lazy_array(pool):
+def test_many_threads_may_read_one_lazy_array(pool):
     for size in range(1, 60):
         x = xp.cumulative_sum(xp.ones(size * 1000, dtype=xp.int32) * 2)
         for future in [pool.submit(np.asarray, x) for _ in range(WORKERS)]:
-            with pytest.raises(RuntimeError, match="still lazy"):
-                future.result()
-        assert int(x[-1]) == size * 2000
+            assert future.result()[-1] == size * 2000
 
 
-def test_the_main_thread_may_evaluate_an_array_while_others_try_it(pool):
-    start = threading.Barrier(3)
+READS = [
+    lambda x: np.array(x),
+    lambda x: np.asarray(x).copy(),
+    lambda x: x.tolist(),
+    lambda x: np.array(xp.negative(-x)),
+    lambda x: np.array(x[xp.arange(len(x))]),
+    lambda x: np.array(x[x >= 0]),
+    lambda x: np.array(xp.astype(x, xp.float64) * 1),
+    lambda x: np.array(x.reshape(2, -1).T.T).ravel(),
+    lambda x: mx.eval(x) or np.array(x),
+    lambda x: np.array(pickle.loads(pickle.dumps(x))),
+]
 
-    def attempt(x):
-        start.wait()
-        for use in [np.asarray, xp.negative] * 3:
-            try:
-                use(x)
-            except RuntimeError as error:
-                assert "still lazy" in str(error)
 
-    for _ in range(500):
-        x = xp.ones(1000)
-        for _ in range(30):
+def test_eight_threads_share_lazy_arrays_with_the_main_thread(pool):
+    end = time.monotonic() + float(os.environ.get("MLXIDX_TEST_SECONDS", 1))
+    shared = [(xp.arange(64.0), 0)] * 4
+
+    def step(choose):
+        x, added = choose.choice(shared)
+        np.testing.assert_array_equal(choose.choice(READS)(x), np.arange(64) + added)
+        if added > 1000:
+            x, added = xp.arange(64.0), 0
+        for _ in range(steps := choose.choice([1, 3, 20])):
             x = x + 1
-        futures = [pool.submit(attempt, x) for _ in range(2)]
-        start.wait()
-        assert_equal(x, np.full(1000, 31, "float32"))
-        for future in futures:
-            future.result()
+        shared[choose.randrange(len(shared))] = x, added + steps
+
+    def work(seed):
+        choose, steps = random.Random(seed), 0
+        while time.monotonic() < end or not steps:
+            step(choose)
+            steps += 1
+        return steps
+
+    with ThreadPoolExecutor(8) as eight:
+        futures = [eight.submit(work, seed) for seed in range(8)]
+        assert min(work(8), *(future.result() for future in futures)) > 0
 
 
 def test_results_outlive_the_thread_that_made_them():
@@ -204,14 +239,71 @@ def test_threads_share_the_caches_and_the_choice_of_stream(pool):
     assert mx.default_device() == device
 
 
+def output_of(program, tmp_path):
+    script = tmp_path / "program.py"
+    script.write_text(textwrap.dedent(program))
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
 @pytest.mark.subprocess
-def test_a_program_that_leaves_the_pool_running_exits_cleanly():
+def test_a_program_that_leaves_threads_running_exits_cleanly(tmp_path):
     program = """
-from concurrent.futures import ThreadPoolExecutor
-import mlxidx as xp
-pool = ThreadPoolExecutor(8)  # Like Dask's, it is never shut down.
-print(sum(pool.map(lambda _: int((xp.arange(4) + 1)[xp.asarray([1, 0])][0]), range(40))))
-"""
+        import threading, time
+        from concurrent.futures import ThreadPoolExecutor
+        import mlxidx as xp
+
+        def forever():
+            while True:
+                float(xp.sum(xp.ones(50_000) * 2))
+
+        for _ in range(3):
+            threading.Thread(target=forever, daemon=True).start()
+        pool = ThreadPoolExecutor(8)  # Like Dask's, it is never shut down.
+        print(sum(pool.map(lambda _: int((xp.arange(4) + 1)[xp.asarray([1, 0])][0]), range(40))))
+    """
     for _ in range(3):  # The abort that this guards against is a race.
-        done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120)
-        assert (done.returncode, done.stdout) == (0, "80\n"), done.stderr
+        assert output_of(program, tmp_path) == "80"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts the threads in /proc")
+@pytest.mark.parametrize(
+    "request_",
+    [lambda x: float(xp.sum(xp.arange(10.0))), lambda x: (x + x).tolist(), lambda x: x[1:][0].item(), np.asarray,
+     lambda x: x[xp.asarray([0])].tolist(), lambda x: x.at[x].add(x).tolist(), lambda x: x.astype("f8").item(0)],
+)  # fmt: skip
+def test_a_thread_for_each_request_leaves_no_thread_behind(request_):
+    def threads_after(requests):
+        for _ in range(requests):
+            worker = threading.Thread(target=request_, args=[xp.arange(3) * 1])
+            worker.start()
+            worker.join()
+        return len(os.listdir("/proc/self/task"))
+
+    before = threads_after(3)
+    assert threads_after(30) < before + 10
+
+
+@pytest.mark.subprocess
+def test_processes_get_lazy_arrays_and_a_forked_child_names_spawn(tmp_path):
+    program = """
+        import multiprocessing
+        from concurrent.futures import ProcessPoolExecutor
+        import mlxidx as xp
+
+        def total(row):
+            return row.sum() * 2
+
+        if __name__ == "__main__":
+            x = xp.reshape(xp.arange(4), (2, 2))
+            spawn = multiprocessing.get_context("spawn")
+            queue = spawn.Queue()
+            queue.put(x + 1)
+            print(queue.get(timeout=60).tolist())
+            with ProcessPoolExecutor(1, spawn) as pool:
+                print([int(result) for result in pool.map(total, x)])
+            with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+                print("spawn" in str(pool.submit(xp.arange, 3).exception(timeout=60)))
+    """
+    assert output_of(program, tmp_path).splitlines() == ["[[1, 2], [3, 4]]", "[2, 10]", "True"]

@@ -1,9 +1,9 @@
 """Views write through as NumPy's do, leave nothing behind, and cost linear work in loops."""
 
 import gc
+import sys
 import weakref
 from collections import Counter
-from functools import partial
 
 import mlx.core as mx
 import numpy as np
@@ -14,7 +14,7 @@ from support.helpers import DTYPES, assert_equal, assert_same_bits, random_bits
 from support.keys import dtypes, keys, on_device, outcome, seeds, shapes
 
 import mlxidx as xp
-from mlxidx._array import views, write_queue
+from mlxidx._array import families, write_queue
 
 # Each works on both kinds of array, given its namespace.
 VIEWS = {
@@ -49,8 +49,7 @@ def write(x, key, values):
 
 def links():
     gc.collect()
-    filed = [link for axes in views._filed.values() for slabs in axes.values() for link in slabs.values()]
-    return len(views._unfiled) + len(views._empty) + len(views._filed) + sum(map(len, filed))
+    return sum(type(thing) in (families.Link, families.Family) for thing in gc.get_objects())
 
 
 @settings(max_examples=300)
@@ -188,14 +187,21 @@ def test_copies_are_not_views(rng, dtype):
         assert_same_bits(x, theirs)
 
 
-def test_a_view_of_a_plain_array_writes_to_it_and_leaves_its_class():
+def test_a_plain_array_is_a_value_whose_writes_no_view_undoes():
     plain = mx.zeros((2, 2))
-    earlier = plain * 1
-    xp.reshape(plain, (4,))[1] = 5
-    xp.asarray(plain, copy=False)[1] = 6
-    xp.asarray(plain)[0, 0] = 7
+    flat, row = xp.reshape(plain, (4,)), xp.asarray(plain)[1]
+    plain[0, 0] = 9
+    flat[1] = row[0] = 5
     assert type(plain) is mx.array
-    assert (plain.tolist(), earlier.tolist()) == ([[0, 5], [6, 6]], [[0, 0], [0, 0]])
+    assert (plain.tolist(), flat.tolist(), row.tolist()) == ([[9, 0], [0, 0]], [0, 5, 0, 0], [5, 0])
+
+
+def test_a_plain_array_that_is_shared_on_request_becomes_an_array():
+    plain = mx.zeros((2, 2))
+    earlier, row = plain * 1, xp.asarray(plain, copy=False)[1]
+    plain[1, 0] = 9
+    row[1] = 6
+    assert (plain.tolist(), row.tolist(), earlier.tolist()) == ([[0, 0], [9, 6]], [9, 6], [[0, 0], [0, 0]])
 
 
 def overwritten(x):
@@ -285,27 +291,59 @@ def reshape_again_and_again(x):
         x[0, 0] = i
 
 
+def update_listed_columns(x):
+    for column in list(x.reshape(4, -1).T):
+        column += 1
+
+
+def update_listed_chunks(x):
+    flat = x.reshape(-1)
+    for chunk in [flat[start : start + 3 + start % 2] for start in range(0, x.size, 4)]:
+        chunk[1:] = 2
+
+
+def reshape_a_long_chain(x):
+    rest = x.reshape(-1)
+    while len(rest):
+        block, rest = rest[:4].reshape(2, 2).T, rest[4:].reshape(-1, 2).reshape(-1)
+        block[0] = len(rest)
+
+
+def update_beside_the_views_of_another(x):
+    rows = list(x.copy())
+    for i in range(len(rows)):
+        rows.append(rows[i][1:])
+        x[i, :2] = i
+
+
+def calls_made(function, *args):
+    calls = Counter()
+    sys.setprofile(lambda frame, event, _: calls.update([event]))
+    try:
+        function(*args)
+    finally:
+        sys.setprofile(None)
+    return calls["call"] + calls["c_call"]
+
+
 LOOPS = [update_each_row, update_listed_rows, update_by_two_keys, update_beside_listed_rows, consume]
+MORE_LOOPS = [
+    *(transpose_again_and_again, reshape_again_and_again, update_listed_columns, update_listed_chunks),
+    *(reshape_a_long_chain, update_beside_the_views_of_another),
+]
 
 
-@pytest.mark.parametrize("loop", [*LOOPS, transpose_again_and_again, reshape_again_and_again])
-def test_a_loop_over_rows_does_linear_work(monkeypatch, loop):
-    work = Counter()
-
-    def counted(function, *args):
-        result = function(*args)
-        work[rows] += len(result)
-        return result
-
-    # The steps that are followed, the views that are looked at and the arrays that are replaced.
-    for name in "_steps", "_overlapping", "_updates":
-        monkeypatch.setattr(views, name, partial(counted, getattr(views, name)))
-    for rows in 100, 400:
-        theirs, ours = np.zeros((rows, 4), "float32"), xp.zeros((rows, 4))
+@pytest.mark.parametrize("loop", LOOPS + MORE_LOOPS)
+@pytest.mark.parametrize("of_a_reshape", [False, True])
+def test_a_loop_over_rows_does_linear_work(loop, of_a_reshape):
+    work = {}
+    for rows in 60, 240:
+        theirs = np.zeros((rows, 4), "float32")
+        ours = xp.zeros(4 * rows).reshape(rows, 4) if of_a_reshape else xp.zeros((rows, 4))
         loop(theirs)
-        loop(ours)
+        work[rows] = calls_made(loop, ours)
         assert_equal(ours, theirs)
-    assert 0 < work[400] <= 4.2 * work[100]
+    assert 0 < work[240] <= 4.2 * work[60]
 
 
 @pytest.mark.parametrize("loop", LOOPS)

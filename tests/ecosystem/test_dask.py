@@ -1,6 +1,5 @@
 """Our arrays as the chunks of a Dask array, on Dask's default pool of threads."""
 
-import mlx.core as mx
 import numpy as np
 import pytest
 from support.helpers import assert_close, assert_equal, small_numbers
@@ -65,14 +64,10 @@ def test_a_lazy_array_that_dask_does_not_hash_is_read_by_its_threads():
     assert_equal(da.from_array(xp.arange(4) + 1, chunks=2, name=False).sum().compute(), 10)
 
 
-def test_a_lazy_array_hidden_from_dask_needs_eval():
-    # One chunk, so that the error leaves no task running: in MLX 0.32.5 `mx.eval` races with such a task.
+def test_a_lazy_array_hidden_from_dask_is_read_by_its_threads():
     hidden = {}
-    doubled = da.from_array(xp.arange(4), chunks=4).map_blocks(
+    doubled = da.from_array(xp.arange(4), chunks=1).map_blocks(
         lambda block: block * hidden["two"], dtype=np.int64, meta=xp.arange(0)
     )
     hidden["two"] = xp.asarray(1) + 1
-    with pytest.raises(RuntimeError, match=r"mx\.eval"):
-        doubled.compute()
-    mx.eval(hidden)
     assert_equal(doubled.compute(), [0, 2, 4, 6])

@@ -27,7 +27,7 @@ LAYERS = {
 
 
 def address(x):
-    return np.asarray(x).ctypes.data
+    return np.asarray(mx.array.__copy__(x)).ctypes.data  # An `Array` would get memory of its own for NumPy.
 
 
 @pytest.mark.parametrize("own_weights", [False, True])

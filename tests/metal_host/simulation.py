@@ -127,6 +127,7 @@ def install():
     for name, function in accurate.items():
         setattr(mx, name, _guarded("core", name, function))
     mx.stream = _stream
+    mx.new_thread_unsafe_stream = lambda _, new=mx.new_thread_unsafe_stream: new(mx.cpu)
     mx.default_device = lambda: mx.Device(mx.gpu if on_gpu else mx.cpu)
     mx.metal.is_available = lambda: True
     mx.device_info = lambda *_: {"max_buffer_length": 2**34, "device_name": "simulated Metal"}

@@ -33,8 +33,9 @@ def small_numbers(rng, shape, dtype):
 
 def host(result):
     """The values of a result, which must be one of our arrays."""
-    assert type(result) in (xp.Array, xp.Complex128Array), type(result)
-    return np.asarray(result)
+    assert isinstance(result, (xp.Array, xp.Complex128Array)), type(result)
+    # Not `np.asarray`, which would leave the array sharing its memory, and so off the usual paths.
+    return result.__array__(copy=True)
 
 
 def assert_equal(result, expected):

@@ -6,11 +6,12 @@ from typing import Any, Final
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._api.interchange import asarray
+from mlxidx._api.interchange import asarray, converted
 from mlxidx._array.array import Array
+from mlxidx._array.scalars import is_scalar
 from mlxidx._base import dtypes, promotion
 from mlxidx._base.convert import INTEGER_RANGE, counts_as_array, weak_operand
-from mlxidx._base.device import Device
+from mlxidx._base.device import Device, check_device
 from mlxidx._base.dtypes import DType
 from mlxidx._base.promotion import Scalar
 
@@ -77,6 +78,9 @@ def _dtype_of(value: Any) -> DType:
 
 def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Device | str | None = None) -> Array:
     """`x` converted to `dtype`. With `copy=False`, `x` itself if it has that dtype already."""
+    if getattr(x, "shape", None) == () and is_scalar(x):
+        check_device(device)
+        return converted(x, _dtype_of(dtype))
     return asarray(x, dtype=_dtype_of(dtype), device=device, copy=True if copy else None)
 
 

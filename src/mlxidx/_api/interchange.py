@@ -5,13 +5,14 @@ from typing import Any, Final
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._array.array import Array, view_of, wrap
+from mlxidx._array.array import Array, without_parent, wrap
 from mlxidx._array.complex128 import Complex128Array, from_host, to_host
-from mlxidx._array.steps import SELECT
+from mlxidx._array.scalars import as_mutable, is_scalar
 from mlxidx._base import dtypes
 from mlxidx._base.convert import as_array
 from mlxidx._base.device import Device, check_device
 from mlxidx._base.dtypes import FallBackToNumPy
+from mlxidx._boundary.public import present
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import with_cpu_fallback
 
@@ -21,24 +22,30 @@ DLPACK_CPU: Final = 1, 0
 def asarray(obj: Any, /, *, dtype: Any = None, device: Device | str | None = None, copy: bool | None = None) -> Array:
     """Make an array. An array of any library keeps its dtype; Python numbers take the default dtypes.
 
-    An MLX array is shared and other data is copied. `copy=False` makes writes reach a plain `mx.array` too.
+    An MLX array is shared and other data is copied. A scalar gives a new 0-d array, as in NumPy. `copy=False` turns a
+    plain `mx.array` itself into an `Array`, since only then can writes to either be seen.
     """
-    if type(obj) is Array and dtype is None and device is None and not copy:
+    if type(obj) is Array and dtype is None and device is None and not copy and obj.ndim:
         return obj
     check_device(device)
     wanted = None if dtype is None else dtypes.as_dtype(dtype)
-    if isinstance(obj, (mx.array, Complex128Array)) and wanted in (None, obj.dtype) and not copy:
-        if type(obj) is not mx.array:
-            return obj  # type: ignore[return-value]
-        if copy is not None:
-            return with_cpu_fallback(view_of, obj, SELECT, ())
-    elif copy is not None and not copy:
-        change = "a change of dtype" if isinstance(obj, (mx.array, Complex128Array)) else type(obj).__name__
-        raise ValueError(f"copy=False, but {change} cannot be had as an MLX array without a copy")
+    is_ready = isinstance(obj, (mx.array, Complex128Array)) and wanted in (None, obj.dtype)
+    if copy is not None and not copy:
+        if not is_ready:
+            change = "a change of dtype" if isinstance(obj, (mx.array, Complex128Array)) else type(obj).__name__
+            raise ValueError(f"copy=False, but {change} cannot be had as an MLX array without a copy")
+        return as_mutable(wrap(obj) if type(obj) is mx.array else obj)
+    if is_ready and not copy and type(obj) is not mx.array and not is_scalar(obj):
+        return obj
+    return as_mutable(converted(obj, wanted))
+
+
+def converted(obj: Any, wanted: dtypes.DType | None = None) -> Array:
+    """A new array with the values of `obj`. If it is 0-d, it is a scalar."""
     if hasattr(obj, "__dlpack__") and _numpy_cannot_read(obj):
         obj = mx.from_dlpack(obj, copy=True)
     try:
-        return wrap(unwrap(with_cpu_fallback(as_array, obj, wanted)))
+        return present(without_parent(unwrap(with_cpu_fallback(as_array, obj, wanted)), obj))
     except FallBackToNumPy:
         # In two steps, because NumPy warns when it asks PyTorch for a copy.
         return from_host(np.asarray(to_host(obj), np.complex128).copy())

@@ -8,15 +8,16 @@ import mlx.core as mx
 import numpy as np
 
 from mlxidx._api.interchange import asarray
-from mlxidx._array import views
-from mlxidx._array.array import Array, view_of
+from mlxidx._array.array import Array, view_of, wrap
+from mlxidx._array.families import can_reshape
+from mlxidx._array.scalars import as_mutable
 from mlxidx._array.steps import BROADCAST, PERMUTE, RESHAPE, SELECT
 from mlxidx._base.axes import Shape, as_shape, integers, many_axes, single_axis
 from mlxidx._base.convert import common
 from mlxidx._base.device import check_size
 from mlxidx._boundary.markers import ArrayLike, ArrayLikes, Viewed
 from mlxidx._boundary.public import complex128_by, public
-from mlxidx._indexing.basic import Basic, select
+from mlxidx._indexing.basic import Basic
 from mlxidx._mlx.objects import unwrap
 
 
@@ -79,7 +80,7 @@ def unstack(x: Viewed, /, *, axis: int = 0) -> tuple[mx.array, ...]:
     """The slices of `x` along `axis`. As with iteration they are views, unless `x` is a vector."""
     axis = single_axis(axis, x.ndim)
     keys: list[Basic] = [(*map(range, x.shape[:axis]), index) for index in range(x.shape[axis])]
-    return tuple(view_of(x, SELECT, key) if x.ndim > 1 else select(x, key) for key in keys)
+    return tuple(view_of(x, SELECT, key) if x.ndim > 1 else x[key] for key in keys)
 
 
 @public
@@ -148,11 +149,11 @@ def _resolved(shape: Shape, size: int) -> Shape:
 def reshape(x: Viewed, /, shape: tuple[int, ...], *, copy: bool | None = None) -> mx.array:
     """`x` with another shape: a view exactly where NumPy gives one for a row-major base."""
     shape = _resolved(integers(shape), x.size)
-    if not copy and (not views.is_view(x) or views.shares_after(x, RESHAPE, shape)):
+    if not copy and can_reshape(x, shape):
         return view_of(x, RESHAPE, shape)
     if copy is not None and not copy:
         raise ValueError(f"copy=False, but this view of shape {x.shape} cannot take shape {shape} without a copy")
-    return mx.reshape(unwrap(x), shape)
+    return as_mutable(wrap(mx.reshape(mx.contiguous(unwrap(x)), shape)))
 
 
 @public

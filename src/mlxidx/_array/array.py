@@ -3,37 +3,39 @@
 It inherits the other methods from `_api.methods.ArrayMethods`.
 """
 
+import operator
 from collections.abc import Iterator
 from threading import get_ident
 from typing import TYPE_CHECKING, Any, Final
 
 import mlx.core as mx
+from numpy.typing import NDArray
 
-from mlxidx._array import export, views
+from mlxidx._array import export, families, views
+from mlxidx._array.families import attach
+from mlxidx._array.scalars import is_scalar
 from mlxidx._array.steps import BROADCAST, SELECT, Kind
-from mlxidx._array.views import attach
-from mlxidx._array.write_queue import note_write, overwrite
-from mlxidx._base import device
-from mlxidx._base.axes import Shape, as_shape
+from mlxidx._array.write_queue import note_result, overwrite
+from mlxidx._base import device, dtypes
+from mlxidx._base.axes import as_shape
 from mlxidx._base.convert import as_array, scalar
 from mlxidx._indexing import access
 from mlxidx._indexing.backends import small
-from mlxidx._indexing.basic import select, selected_shape
+from mlxidx._indexing.basic import is_native, select, selected_shape
 from mlxidx._indexing.key import make_plan
-from mlxidx._mlx import streams
 from mlxidx._mlx.dtype_patch import code
-from mlxidx._mlx.memory import MAX_BYTES
-from mlxidx._mlx.objects import mlx_get, mlx_set, route_buffer_through_python, unwrap
-from mlxidx._mlx.streams import LOCK, with_cpu_fallback
-from mlxidx._mlx.tracing import MAIN_THREAD, schedule
+from mlxidx._mlx.memory import MAX_BYTES, SHARED_SLACK
+from mlxidx._mlx.objects import SNAPSHOTS, mlx_copy, mlx_get, mlx_set, route_buffer_through_python, unwrap
+from mlxidx._mlx.streams import with_cpu_fallback
+from mlxidx._mlx.threads import LOCK, MAIN_THREAD, pending_reads
+from mlxidx._mlx.tracing import schedule
 
 if TYPE_CHECKING:
     from mlxidx._api.methods import ArrayMethods as _Base
 else:
     _Base = mx.array
 
-_acquire: Final = LOCK.acquire
-_release: Final = LOCK.release
+_INTEGRAL: Final = dtypes.codes(dtypes.INTEGRAL)
 
 
 class Array(_Base):
@@ -42,72 +44,76 @@ class Array(_Base):
     __slots__ = ()
     __module__ = "mlxidx"
 
-    __array__ = export.as_ndarray  # type: ignore[assignment]
-    __buffer__ = export.as_buffer
-
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         # MLX's constructor would narrow int64 and float64 without a word.
         raise TypeError("Array cannot be called; make one with asarray")
 
     def __getitem__(self, key: Any, /) -> "Array":
         """Read with any NumPy key. A key without arrays gives a view that writes through."""
-        if type(key) is slice and (shape := self.shape):
-            rows = range(shape[0])[key]
-            if rows.step == 1 and get_ident() == MAIN_THREAD:
-                _acquire()  # Half the cost of `with`, which counts here.
+        if type(self) is Array and get_ident() == MAIN_THREAD:
+            if type(key) is Array:
+                if key.ndim and (picked := small.take(self, key)) is not None:
+                    return wrap(picked)
+            elif is_native(key, self.shape):
                 try:
-                    result: Any = mlx_get(self, slice(rows.start, rows.stop))
-                    attach(result, self, SELECT, (rows,))
-                    result.__class__ = Array
-                    return result
-                except ValueError:
-                    pass  # float64 on a GPU.
-                finally:
-                    _release()
-        elif type(key) is Array and (picked := small.take(self, key)) is not None:
-            return wrap(picked)
+                    with LOCK:
+                        # For a bare integer MLX 0.32.5 gathers, which copies and has no second derivative.
+                        result: Any = mlx_get(self, (key,) if type(key) is int else key)
+                        if result.ndim or key is ... or (type(key) is tuple and ... in key):
+                            attach(result, self, SELECT, key)
+                        elif self.nbytes > SHARED_SLACK or families.record_of(self):
+                            result = without_parent(result, self)
+                        result.__class__ = Array
+                        return result
+                except (ValueError, RuntimeError):
+                    pass  # float64 on a GPU, or a bound beyond int32.
         return with_cpu_fallback(_read, self, key)
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
         """Write with any NumPy key. With repeated indices the last value wins."""
         with LOCK:
-            if (
-                type(value) in (int, float)
-                and _is_within(key, self.shape)
-                and code(dtype := self.dtype) not in streams.CPU_ONLY
-                and get_ident() == MAIN_THREAD
-                and views.is_alone(self)
-            ):
-                mlx_set(self, key, scalar(value, dtype))
-                note_write(self)
-            elif type(key) is type(value) is Array and (updated := small.put(self, key, value)) is not None:
-                if views.is_alone(self):
-                    overwrite([(self, updated, True)])
-                else:
-                    with_cpu_fallback(views.assign, self, (), updated)
-            else:
-                with_cpu_fallback(_write, self, key, value)
+            if type(self) is Array and get_ident() == MAIN_THREAD and families.is_alone(self):
+                if type(value) in (int, float) and self.size and is_native(key, self.shape) and _is_flat(key):
+                    try:
+                        mlx_set(updated := mlx_copy(self), key, scalar(value, self.dtype))
+                    except ValueError:
+                        pass  # float64 on a GPU.
+                    else:
+                        return overwrite([(self, updated, True)])
+                elif type(key) is type(value) is Array and (result := small.put(self, key, value)) is not None:
+                    return overwrite([(self, result, True)])
+            return with_cpu_fallback(_write, self, key, value)
 
     def __iter__(self) -> Iterator["Array"]:  # type: ignore[override]
         """Iterate over the first axis. The rows of an array of two or more axes are views."""
         if self.ndim == 0:
             raise TypeError("iteration over a 0-d array")
-        return map(self.__getitem__, range(len(self))) if self.ndim == 1 else _rows(self)
+        return map(self.__getitem__, range(len(self)))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:  # type: ignore[override]
+        """An ndarray whose writes reach this array, until the array itself is next updated."""
+        return export.as_ndarray(self, SharedArray, dtype, copy)  # Waits.
+
+    def __buffer__(self, flags: int, /) -> memoryview:
+        return export.as_buffer(self, SharedArray)  # Waits.
 
 
+class SharedArray(Array):
+    """What an `Array` is while NumPy may write to its memory."""
+
+    __slots__ = ()
+    __module__ = "mlxidx"
+
+
+SharedArray.__name__ = SharedArray.__qualname__ = "Array"
+SNAPSHOTS[SharedArray] = export.snapshot
 route_buffer_through_python(Array)
+route_buffer_through_python(SharedArray)
 
 
-def _is_within(key: Any, shape: Shape) -> bool:
-    """Whether `key` is one or more Python integers, each in range."""
-    if type(key) is int:
-        return bool(shape) and -shape[0] <= key < shape[0]
-    if type(key) is not tuple or len(key) > len(shape):
-        return False
-    for index, length in zip(key, shape, strict=False):
-        if type(index) is not int or not -length <= index < length:
-            return False
-    return True
+def _is_flat(key: Any) -> bool:
+    """Whether a native key has only integers. MLX's assignment mishandles others that select nothing."""
+    return type(key) is int or (type(key) is tuple and {int}.issuperset(map(type, key)))
 
 
 def wrap(fresh: Any) -> Array:
@@ -120,6 +126,32 @@ def wrap(fresh: Any) -> Array:
     return fresh
 
 
+def without_parent(result: mx.array, source: object) -> mx.array:
+    """A result of `source` that is no view, and so must not keep the memory of a large root alive."""
+    if type(source) is not Array or (root := families.root_of(source)).nbytes <= SHARED_SLACK:
+        return result
+    # An element or a view has its root's whole buffer, and MLX hands back its argument where there is nothing to do.
+    if result.size in (1, source.size) and 2 * result.nbytes < root.nbytes:
+        result = with_cpu_fallback(mx.contiguous, result)
+    pending_reads.add(id(root))
+    note_result(result, root)
+    return result
+
+
+def as_view(fresh: mx.array, base: mx.array, kind: Kind, argument: Any) -> Array:
+    """`wrap` for values that a step cuts from `base`. Hold `LOCK` from the cut on.
+
+    A plain array is a value: its own writes cannot be seen, so the view is one of a new array with its values.
+    """
+    view = wrap(fresh)
+    if not view.ndim and is_scalar(base) and kind is not BROADCAST:
+        return view
+    base = base if isinstance(base, Array) else wrap(mlx_copy(base))
+    attach(view, base, kind, argument)
+    view.__class__ = type(base) if view.size else Array
+    return view
+
+
 def view_of(base: mx.array, kind: Kind, argument: Any) -> Array:
     """A write-through view of `base`, which must be the user's own object and not a handle on it."""
     if kind is BROADCAST:
@@ -127,40 +159,50 @@ def view_of(base: mx.array, kind: Kind, argument: Any) -> Array:
         argument = as_shape(argument)
         device.check_size(argument, base.dtype)
     with LOCK:
-        view = wrap(unwrap(kind.cut(unwrap(base), argument)))
-        attach(view, base, kind, argument)
-    return view
+        return as_view(mlx_copy(kind.cut(mlx_copy(base), argument)), base, kind, argument)
+
+
+def _is_integer(entry: Any) -> bool:
+    return isinstance(entry, mx.array) and is_scalar(entry) and code(entry.dtype) in _INTEGRAL
+
+
+def _fixed(entry: Any) -> Any:
+    """An entry of a key, in a form that later writes cannot change."""
+    if isinstance(entry, slice):
+        return slice(*(end if end is None else operator.index(end) for end in (entry.start, entry.stop, entry.step)))
+    if isinstance(entry, mx.array):
+        return unwrap(entry)
+    return entry if entry is None or entry is ... else operator.index(entry)
 
 
 def _read(x: Array, key: Any) -> Array:
     plan = make_plan(key, x.shape)
     if plan.indices:
-        return wrap(unwrap(access.read(unwrap(x), plan)))
+        entries = key if isinstance(key, tuple) else (key,)
+        with LOCK:
+            if sum(map(_is_integer, entries)) == len(plan.indices):
+                # Scalars are integers, whose values stay on the device until a write needs them.
+                result = mlx_copy(access.read(mlx_copy(x), plan))
+                if result.ndim or any(entry is ... for entry in entries):
+                    return as_view(result, x, SELECT, tuple(map(_fixed, entries)))
+                if type(x) is Array:
+                    return wrap(result)
+        return wrap(mlx_copy(access.read(unwrap(x), plan)))
     with LOCK:
-        result = wrap(select(x, plan.basic))
-        if plan.is_view:
-            attach(result, x, SELECT, plan.basic)
-    return result
+        if plan.is_view or type(x) is SharedArray:
+            view = as_view(select(x, plan.basic), x, SELECT, plan.basic)
+            return view if plan.is_view else wrap(unwrap(view))
+        return wrap(without_parent(select(x, plan.basic), x))
 
 
 def _write(x: Array, key: Any, value: Any) -> None:
     plan = make_plan(key, x.shape)
-    if plan.is_view and views.is_selection(value, x, plan.basic) and views.is_writeable(x):
+    if plan.is_view and views.is_selection(value, x, plan.basic):
         return
     values = as_array(value, x.dtype)
+    if values.size == x.size:
+        values = without_parent(values, value)
     if plan.indices:
         views.assign(x, plan.basic, access.updated_selection(unwrap(x), plan, values))
     else:
         views.assign(x, plan.basic, access.fitted(values, selected_shape(x.shape, plan.basic)))
-
-
-def _rows(x: Array) -> Iterator[Array]:
-    # MLX copies an array that is written while a read of it is outstanding. Cutting rows ahead, in
-    # blocks that double, makes a loop that reads and writes each row copy it once per block.
-    start = 0
-    while start < len(x):
-        stop = min(2 * start + 1, len(x))
-        block = [x[row] for row in reversed(range(start, stop))]
-        while block:
-            yield block.pop()
-        start = stop

@@ -9,11 +9,13 @@ import mlx.core as mx
 import numpy as np
 
 from mlxidx._array.array import Array, wrap
-from mlxidx._array.complex128 import Complex128Array, from_host
+from mlxidx._array.complex128 import Complex128Array, from_host, to_host
+from mlxidx._array.scalars import as_mutable
 from mlxidx._base import dtypes
 from mlxidx._base.axes import Shape
-from mlxidx._base.convert import from_numpy
+from mlxidx._base.convert import from_numpy, to_numpy
 from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.streams import with_cpu_fallback
 
 FORMAT: Final = 1
 
@@ -26,7 +28,9 @@ def _load_array(version: int, *fields: Any) -> Array | Complex128Array:
     name, shape, data = fields
     stored = np.dtype("uint16" if name == "bfloat16" else name)
     values = np.frombuffer(data, stored.newbyteorder("<")).astype(stored).reshape(shape)
-    return wrap(mx.view(from_numpy(values), mx.bfloat16)) if name == "bfloat16" else from_host(values)
+    return as_mutable(
+        wrap(with_cpu_fallback(mx.view, from_numpy(values), mx.bfloat16)) if name == "bfloat16" else from_host(values)
+    )
 
 
 _load_array.__module__ = "mlxidx"
@@ -34,7 +38,9 @@ _load_array.__module__ = "mlxidx"
 
 def reduce(x: mx.array | Complex128Array) -> tuple[Any, ...]:
     """The `__reduce__` of both array classes."""
-    is_bfloat16 = isinstance(x, Array) and x.dtype == mx.bfloat16
-    values = np.asarray(wrap(mx.view(unwrap(x), mx.uint16)) if is_bfloat16 else x)  # type: ignore[arg-type]
+    if isinstance(x, Complex128Array):
+        values = to_host(x)
+    else:
+        values = to_numpy(with_cpu_fallback(mx.view, unwrap(x), mx.uint16) if x.dtype == mx.bfloat16 else x)  # Waits.
     data = values.astype(values.dtype.newbyteorder("<"), copy=False).tobytes()
     return _load_array, (FORMAT, dtypes.name_of(x.dtype), x.shape, data)

@@ -1,45 +1,98 @@
-"""Giving an array a new value, without letting a loop of lazy writes pile up."""
+"""Giving an array a new value, without letting lazy work pile up."""
 
 import weakref
+from collections import deque
+from collections.abc import Sequence
+from itertools import repeat
 from typing import Final, TypeAlias
 
 import mlx.core as mx
 
-from mlxidx._mlx.objects import mlx_set
-from mlxidx._mlx.tracing import on_main_thread, schedule
+from mlxidx._mlx import errors
+from mlxidx._mlx.objects import mlx_copy, mlx_set
+from mlxidx._mlx.threads import after_evaluation, on_main_thread
+from mlxidx._mlx.tracing import schedule
 
 # An array, a new value of its shape and dtype, and whether that keeps earlier ones alive until it is evaluated.
 Update: TypeAlias = tuple[mx.array, mx.array, bool]
 
 _WRITES_PER_FLUSH: Final = 256
+# The most memory that small lazy results may keep alive.
+_HELD_BYTES: Final = 2**27
+_TINY_PART: Final = 64
 
-# Only the main thread uses these two.
-_written: dict[int, weakref.ref[mx.array]] = {}
-_writes = 0
+# Only the main thread uses these.
+_written: Final[dict[int, weakref.ref[mx.array]]] = {}
+_small_results: Final[list[mx.array]] = []
+_held: Final[dict[int, weakref.ref[mx.array]]] = {}  # The arrays whose present values are counted.
+_writes = _held_bytes = 0
 
 
-def overwrite(updates: list[Update]) -> None:
-    """Make each array stand for its new value. Views are not told."""
+def overwrite(updates: Sequence[Update]) -> None:
+    """Make each array stand for its new value, all of them or none. Views are not told."""
+    global _writes
+    if not updates:
+        return
+    targets, values, _ = zip(*updates, strict=True)
     is_lazy = on_main_thread()
     if not is_lazy:
         # First, so that a value which this thread cannot evaluate leaves every array as it was.
-        schedule(*(value for _, value, _ in updates))
-    for target, value, _ in updates:
-        mlx_set(target, (), value)
+        schedule(*values)
+    # No Python code runs in this loop, so Ctrl-C cannot come between a root and its views.
+    deque(map(mlx_set, targets, repeat(()), values), 0)
     for target, _, grows in updates:
         if grows and is_lazy:
-            note_write(target)
-
-
-def note_write(target: mx.array) -> None:
-    """Count a write of the main thread to `target`, and now and then start the work that has gathered."""
-    global _writes
-    _written[id(target)] = weakref.ref(target)
-    _writes += 1
-    if _writes >= _WRITES_PER_FLUSH:
+            _written[id(target)] = weakref.ref(target)
+            _held.pop(id(target), None)
+            _writes += 1
+    if _writes >= _WRITES_PER_FLUSH and is_lazy:
         alive = [array for reference in _written.values() if (array := reference()) is not None]
         _written.clear()
         _writes = 0
-        if not schedule(*alive):
-            for array in alive:
-                schedule(array)
+        _start(alive)
+
+
+def note_result(result: mx.array, source: mx.array) -> None:
+    """If a lazy result is tiny beside the array that it keeps alive, see that it starts before many such gather.
+
+    A loop that keeps a mean from each step would otherwise keep each step's array.
+    """
+    global _held_bytes
+    if source.nbytes < _TINY_PART * max(result.nbytes, 1024) or not on_main_thread():
+        return
+    if _held_bytes >= _HELD_BYTES or len(_small_results) >= 16 * _WRITES_PER_FLUSH:
+        _start_small_results()
+    _small_results.append(mlx_copy(result))
+    if (known := _held.get(id(source))) is None or known() is not source:
+        _held[id(source)] = weakref.ref(source)
+        _held_bytes += source.nbytes
+
+
+def _start_small_results() -> None:
+    global _held_bytes
+    if _small_results and on_main_thread():
+        results = _small_results.copy()
+        _small_results.clear()
+        _held.clear()
+        _held_bytes = 0
+        _start(results)
+
+
+# Or a result that the program has dropped would keep its array alive.
+after_evaluation.append(_start_small_results)
+
+
+def _start(arrays: list[mx.array]) -> None:
+    """Start those of `arrays` that no transform is tracing."""
+    if not _try_to_start(*arrays) and len(arrays) > 1:
+        for array in arrays:
+            _try_to_start(array)
+
+
+def _try_to_start(*arrays: mx.array) -> bool:
+    try:
+        return schedule(*arrays)
+    except RuntimeError as error:
+        if not errors.is_left_from_trace(error):
+            raise
+        return False

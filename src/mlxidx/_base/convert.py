@@ -16,6 +16,7 @@ from mlxidx._base.promotion import Scalar, SizedInt
 from mlxidx._mlx import buffers
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.tracing import require_values
 
 _PYTHON_SCALARS: Final = frozenset({bool, int, float, complex})
@@ -105,7 +106,7 @@ def to_numpy(x: mx.array, purpose: str = "conversion to NumPy") -> NDArray[Any]:
 
     bfloat16 comes as float32.
     """
-    x = mx.astype(x, mx.float32) if x.dtype == mx.bfloat16 else x
+    x = with_cpu_fallback(widened, unwrap(x)) if x.dtype == mx.bfloat16 else unwrap(x)
     require_values(x, purpose)  # Waits.
     return buffers.read_only(x)
 

@@ -13,8 +13,9 @@ import array_api_compat.numpy as numpy_namespace
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._array.array import Array, wrap
+from mlxidx._array.array import Array, without_parent, wrap
 from mlxidx._array.complex128 import from_host, to_host
+from mlxidx._array.scalars import as_mutable
 from mlxidx._array.size_check import refuse_oversized
 from mlxidx._base.convert import Rounded, as_array
 from mlxidx._base.device import check_device
@@ -85,6 +86,21 @@ def _through_numpy(counterpart: Callable[..., Any], args: tuple[Any, ...], kwarg
     return wrap(as_array(result, mx.bfloat16)) if wants_bfloat16 else result
 
 
+def _on_copy(counterpart: Callable[..., Any], destination: Any, place: int, name: str) -> Callable[..., Any]:
+    """`counterpart`, writing to a copy of the argument at `place`, or called `name`, which `destination` then takes."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        copy = np.array(to_host(destination))
+        if place < len(args):
+            result = counterpart(*args[:place], copy, *args[place + 1 :], **kwargs)
+        else:
+            result = counterpart(*args, **{**kwargs, name: copy})
+        destination[...] = copy
+        return result
+
+    return call
+
+
 @overload
 def public(function: Callable[P, mx.array]) -> Callable[P, Array]: ...
 # Before plain tuples, which a named one would match too.
@@ -99,7 +115,7 @@ def public(function: Callable[..., Any]) -> Callable[..., Any]:
     by_place: list[tuple[int, _Reader]] = []
     by_name: dict[str, _Reader] = {}
     variadic: tuple[int, _Reader] | None = None
-    writes = False
+    target: tuple[int, str] | None = None
     signature, counterpart = inspect.signature(function), _counterpart(function)
     for place, parameter in enumerate(signature.parameters.values()):
         marker = marker_of(function, parameter)
@@ -110,7 +126,7 @@ def public(function: Callable[..., Any]) -> Callable[..., Any]:
         elif parameter.kind is not parameter.KEYWORD_ONLY:
             by_place.append((place, marker.read))
         by_name[parameter.name] = marker.read
-        writes |= marker.writes
+        target = (place, parameter.name) if marker.writes else target
 
     def on_mlx(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         converted, options = list(args), kwargs
@@ -122,7 +138,10 @@ def public(function: Callable[..., Any]) -> Callable[..., Any]:
         for name in kwargs:
             if name in by_name:
                 options = {**options, name: by_name[name](kwargs[name])}
-        return present(with_cpu_fallback(function, *converted, **options))
+        result = with_cpu_fallback(function, *converted, **options)
+        if type(result) is mx.array and args:
+            result = without_parent(result, args[0][0] if type(args[0]) in (list, tuple) and args[0] else args[0])
+        return present(result)
 
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -132,14 +151,22 @@ def public(function: Callable[..., Any]) -> Callable[..., Any]:
             args, kwargs = _with_dtype_by_name(signature, args, kwargs)
         signature.bind(*args, **kwargs)
         refuse_oversized(on_mlx, args, kwargs)
-        return _through_numpy(counterpart, args, kwargs)
+        if target is None:
+            return _through_numpy(counterpart, args, kwargs)
+        destination = args[target[0]] if target[0] < len(args) else kwargs[target[1]]
+        return _through_numpy(_on_copy(counterpart, destination, *target), args, kwargs)
 
     @wraps(function)
     def write(*args: Any, **kwargs: Any) -> Any:
         with LOCK:  # It reads the whole target and stores it again, which would undo another thread's write.
             return call(*args, **kwargs)
 
-    result = write if writes else call
+    @wraps(function)
+    def create(*args: Any, **kwargs: Any) -> Any:
+        return as_mutable(call(*args, **kwargs))
+
+    # The creation functions are those that take a device. What they make 0-d is no scalar.
+    result = create if "device" in signature.parameters else call if target is None else write
     result.__dict__["__signature__"] = shown = as_users_see_it(function)
     result.__annotations__ = {name: p.annotation for name, p in shown.parameters.items()}
     result.__annotations__["return"] = shown.return_annotation

@@ -1,13 +1,14 @@
 """What mlxidx relies on and MLX does not promise. `tests/mlx` has a direct test of each assumption."""
 
 try:
-    import mlx.core  # noqa: F401
+    import mlx.core as mx
 except ImportError as error:
     raise ImportError(
         "MLX has no back end here. Install mlxidx with one of its extras: "
         "[cpu], [cuda12] or [cuda13], for example `pip install '.[cpu]'` in its checkout."
     ) from error
 
-from mlxidx._mlx import dtype_patch
+from mlxidx._mlx import dtype_patch, streams, threads
 
 dtype_patch.apply()
+threads.install([mx.cpu, mx.gpu] if streams.GPU else [mx.cpu])

@@ -15,6 +15,19 @@ def writable(x: mx.array) -> NDArray[Any]:
     return _with_numpys_types(np.asarray(memoryview(unwrap(x))))  # type: ignore[arg-type]
 
 
+def memory(holder: mx.array) -> NDArray[np.uint8]:
+    """The bytes of an evaluated, row-major array that is not empty. They keep `holder`, which nobody may update."""
+    return np.asarray(memoryview(holder)).reshape(-1).view(np.uint8)  # type: ignore[arg-type]
+
+
+def holder_of(values: NDArray[Any]) -> object:
+    """The object whose buffer `values` are a view of, if any."""
+    base: Any = values
+    while isinstance(base, np.ndarray):
+        base = base.base
+    return base.obj if isinstance(base, memoryview) else base
+
+
 def read_only(x: mx.array) -> NDArray[Any]:
     """The same memory, which no flag of NumPy's can make writable."""
     return _with_numpys_types(np.asarray(memoryview(unwrap(x)).toreadonly()))  # type: ignore[arg-type]

@@ -14,3 +14,8 @@ def is_from_trace(error: ValueError) -> bool:
 def is_from_other_thread(error: RuntimeError) -> bool:
     """Whether evaluation was refused because the array was built on another thread's stream."""
     return "in current thread" in str(error)
+
+
+def is_left_from_trace(error: RuntimeError) -> bool:
+    """Whether evaluation was refused because the array rests on a placeholder of a trace that has ended."""
+    return "without a primitive" in str(error)

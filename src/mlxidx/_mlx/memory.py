@@ -22,3 +22,6 @@ def _memory_limit() -> int:
 
 # The largest array, in bytes. MLX 0.32.5 crashes on an allocation that fails.
 MAX_BYTES: Final = _memory_limit()
+
+# `mx.contiguous` shares a row-major array's buffer unless that is over this many bytes larger than the array.
+SHARED_SLACK: Final = 2**14

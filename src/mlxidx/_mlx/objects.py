@@ -2,20 +2,27 @@
 
 import ctypes
 import sys
-from typing import Final
+from collections.abc import Callable
+from typing import Any, Final
 
 import mlx.core as mx
-
-# A new plain handle on the same data: later updates of either one leave the other alone.
-unwrap: Final = mx.array.__copy__
 
 # MLX's own operators, whatever the class of the array. `mlx_set(x, (), value)` points `x` at `value` without a copy.
 mlx_get: Final = mx.array.__getitem__
 mlx_set: Final = mx.array.__setitem__
+mlx_copy: Final = mx.array.__copy__
+
+# How to unwrap the classes whose memory can change.
+SNAPSHOTS: Final[dict[type, Callable[[Any], mx.array]]] = {}
+
+
+def unwrap(x: mx.array) -> mx.array:
+    """A new plain handle on the present values of `x`: later updates of either one leave the other alone."""
+    return SNAPSHOTS.get(type(x), mlx_copy)(x)
 
 
 def add_base(cls: type, base: type) -> None:
-    """Put `base` first among the bases of `cls`. MLX's metaclass refuses a class statement with two."""
+    """Put `base` first among the bases of `cls`, which already exists."""
     cls.__bases__ = (base, *cls.__bases__)
 
 

@@ -1,13 +1,15 @@
 """The back end, and the choice between its GPU and CPU streams."""
 
-import threading
 from collections.abc import Callable
+from threading import get_ident
 from typing import Any, Final, Literal, ParamSpec, TypeAlias, TypeVar
 
 import mlx.core as mx
 
 from mlxidx._mlx import errors
 from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.threads import LOCK as LOCK
+from mlxidx._mlx.threads import MAIN_THREAD, adopt_thread
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -18,12 +20,6 @@ GPU: Final[Backend | None] = "metal" if mx.metal.is_available() else "cuda" if m
 
 # The codes of the dtypes that a short cut must leave to `with_cpu_fallback`.
 CPU_ONLY: Final = frozenset({code(mx.float64)} if GPU else ())
-
-
-# In MLX 0.32.5 `mx.stream` changes the default device of the whole process. Two threads that overlap
-# in it would end each other's CPU work early and could leave the default on the CPU for good.
-# Evaluation, writes and the tables of views take the same lock: they nest, so several locks could deadlock.
-LOCK: Final = threading.RLock()
 
 
 # The back end that was current before each `on_cpu` in progress. Only the holder of the lock has any.
@@ -40,12 +36,16 @@ def backend() -> Backend:
 
 def on_stream(stream: Any, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     """Call `function` with `stream`, or the default stream of that device, current."""
+    adopt_thread()
+    # In MLX 0.32.5 `mx.stream` changes the default device of the whole process. Two threads that overlap
+    # in it would end each other's CPU work early and could leave the default on the CPU for good.
     with LOCK, mx.stream(stream):
         return function(*args, **kwargs)
 
 
 def on_cpu(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     """Call `function` with the CPU stream current."""
+    adopt_thread()
     if not GPU:
         return function(*args, **kwargs)
     with LOCK:
@@ -72,6 +72,8 @@ def with_cpu_fallback(function: Callable[P, R], /, *args: P.args, **kwargs: P.kw
 
     float64 may first appear part of the way through, so `function` must be safe to start twice.
     """
+    if get_ident() != MAIN_THREAD:
+        adopt_thread()
     if not GPU:
         return function(*args, **kwargs)
     for argument in args:

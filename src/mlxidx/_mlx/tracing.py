@@ -7,17 +7,9 @@ from typing import Final
 
 import mlx.core as mx
 
-from mlxidx._mlx import errors
-from mlxidx._mlx.streams import GPU, LOCK
-
-# MLX evaluates a lazy array only on the thread that built it. Any other thread than this one therefore
-# starts its results at once, after which every thread can read them.
-MAIN_THREAD: Final = threading.main_thread().ident
-
-
-def on_main_thread() -> bool:
-    """Whether results may stay lazy here."""
-    return threading.get_ident() == MAIN_THREAD
+from mlxidx._mlx import errors, threads
+from mlxidx._mlx.streams import GPU
+from mlxidx._mlx.threads import on_main_thread
 
 
 def may_compile() -> bool:
@@ -30,10 +22,9 @@ def may_compile() -> bool:
 
 
 def _run(evaluate: Callable[..., None], arrays: tuple[mx.array, ...]) -> bool:
+    threads.adopt_thread()
     try:
-        # MLX 0.32.5 crashes if two threads walk one lazy graph at once, even when one is about to be refused.
-        with LOCK:
-            evaluate(*arrays)
+        evaluate(*arrays)
     except ValueError as error:
         if not errors.is_from_trace(error):
             raise
@@ -42,18 +33,15 @@ def _run(evaluate: Callable[..., None], arrays: tuple[mx.array, ...]) -> bool:
         if not errors.is_from_other_thread(error):
             raise
         raise RuntimeError(
-            "this array is still lazy, and MLX can evaluate it only on the thread that built it; "
-            "call mx.eval(x) on that thread before handing x to another"
+            "this array is still lazy on a stream that belongs to another thread; "
+            "call mx.eval(x) on that thread before handing x over"
         ) from error
     return True
 
 
 def can_read(*arrays: mx.array) -> bool:
     """Evaluate `arrays`; return False if `mx.compile` or `mx.vmap` is tracing one of them."""
-    if not on_main_thread() and schedule(*arrays):
-        mx.eval(*arrays)  # Waits. Nothing is left to walk, so the other workers need not wait too.
-        return True
-    return _run(mx.eval, arrays)  # Waits.
+    return _run(threads.evaluate, arrays)  # Waits.
 
 
 def require_values(x: mx.array, purpose: str, remedy: str = "") -> None:
@@ -63,27 +51,23 @@ def require_values(x: mx.array, purpose: str, remedy: str = "") -> None:
             f"{purpose} needs the array's values, which are unknown under compile and vmap"
             + (f"; {remedy}" if remedy else "")
         )
-
-
-def _may_start(arrays: tuple[mx.array, ...]) -> bool:
-    """On a GPU, other threads than the main one evaluate at once, and wait.
-
-    If MLX 0.32.5 refuses another thread's lazy array during `async_eval`, it leaves on that array an event
-    that never comes, and the array is lost. `eval` refuses it and leaves nothing.
-    """
-    return not GPU or on_main_thread() or _run(mx.eval, arrays)  # Waits.
+    for action in threads.after_evaluation:
+        action()
 
 
 def schedule(*arrays: mx.array) -> bool:
-    """Start to evaluate `arrays` without waiting. Return False, and do nothing, if one is traced."""
-    return _may_start(arrays) and _run(mx.async_eval, arrays)
+    """Start to evaluate `arrays` without waiting. Return False, and do nothing, if one is traced.
+
+    A GPU stream ends with its thread, so on a GPU other threads than the main one do wait.
+    """
+    return _run(threads.start, arrays) and (not GPU or on_main_thread() or can_read(*arrays))  # Waits.
 
 
 def is_traced(x: mx.array) -> bool:
     """Whether any transform, `mx.grad` included, is tracing `x`. Otherwise its evaluation starts."""
+    threads.adopt_thread()
     # An evaluated tracer passes `async_eval` unnoticed, so put a fresh node on it.
-    fresh = mx.stop_gradient(x, stream=mx.cpu if x.dtype == mx.float64 else None)
-    return not (_may_start((x,)) and _run(mx.async_eval, (fresh,)))
+    return not schedule(mx.stop_gradient(x, stream=mx.cpu if x.dtype == mx.float64 else None))
 
 
 _probe_state: Final = threading.local()

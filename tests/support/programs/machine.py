@@ -2,24 +2,38 @@
 
 import random
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import array_api_compat.numpy as numpy_namespace
 import numpy as np
 
 import mlxidx as xp
+from mlxidx._array.scalars import is_scalar
 from support.helpers import INTEGERS, host, random_bits, small_numbers
 from support.keys import outcome
 
 POOL = 8
 LARGEST = 400
 EXTENTS = [0, 1, 1, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 5, 7]
+WORKERS = ThreadPoolExecutor(2)
 NONSENSE = [1.5, "a", slice(None, None, 0), [0.5], 2**70, 99, -99]
 
 
 class Pair(NamedTuple):
     theirs: np.ndarray
     ours: Any
+
+
+class Export(NamedTuple):
+    """An ndarray that shares the memory of an array, and NumPy's side of that array."""
+
+    shared: np.ndarray
+    theirs: np.ndarray
+
+
+def root_of(values):
+    return values if values.base is None else root_of(values.base)
 
 
 def side(value, which):
@@ -48,6 +62,7 @@ class Machine:
         # Few dtypes in one program, so that its arrays meet each other.
         self.dtypes = [np.dtype(name) for name in self.random.choices(dtypes, k=3)]
         self.tally, self.calls = tally, 0
+        self.shared, self.worker_rate = deque(maxlen=3), self.choice([0.0, 0.0, 0.3])
         self.pool, self.exports, self.log = [], deque(maxlen=4), deque(maxlen=12)
 
     def chance(self, probability):
@@ -120,7 +135,8 @@ class Machine:
             elif kind == "array":
                 entries.append(self.indices(shape[axis], common))
             elif kind == "int":
-                entries.append(self.random.randint(-shape[axis], shape[axis] - self.chance(0.95) * bool(shape[axis])))
+                index = self.random.randint(-shape[axis], shape[axis] - self.chance(0.95) * bool(shape[axis]))
+                entries.append(Pair(np.int64(index), xp.sum(xp.asarray([index, 0]))) if self.chance(0.2) else index)
             else:
                 entries.append(self.slice() if kind == "slice" else None)
             axis += kind != "new"
@@ -147,10 +163,15 @@ class Machine:
     def run(self, name, function, *args, view=False, oracle=None, **kwargs):
         """Call `function(namespace, *args)` on both sides. Both fail alike, or the results join the pool."""
         self.record(name, args, kwargs)
-        theirs, ours = (
-            outcome(lambda f=f, m=m, i=i: f(m, *side(args, i), **{k: side(v, i) for k, v in kwargs.items()}))
-            for i, (f, m) in enumerate([(oracle or function, numpy_namespace), (function, xp)])
-        )
+        before = [(export.theirs.copy(), root_of(export.theirs).tobytes()) for export in self.shared]
+
+        def call(f, module, which):
+            return outcome(lambda: f(module, *side(args, which), **{k: side(v, which) for k, v in kwargs.items()}))
+
+        theirs = call(oracle or function, numpy_namespace, 0)
+        ours = self.on_some_thread(call, function, xp, 1)
+        if theirs is None:
+            self.part_exports(args[0], before)
         if isinstance(theirs, type) or isinstance(ours, type):
             # Of two faults in one call either may be reported, so the classes are compared in the other tests.
             assert isinstance(theirs, type), f"mlxidx raised {ours.__name__} and NumPy did not"
@@ -160,19 +181,33 @@ class Machine:
             results = zip(theirs, ours, strict=True) if isinstance(theirs, (tuple, list)) else [(theirs, ours)]
             for expected, result in results:
                 # Every array of mlxidx that is not a view counts as row-major.
-                self.keep(Pair(np.asarray(expected) if view else np.array(expected, order="C"), result))
+                is_view = view and not (result.ndim == 0 and is_scalar(args[0].ours) and is_scalar(result))
+                self.keep(Pair(np.asarray(expected) if is_view else np.array(expected, order="C"), result))
+
+    def on_some_thread(self, function, *args):
+        if self.chance(self.worker_rate):
+            return WORKERS.submit(function, *args).result()
+        return function(*args)
+
+    def part_exports(self, target, before):
+        """After a write to `target`, its exports keep their old values. An idle write may not have counted."""
+        for export, (snapshot, root) in list(zip(self.shared, before, strict=True)):
+            if root_of(export.theirs) is root_of(target.theirs):
+                self.shared = deque((other for other in self.shared if other is not export), self.shared.maxlen)
+                if root_of(export.theirs).tobytes() != root:
+                    self.exports.append((export.shared, snapshot))
 
     def call(self, name, /, *args, **kwargs):
         """`run` for the namespace's function of this name."""
         self.run(name, lambda m, *args, **kwargs: getattr(m, name)(*args, **kwargs), *args, **kwargs)
 
     def check(self, pair):
-        assert_agree(host(pair.ours), pair.theirs)
+        assert_agree(self.on_some_thread(host, pair.ours), pair.theirs)
 
     def check_all(self):
         for pair in self.pool:
             self.check(pair)
-        for exported, snapshot in self.exports:
+        for exported, snapshot in [*self.exports, *self.shared]:
             assert_agree(exported, snapshot)
 
     def story(self):

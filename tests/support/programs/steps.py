@@ -9,8 +9,10 @@ import pickle
 
 import numpy as np
 
+from mlxidx._array.scalars import is_scalar
+from support.helpers import random_bits
 from support.keys import outcome
-from support.programs.machine import Pair, side
+from support.programs.machine import Export, Pair, side
 
 STEPS = []
 
@@ -72,7 +74,7 @@ def count(m):
 def index(m):
     x = m.array()
     key = m.key(x, basic=m.chance(0.6))
-    is_basic = not any(isinstance(entry, Pair) for entry in (key if type(key) is tuple else [key]))
+    is_basic = not any(isinstance(entry, np.ndarray) for entry in side(key if type(key) is tuple else (key,), 0))
     m.run("getitem", lambda _, x, key: x[key], x, key, view=is_basic)
 
 
@@ -141,7 +143,10 @@ def update_in_place(m):
         else:
             x[key] = getattr(operator, name)(x[key], value)
 
-    m.run(name, update, x, key, value)
+    if key is ... and is_scalar(x.ours):  # It is rebound, and whoever else has it keeps its value.
+        m.run(name, lambda _, x, value: getattr(operator, name)(x, value), Pair(x.theirs[()], x.ours), value)
+    else:
+        m.run(name, update, x, key, value)
 
 
 @step(3)
@@ -292,8 +297,21 @@ def duplicate(m):
     m.run(name, ways[name], m.array(), oracle=lambda _, x: x)
 
 
-@step(2)
+@step(3)
 def export(m):
     x = m.array()
     m.record("export", [x], {})
-    m.exports.append((m.choice([np.asarray, np.from_dlpack])(x.ours), x.theirs.copy()))
+    if m.chance(0.3) or not x.theirs.flags.writeable:
+        m.exports.append((m.choice([np.asarray, np.from_dlpack][x.theirs.flags.writeable :])(x.ours), x.theirs.copy()))
+    else:
+        m.shared.append(Export(m.on_some_thread(np.asarray, x.ours), x.theirs))
+
+
+@step(3)
+def write_to_export(m):
+    if m.shared:
+        shared, theirs = m.choice(m.shared)
+        key = side(m.key(Pair(theirs, None), basic=True), 0)
+        if not isinstance(selected := outcome(lambda: theirs[key]), type):
+            m.record("write to an export", [Pair(theirs, None), key], {})
+            shared[key] = theirs[key] = random_bits(m.rng, selected.shape, theirs.dtype)

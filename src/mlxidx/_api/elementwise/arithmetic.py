@@ -11,7 +11,7 @@ from mlxidx._api.elementwise.short_cuts import binary, unary
 from mlxidx._array.array import Array, view_of
 from mlxidx._array.steps import BROADCAST, PART, SELECT
 from mlxidx._base.convert import common
-from mlxidx._base.dtypes import ALL, COMPLEX, INEXACT, INTEGRAL, NUMERIC, REAL_FLOATING
+from mlxidx._base.dtypes import ALL, COMPLEX, INEXACT, INTEGRAL, NUMERIC, REAL_FLOATING, SIGNED
 from mlxidx._boundary.markers import (
     ArrayLike,
     Operand,
@@ -111,7 +111,7 @@ def positive(x: ArrayLike, /) -> mx.array:
     return x
 
 
-@unary(mx.abs, REAL)
+@unary(mx.abs, SIGNED | REAL_FLOATING)
 @public
 def abs(x: ArrayLike, /) -> mx.array:
     """The absolute value. That of a complex number is real."""
@@ -191,17 +191,17 @@ def rint(x: ArrayLike, /) -> mx.array:
 
 @public
 def real(x: Viewed, /) -> mx.array:
-    """A view of the real part. Of a complex128 array, a copy."""
+    """A view of the real part."""
     return view_of(x, PART, 0) if x.dtype in COMPLEX else view_of(x, SELECT, ())
 
 
 @public
 def imag(x: Viewed, /) -> mx.array:
-    """A view of the imaginary part. Of a complex128 array, a copy; of a real array, read-only zeros."""
+    """A view of the imaginary part. Of a real array, read-only zeros."""
     return view_of(x, PART, 1) if x.dtype in COMPLEX else view_of(mx.zeros((), x.dtype), BROADCAST, x.shape)
 
 
-@unary(mx.conj, ALL)
+@unary(mx.conj, COMPLEX)
 @public
 def conj(x: ArrayLike, /) -> mx.array:
     """The complex conjugate. Real arrays keep their values."""

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Set
 from functools import wraps
+from threading import get_ident
 from typing import Any, Final, TypeVar, cast
 
 import mlx.core as mx
 
-from mlxidx._array.array import Array, wrap
+from mlxidx._array.array import Array
 from mlxidx._base import dtypes
 from mlxidx._base.convert import scalar
 from mlxidx._base.dtypes import DType
 from mlxidx._base.promotion import with_scalar
 from mlxidx._mlx import streams
 from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.memory import MAX_BYTES
+from mlxidx._mlx.threads import MAIN_THREAD
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -25,8 +28,10 @@ _ABSORBS: Final = frozenset(
 
 def _unary_call(native: Callable[..., mx.array], served: Set[int], general: Callable[..., Any]) -> Callable[..., Any]:
     def call(x: Any, /) -> Any:
-        if type(x) is Array and code(x.dtype) in served:
-            return wrap(native(x))
+        if type(x) is Array and code(x.dtype) in served and get_ident() == MAIN_THREAD:
+            result: Any = native(x)
+            result.__class__ = Array
+            return result
         return general(x)
 
     return call
@@ -36,19 +41,25 @@ def _binary_call(native: Callable[..., mx.array], served: Set[int], general: Cal
     absorbs = {(key, kind) for key, kind in _ABSORBS if key in served}
 
     def call(x1: Any, x2: Any, /) -> Any:
+        if get_ident() != MAIN_THREAD:
+            return general(x1, x2)
+        result: Any = None
         try:
             if type(x1) is Array:
                 key = code(dtype := x1.dtype)
                 if type(x2) is Array:
                     if code(x2.dtype) == key and key in served:
-                        return wrap(native(x1, x2))
+                        result = native(x1, x2)
                 elif (key, type(x2)) in absorbs:
-                    return wrap(native(x1, scalar(x2, dtype)))
+                    result = native(x1, scalar(x2, dtype))
             elif type(x2) is Array and (code(dtype := x2.dtype), type(x1)) in absorbs:
-                return wrap(native(scalar(x1, dtype), x2))
+                result = native(scalar(x1, dtype), x2)
         except OverflowError:
             pass  # A comparison takes an integer of any size.
-        return general(x1, x2)
+        if result is None or result.nbytes > MAX_BYTES:
+            return general(x1, x2)
+        result.__class__ = Array
+        return result
 
     return call
 

@@ -1,5 +1,6 @@
 """Python's operators. Each is the namespace's function of the same meaning."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any, Final, Self, TypeAlias
 
@@ -17,6 +18,8 @@ from mlxidx._api.methods.base import Methods
 from mlxidx._array import views
 from mlxidx._array.array import Array
 from mlxidx._array.complex128 import Complex128Array
+from mlxidx._array.scalars import is_scalar
+from mlxidx._base import dtypes
 from mlxidx._base.promotion import require_same_kind
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import unwrap
@@ -38,12 +41,14 @@ _OPERANDS: Final = (
     range,
 )
 
+_SEQUENCES: Final = frozenset({list, tuple})
+
 Other: TypeAlias = mx.array | Complex128Array | complex | np.number[Any] | np.bool_ | NDArray[Any] | Sequence[Any]
 
 
 def _updated(x: Any, result: Any) -> Any:
-    """Store the result of an in-place operator in `x` and its views. Its shape and dtype stay as they are."""
-    if result is NotImplemented:
+    """Store the result of an in-place operator in `x` and its views. A scalar stays as it is, and is rebound."""
+    if result is NotImplemented or is_scalar(x):
         return result
     if result.shape != x.shape:
         raise ValueError(f"cannot store a result of shape {result.shape} in an array of shape {x.shape}")
@@ -55,6 +60,11 @@ def _updated(x: Any, result: Any) -> Any:
     else:
         x[...] = result
     return x
+
+
+def _is_count(x: Any) -> bool:
+    """Whether `x` repeats a sequence that it multiplies, as in `[0] * n`."""
+    return is_scalar(x) and x.dtype in dtypes.INTEGRAL
 
 
 class Operators(Methods):
@@ -114,9 +124,13 @@ class Operators(Methods):
         return _updated(self, self.__sub__(other))
 
     def __mul__(self, other: Other, /) -> Array:
+        if type(other) in _SEQUENCES and _is_count(self):
+            return other * operator.index(self)  # type: ignore[operator, return-value]
         return arithmetic.multiply(self, other) if isinstance(other, _OPERANDS) else NotImplemented
 
     def __rmul__(self, other: Other, /) -> Array:
+        if type(other) in _SEQUENCES and _is_count(self):
+            return NotImplemented
         return arithmetic.multiply(other, self) if isinstance(other, _OPERANDS) else NotImplemented
 
     def __imul__(self, other: Other, /) -> Self:

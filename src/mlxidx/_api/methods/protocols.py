@@ -10,10 +10,10 @@ from mlxidx._api import (
     interchange,
     numpy_protocols,
 )
-from mlxidx._api.interchange import asarray
 from mlxidx._api.methods.base import Methods
 from mlxidx._array import pickling
 from mlxidx._array.array import Array
+from mlxidx._array.scalars import of_same_kind
 
 
 class Protocols(Methods):
@@ -44,10 +44,10 @@ class Protocols(Methods):
         return interchange.DLPACK_CPU
 
     def __copy__(self, /) -> Array:
-        return asarray(self, copy=True)
+        return of_same_kind(interchange.converted(self), self)
 
     def __deepcopy__(self, memo: object = None, /) -> Array:
-        return asarray(self, copy=True)
+        return of_same_kind(interchange.converted(self), self)
 
     def __reduce__(self, /) -> tuple[Any, ...]:
         return pickling.reduce(self)

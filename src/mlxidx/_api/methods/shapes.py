@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, Final, Unpack
+from typing import Any, Unpack
 
 import mlx.core as mx
 import numpy as np
@@ -16,29 +16,22 @@ from mlxidx._api import (
 from mlxidx._api.elementwise import arithmetic
 from mlxidx._api.interchange import asarray
 from mlxidx._api.methods.base import Methods, Options, run
-from mlxidx._array import views
 from mlxidx._array.array import Array, view_of
-from mlxidx._array.complex128 import Complex128Array, from_host, to_host
-from mlxidx._array.steps import BITS, RESHAPE
+from mlxidx._array.complex128 import Complex128Array, pairs_of, to_host
+from mlxidx._array.families import origin
+from mlxidx._array.layout import Layout
+from mlxidx._array.scalars import of_same_kind
+from mlxidx._array.steps import BITS
 from mlxidx._base import dtypes
-from mlxidx._base.axes import integers, single_axis
+from mlxidx._base.axes import as_shape, integers, single_axis
 from mlxidx._boundary.markers import ArrayLike
 from mlxidx._boundary.public import complex128_by, public
 from mlxidx._mlx.streams import with_cpu_fallback
-from mlxidx._mlx.tracing import schedule
-
-# NumPy's `ravel` shares only contiguous memory, which is stricter than its `reshape`.
-_CONTIGUOUS: Final = RESHAPE._replace(mirror=lambda shadow, _: np.asarray(shadow, order="C", copy=False))
 
 
 def _integer_arguments(arguments: tuple[Any, ...]) -> tuple[int, ...]:
     """Integers that were given one by one or as one sequence."""
     return integers(arguments[0] if len(arguments) == 1 else arguments)
-
-
-def _read_only(x: Array) -> Array:
-    """For a copy that would be a view in NumPy: a write to it must raise, not be lost."""
-    return manipulation.broadcast_to(x, x.shape)
 
 
 def _reshape(x: Array, shape: tuple[int, ...], order: str, copy: bool | None) -> Array:
@@ -52,30 +45,32 @@ def _reshape(x: Array, shape: tuple[int, ...], order: str, copy: bool | None) ->
 @public
 @complex128_by(lambda x: x.copy())
 def _copy(x: ArrayLike, /) -> mx.array:
-    result = mx.contiguous(x)
-    # Dask keeps this copy of its input for its threads, where the user cannot reach it to evaluate it.
-    schedule(result)
-    return result
+    return mx.contiguous(x)
 
 
-def _view(x: Array | Complex128Array, target: dtypes.DType) -> Any:
+def _view(x: Any, target: dtypes.DType) -> Any:
     if target == x.dtype:
         return x[...]
+    if target.size != x.itemsize:
+        length, stride = x.shape[-1:], _layout_of(x).strides[x.ndim - 1 : x.ndim]
+        if not length or length[0] * x.itemsize % target.size:
+            raise ValueError(f"the last axis of shape {x.shape} cannot be read as items of {target.size} bytes")
+        as_shape(length[0] * x.itemsize // target.size)
+        if length[0] > 1 and x.size and stride != (x.itemsize,):
+            raise ValueError(
+                f"a view with another item size needs a last axis without gaps, not steps of {stride[0]} bytes"
+            )
     if isinstance(x, Complex128Array):
-        words = from_host(np.array(to_host(x), order="C").view(np.uint64))
-        return _read_only(_view(words, target))
+        return _view(pairs_of(x).reshape(*x.shape[:-1], 2 * x.shape[-1]), target)
     if isinstance(target, dtypes.Complex128):
-        return _read_only(from_host(np.array(to_host(_view(x, mx.float64)), order="C").view(np.complex128)))
+        parts = _view(x, mx.float64)
+        return Complex128Array(parts.reshape(*parts.shape[:-1], parts.shape[-1] // 2, 2))
     return with_cpu_fallback(view_of, x, BITS, target)
 
 
-def _set_part(x: Any, name: str, value: Any) -> None:
-    if isinstance(x, Complex128Array):
-        setattr(to_host(x), name, to_host(value))
-    elif name == "imag" and x.dtype != mx.complex64:
-        raise TypeError(f"an array of dtype {dtypes.name_of(x.dtype)} has no imaginary part to set")
-    else:
-        getattr(x, name)[...] = value
+def _layout_of(x: Any) -> Layout:
+    """Where an array of either class lies in its root. That of complex128 has one more axis, for the parts."""
+    return origin(pairs_of(x) if isinstance(x, Complex128Array) else x)[1]
 
 
 class Shapes(Methods):
@@ -95,21 +90,23 @@ class Shapes(Methods):
 
     @property
     def real(self) -> Array:
-        """A view of the real part. For complex128 it is a read-only copy."""
-        return arithmetic.real(self) if isinstance(self, Array) else _read_only(arithmetic.real(self))
+        """A view of the real part."""
+        return arithmetic.real(self)
 
     @real.setter
     def real(self, value: Any) -> None:
-        _set_part(self, "real", value)
+        self.real[...] = value
 
     @property
     def imag(self) -> Array:
-        """A view of the imaginary part. For complex128 it is a read-only copy."""
-        return arithmetic.imag(self) if isinstance(self, Array) else _read_only(arithmetic.imag(self))
+        """A view of the imaginary part."""
+        return arithmetic.imag(self)
 
     @imag.setter
     def imag(self, value: Any) -> None:
-        _set_part(self, "imag", value)
+        if self.dtype not in dtypes.COMPLEX:
+            raise TypeError(f"an array of dtype {dtypes.name_of(self.dtype)} has no imaginary part to set")
+        self.imag[...] = value
 
     def transpose(self, /, *axes: int | Sequence[int] | None, **options: Unpack[Options]) -> Array:
         """A view with the axes in the given order, by default reversed."""
@@ -140,11 +137,8 @@ class Shapes(Methods):
     def ravel(self, /, order: str = "C", **options: Unpack[Options]) -> Array:
         """The elements as a vector: a view if they are contiguous in that order."""
         rows = self.T if order == "F" else self
-        if isinstance(rows, Array):
-            contiguous = not views.is_view(rows) or views.shares_after(rows, _CONTIGUOUS, None)
-        else:
-            contiguous = to_host(rows).flags.c_contiguous
-        return self.reshape(-1, order=order, copy=not contiguous, **options)
+        # NumPy's `ravel` shares only memory without gaps, which is stricter than its `reshape`.
+        return self.reshape(-1, order=order, copy=not _layout_of(rows).is_row_major(), **options)
 
     def flatten(
         self, /, start_axis: int | str = 0, end_axis: int = -1, *, order: str = "C", **options: Unpack[Options]
@@ -177,7 +171,7 @@ class Shapes(Methods):
 
     def copy(self, /, order: str = "C", **options: Unpack[Options]) -> Array:
         """An array that later writes do not share. It is row-major whatever `order` says."""
-        return run(_copy, self, **options)
+        return of_same_kind(run(_copy, self, **options), self)
 
     def astype(
         self, /, dtype: Any, order: Any = "K", casting: Any = "unsafe", *, copy: bool = True, **options: Unpack[Options]
@@ -190,7 +184,7 @@ class Shapes(Methods):
         return run(data_types.astype, self, dtype, copy=copy, **options)
 
     def view(self, /, dtype: Any = None, **options: Unpack[Options]) -> Array:
-        """A view of the same bits as another dtype. Between complex128 and another dtype it is a read-only copy."""
+        """A view of the same bits as another dtype."""
         return run(_view, self, self.dtype if dtype is None else dtypes.as_dtype(dtype), **options)
 
     def fill(self, /, value: Any, **options: Unpack[Options]) -> None:

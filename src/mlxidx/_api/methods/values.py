@@ -1,5 +1,6 @@
 """What an array tells Python: its namespace, its device, and its values as numbers and text."""
 
+import math
 import sys
 from types import ModuleType
 from typing import Any, Final, Self
@@ -14,6 +15,7 @@ from mlxidx._array.complex128 import Complex128Array, to_host
 from mlxidx._base import dtypes
 from mlxidx._base.convert import to_numpy
 from mlxidx._base.device import DEVICE, Device, check_device
+from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.tracing import can_read, require_values
 
 _API_VERSIONS: Final = "2021.12", "2022.12", "2023.12", "2024.12", __array_api_version__
@@ -28,8 +30,8 @@ def _only_value(x: mx.array | Complex128Array, purpose: str, error: type[Excepti
         raise error(f"{purpose} needs an array of exactly 1 element, not one of shape {x.shape}")
     if isinstance(x, Complex128Array):
         return to_host(x).item()
-    require_values(x, purpose)  # Waits.
-    return mx.array.item(x)
+    require_values(x := unwrap(x), purpose)  # Waits.
+    return x.item()
 
 
 def _is_known(x: mx.array | Complex128Array) -> bool:
@@ -80,6 +82,21 @@ class Values(Methods):
     def __complex__(self, /) -> complex:
         """The only element."""
         return complex(_only_value(self, "complex()", TypeError))  # Waits.
+
+    def __round__(self, ndigits: int | None = None, /) -> Any:
+        """A 0-d array to the nearest Python integer, or as a scalar with `ndigits` decimal places."""
+        if self.ndim:
+            raise TypeError(f"round() needs a 0-d array, not one of shape {self.shape}; use the method round")
+        return round(_only_value(self, "round()", TypeError)) if ndigits is None else self.round(ndigits)  # Waits.
+
+    def __trunc__(self, /) -> int:
+        return int(self)  # Waits.
+
+    def __floor__(self, /) -> int:
+        return math.floor(_only_value(self, "floor()", TypeError))  # Waits.
+
+    def __ceil__(self, /) -> int:
+        return math.ceil(_only_value(self, "ceil()", TypeError))  # Waits.
 
     def __index__(self, /) -> int:
         """The value of a 0-d integer array."""

@@ -1,0 +1,152 @@
+"""Streams and evaluation that let any thread read any array.
+
+MLX 0.32.5 evaluates a lazy array only on the thread that built it, unless its stream is "thread unsafe". Such a stream
+serves every thread, but two that walk a graph at once crash. So the main thread builds on such streams, and every walk
+holds `LOCK`. Other threads keep to streams of their own and start each result at once, so nobody walks their graphs.
+"""
+
+import atexit
+import os
+import threading
+import time
+from collections.abc import Callable
+from functools import wraps
+from threading import get_ident
+from typing import Any, Final
+
+import mlx.core as mx
+
+from mlxidx._mlx import errors
+
+# Evaluation, writes, the tables of views and the choice of stream take this one lock. They nest, so several locks
+# could deadlock.
+LOCK: Final = threading.RLock()
+
+# Only a thread itself can choose its streams. If another one imports mlxidx, the main thread works as the others do.
+MAIN_THREAD: Final = get_ident() if threading.current_thread() is threading.main_thread() else None
+
+# The ids of arrays that have been read since the program last evaluated anything, and may thus be held by a lazy
+# result. MLX copies such an array if it is written. A wrong entry costs only time.
+pending_reads: Final[set[int]] = set()
+
+# What to do when the program has evaluated something.
+after_evaluation: Final[list[Callable[[], None]]] = [pending_reads.clear]
+
+_mlx_eval: Final = mx.eval
+_mlx_async_eval: Final[Callable[..., None]] = mx.async_eval
+_NOTHING: Final = mx.array(False)
+
+_spare_streams: Final[list[mx.Stream]] = []
+_local: Final = threading.local()
+_waiting: Final[set[int]] = set()
+_has_evaluated = _has_workers = _is_forked = False
+
+
+def on_main_thread() -> bool:
+    """Whether results may stay lazy here."""
+    return get_ident() == MAIN_THREAD
+
+
+class _Lease:
+    """A CPU stream for as long as a thread lives. Each stream has an OS thread, which MLX never ends."""
+
+    def __init__(self) -> None:
+        with LOCK:
+            self.stream = _spare_streams.pop() if _spare_streams else mx.new_thread_unsafe_stream(mx.cpu)
+        mx.set_default_stream(self.stream)
+
+    def __del__(self, give_back: Callable[[mx.Stream], None] = _spare_streams.append) -> None:
+        give_back(self.stream)
+
+
+def adopt_thread() -> None:
+    """Call this before building anything on a thread that may not be the main one."""
+    if get_ident() != MAIN_THREAD and not hasattr(_local, "lease"):
+        _local.lease = _Lease()
+
+
+def _note_evaluation() -> None:
+    global _has_evaluated, _has_workers
+    if _is_forked:
+        raise RuntimeError(
+            "MLX cannot run in a process that was forked after its first use, because its threads are gone; "
+            'start processes with multiprocessing.get_context("spawn")'
+        )
+    _has_evaluated = True
+    _has_workers = _has_workers or get_ident() != MAIN_THREAD
+
+
+def start(*trees: Any) -> None:
+    """`mx.async_eval`, for any thread."""
+    with LOCK:
+        _note_evaluation()
+        _mlx_async_eval(*trees)
+
+
+def evaluate(*trees: Any) -> None:
+    """`mx.eval`, for any thread. Once a second thread has shown itself, the wait leaves the lock to the others."""
+    with LOCK:
+        _note_evaluation()
+        if not _has_workers:
+            return _mlx_eval(*trees)  # Waits.
+        try:
+            _mlx_async_eval(*trees)
+        except ValueError as error:
+            if not errors.is_from_trace(error):
+                raise
+            return _mlx_eval(*trees)  # Waits.
+        # Waiting changes an array, so it is done on one that no other thread has. It ends after the work before it.
+        _mlx_async_eval(marker := mx.stop_gradient(_NOTHING))
+        _waiting.add(get_ident())
+    try:
+        _mlx_eval(marker)  # Waits.
+    finally:
+        _waiting.discard(get_ident())
+    with LOCK:
+        return _mlx_eval(*trees)
+
+
+def _in_place_of(original: Callable[..., None], ours: Callable[..., None]) -> Callable[..., None]:
+    @wraps(original)
+    def call(*trees: Any) -> None:
+        ours(*trees)
+        for action in after_evaluation:
+            action()
+
+    return call
+
+
+def _after_fork() -> None:
+    global _is_forked
+    _is_forked = _has_evaluated
+    _waiting.clear()
+    LOCK.release()
+
+
+class _Exit:
+    """Parks daemon threads at the lock. One that is inside MLX when Python shuts down aborts the process.
+
+    Python drops the exit handlers once all have run, so `__del__` comes after any that still needs those threads.
+    """
+
+    is_exiting = False
+
+    def __call__(self) -> None:
+        self.is_exiting = True
+
+    def __del__(self) -> None:
+        if self.is_exiting and _has_workers and any(thread.daemon for thread in threading.enumerate()):
+            LOCK.acquire()
+            while _waiting:
+                time.sleep(0.001)
+            time.sleep(0.05)  # For those on their way to the lock.
+
+
+def install(devices: list[mx.DeviceType]) -> None:
+    """Share the main thread's streams on these devices, and make `mx.eval` and `mx.async_eval` take the lock."""
+    if on_main_thread():
+        for device in devices:
+            mx.set_default_stream(mx.new_thread_unsafe_stream(device))
+    vars(mx).update(eval=_in_place_of(_mlx_eval, evaluate), async_eval=_in_place_of(_mlx_async_eval, start))
+    os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=_after_fork)
+    atexit.register(_Exit())
