@@ -33,6 +33,7 @@ programs: $(VENV)/.has-benchmark
 	$(BIN)/python -m benchmarks.programs $(ARGS)
 
 $(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("mlxidx needs Python 3.11 or later, and $(PYTHON) is " + sys.version.split()[0] + ". Name a newer one, as in: make $(MAKECMDGOALS) PYTHON=python3.13")'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.has-%: pyproject.toml | $(BIN)/python

@@ -60,11 +60,12 @@ jobs:
           sudo apt-get update
           sudo apt-get install --yes g++ clang-19
 
+      # First, because it is the quickest to tell whether the kernels compile and are right on a real Mac.
+      - run: make demo
+        if: runner.os == 'macOS'
       - run: make lint
       - run: make test
       - run: make conformance
       - name: Run a part of SciPy's, scikit-learn's and array-api-extra's suites
         if: matrix.python != '3.11'
         run: make consumers ARGS=--quick
-      - run: make demo
-        if: runner.os == 'macOS'

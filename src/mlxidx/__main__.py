@@ -1,7 +1,8 @@
-"""`python -m mlxidx`: show the back end, and check every kernel against NumPy in a few seconds."""
+"""`python -m mlxidx`: show the back end, and check every kernel and fused arithmetic against NumPy in a few seconds."""
 
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 import mlxidx as xp
 from mlxidx._kernels import launch
+from mlxidx._mlx.compiling import FUSE_FROM
 from mlxidx._mlx.streams import backend
 
 # A name, the call, and NumPy's answer.
@@ -22,6 +24,16 @@ def _updated(ufunc: Any, x: NDArray[Any], index: Any, values: Any) -> NDArray[An
     else:
         ufunc.at(result, index, values)
     return result
+
+
+def _fused_arithmetic() -> Iterator[_Check]:
+    """Arrays this large are computed by kernels that MLX compiles as the program runs. Fast math would fail these."""
+    a, b = (np.resize(np.array(row, np.float32), FUSE_FROM) for row in ([1e9, -1e9, 5, 1], [7, 7, np.inf, 0.1]))
+    yield "remainder", lambda: xp.remainder(a, b), a % b
+    a_small = np.minimum(np.abs(a), 1e6)
+    yield "floor_divide", lambda: xp.floor_divide(a_small, b), a_small // b
+    near_one = (1 + np.geomspace(1e-6, 0.2, FUSE_FROM)).astype(np.complex64)
+    yield "complex log", lambda: xp.log(near_one), np.log(near_one.astype(complex)).astype(np.complex64)
 
 
 def checks() -> Iterator[_Check]:
@@ -52,6 +64,7 @@ def checks() -> Iterator[_Check]:
     yield "mask", lambda: x[mask], words[mask]
     yield "nonzero", lambda: xp.flatnonzero(xp.asarray(mask)), np.flatnonzero(mask)
     yield "cumulative_sum", lambda: xp.cumulative_sum(x), np.cumsum(words)
+    yield from _fused_arithmetic()
 
 
 def _verdict(call: Callable[[], Any], expected: NDArray[Any]) -> str:
@@ -59,7 +72,8 @@ def _verdict(call: Callable[[], Any], expected: NDArray[Any]) -> str:
         result = np.asarray(call())
     except RuntimeError as error:  # A kernel that does not compile should not hide how the others fare.
         return f"FAILS: {error}"
-    return "ok" if result.dtype == expected.dtype and np.array_equal(result, expected) else "DIFFERS FROM NUMPY"
+    agrees = partial(np.allclose, rtol=1e-5, atol=0) if expected.dtype.kind == "c" else np.array_equal
+    return "ok" if result.dtype == expected.dtype and agrees(result, expected) else "DIFFERS FROM NUMPY"
 
 
 def main() -> int:

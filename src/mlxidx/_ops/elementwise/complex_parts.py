@@ -9,6 +9,7 @@ from typing import Final, TypeAlias
 
 import mlx.core as mx
 
+from mlxidx._mlx.compiling import precise
 from mlxidx._ops.elementwise.real import exp as real_exp
 from mlxidx._ops.elementwise.real import hypot_steps, infinity
 
@@ -105,7 +106,7 @@ def exp(a: mx.array, b: mx.array) -> Parts:
 def expm1(a: mx.array, b: mx.array) -> Parts:
     """`exp(z) - 1`, accurate near 0."""
     real, imag = exp(a, b)
-    near = mx.expm1(a) * mx.cos(b) - 2 * mx.square(mx.sin(b / 2))
+    near = precise(mx.expm1, a) * mx.cos(b) - 2 * mx.square(mx.sin(b / 2))
     return mx.where(mx.abs(a) < 1, near + 0, real - 1), imag
 
 
@@ -113,7 +114,7 @@ def _log_modulus(a: mx.array, b: mx.array) -> mx.array:
     scale = _scale(a, b)
     length = hypot_steps(a * scale, b * scale)
     major, minor = mx.maximum(mx.abs(a), mx.abs(b)), mx.minimum(mx.abs(a), mx.abs(b))
-    near_one = mx.log1p((major - 1) * (major + 1) + minor * minor) / 2
+    near_one = precise(mx.log1p, (major - 1) * (major + 1) + minor * minor) / 2
     return mx.where((length > 0.75) & (length < 1.25), near_one, mx.log(length) - mx.log(scale))
 
 
@@ -137,7 +138,7 @@ def log1p(a: mx.array, b: mx.array) -> Parts:
     """`log(1 + z)`, accurate near 0."""
     real, imag = log(1 + a, b)
     near = (mx.abs(a) < 0.5) & (mx.abs(b) < 0.5)
-    return mx.where(near, mx.log1p(a * (2 + a) + b * b) / 2, real), imag
+    return mx.where(near, precise(mx.log1p, a * (2 + a) + b * b) / 2, real), imag
 
 
 def _hyperbolic(a: mx.array) -> tuple[mx.array, mx.array, mx.array]:
@@ -210,7 +211,7 @@ def acosh(a: mx.array, b: mx.array) -> Parts:
 def atanh(a: mx.array, b: mx.array) -> Parts:
     """The inverse hyperbolic tangent."""
     x, far, length = mx.abs(a), _is_far(a, b), hypot_steps(a, b)
-    real = mx.log1p(4 * x / (mx.square(1 - x) + b * b)) / 4
+    real = precise(mx.log1p, 4 * x / (mx.square(1 - x) + b * b)) / 4
     # Beside the pole the square of `b` may underflow.
     real = mx.where((x == 1) & (mx.abs(b) < 1e-10), (mx.log(1 + x) - mx.log(mx.abs(b))) / 2, real)
     real = mx.where(far, mx.where(_is_infinite(length), 0, x / length / length), real)

@@ -8,7 +8,7 @@ import mlx.core as mx
 
 from mlxidx._autodiff.elementwise import with_derivatives
 from mlxidx._base.convert import widened
-from mlxidx._mlx.compiling import fused
+from mlxidx._mlx.compiling import fused, precise
 from mlxidx._mlx.tracing import may_be_traced
 
 
@@ -76,7 +76,7 @@ def sign(x: mx.array) -> mx.array:
 @fused
 def remainder(a: mx.array, b: mx.array) -> mx.array:
     """The remainder with the sign of `b`, which MLX 0.32.5 does not give to a zero."""
-    rest = mx.remainder(a, b)
+    rest = precise(mx.remainder, a, b)
     # Both sums turn either zero into +0, and keep the slope.
     return mx.where(b < 0, -(0 - rest), rest + 0)
 
@@ -88,5 +88,5 @@ def floor_divide(a: mx.array, b: mx.array) -> mx.array:
     quotient = a / b
     floor = mx.floor(quotient)
     # A whole quotient was rounded up if nearly all of `b` remains. The others skip the slow remainder.
-    rest = mx.remainder(mx.where(quotient == floor, a, 0), b)
+    rest = precise(mx.remainder, mx.where(quotient == floor, a, 0), b)
     return mx.where(2 * mx.abs(rest) > mx.abs(b), floor - 1, floor)
