@@ -1,0 +1,80 @@
+"""What is noted while one of our transforms hides the values of arrays from the function that it runs."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from threading import get_ident
+from typing import Final, Literal, NamedTuple, TypeAlias
+
+import mlx.core as mx
+
+Transform: TypeAlias = Literal["compile", "vmap", "checkpoint"]
+
+_REMEDIES: Final = {
+    "compile": "pass it as an argument, or name it in outputs=",
+    "vmap": "return the new values, and write them after the call",
+    "checkpoint": "pass it as an argument",
+}
+
+
+class Check(NamedTuple):
+    """A check of values. `judge` gets an ndarray for each array of `evidence`, and raises if they show a fault."""
+
+    judge: Callable[..., None]
+    evidence: Sequence[mx.array]
+
+
+@dataclass
+class Trace:
+    """One run of a function under a transform. Arrays are known by their ids."""
+
+    transform: Transform
+    # Whether this trace or one around it is compiled.
+    is_compiled: bool
+    checks: list[Check] = field(default_factory=list)
+    # The arrays that the function may write to: those made since the trace began, and its declared state.
+    own: set[int] = field(default_factory=set)
+    written: set[int] = field(default_factory=set)
+
+
+# The innermost trace of each thread. It is nearly always empty, which a fast path can see at almost no cost.
+TRACES: Final[dict[int, Trace]] = {}
+
+
+def current() -> Trace | None:
+    """The innermost trace of this thread."""
+    return TRACES.get(get_ident())
+
+
+@contextmanager
+def tracing(transform: Transform) -> Iterator[Trace]:
+    """Make a new trace the current one."""
+    outer = current()
+    trace = Trace(transform, transform == "compile" or (outer is not None and outer.is_compiled))
+    try:
+        TRACES[get_ident()] = trace
+        yield trace
+    finally:
+        if outer is None:
+            TRACES.pop(get_ident(), None)
+        else:
+            TRACES[get_ident()] = outer
+
+
+def note_new(x: mx.array) -> None:
+    """`x` has just become an `Array`. Call this if there are `TRACES`."""
+    if trace := current():
+        trace.own.add(id(x))
+
+
+def note_writes(roots: Iterable[mx.array]) -> None:
+    """Refuse a write that would not outlast the trace, before it is made. Call this if there are `TRACES`."""
+    if trace := current():
+        for root in roots:
+            # The birth of a plain array cannot be seen.
+            if id(root) not in trace.own and type(root) is not mx.array:
+                raise ValueError(
+                    f"a function under {trace.transform} cannot write to an array from outside, here of shape "
+                    f"{root.shape}; {_REMEDIES[trace.transform]}"
+                )
+            trace.written.add(id(root))
