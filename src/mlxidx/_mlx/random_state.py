@@ -7,7 +7,7 @@ from mlxidx._mlx.objects import mlx_set
 
 def get_key() -> mx.array:
     """This thread's key. Each draw puts another object in its place."""
-    return mx.random.state[0]  # type: ignore[attr-defined]
+    return mx.random.state[0]  # type: ignore[index]
 
 
 def set_key(key: mx.array) -> None:

@@ -1,11 +1,14 @@
 """Integer arithmetic with NumPy's answers where C++ has none. Operands share one dtype."""
 
+from typing import Any
+
 import mlx.core as mx
+import numpy as np
 
 from mlxidx._base import dtypes
+from mlxidx._base.checks import verify
 from mlxidx._mlx.compiling import fused
 from mlxidx._mlx.mapping import mapped_alike
-from mlxidx._mlx.tracing import can_read
 
 
 def _is_hazard(divisor: mx.array) -> mx.array:
@@ -49,14 +52,15 @@ def right_shift(a: mx.array, b: mx.array) -> mx.array:
     return a >> count if a.dtype in dtypes.SIGNED else mx.where(valid, a >> count, 0)
 
 
+def _refuse_negative(exponents: Any) -> None:
+    if (least := np.min(exponents)) < 0:
+        raise ValueError(f"an integer cannot be raised to the power {least}; the least exponent is 0")
+
+
 def check_exponent(exponent: mx.array | int) -> None:
-    """Refuse a negative power of an integer. An exponent traced by compile or vmap passes, and gives 0."""
-    if isinstance(exponent, mx.array):
-        if exponent.dtype not in dtypes.SIGNED or exponent.size == 0:
-            return
-        least = mx.min(exponent)
-        if not can_read(least):  # Waits.
-            return
-        exponent = int(least)
-    if exponent < 0:
-        raise ValueError(f"an integer cannot be raised to the power {exponent}; the least exponent is 0")
+    """Refuse a negative power of an integer. Under MLX's own compile and vmap it passes, and gives 0."""
+    if not isinstance(exponent, mx.array):
+        if exponent < 0:
+            _refuse_negative(exponent)
+    elif exponent.dtype in dtypes.SIGNED and exponent.size:
+        verify(_refuse_negative, mx.min(exponent))  # Waits.

@@ -3,12 +3,15 @@
 import math
 
 import mlx.core as mx
+import numpy as np
 from numpy.linalg import LinAlgError
+from numpy.typing import NDArray
 
+from mlxidx._base.checks import verify
 from mlxidx._base.convert import cast
 from mlxidx._base.dtypes import FallBackToNumPy
 from mlxidx._indexing.diagonal import diagonal
-from mlxidx._mlx.tracing import can_read, is_traced
+from mlxidx._mlx.tracing import is_traced
 from mlxidx._ops.reductions.summation import truth
 
 
@@ -67,11 +70,16 @@ def anywhere(flags: mx.array) -> mx.array:
 
 
 def refuse(failed: mx.array, reason: str) -> None:
-    """Raise LinAlgError if a matrix has `failed`, which has the shape of `anywhere`, unless that is traced."""
-    some = truth(failed, tuple(range(failed.ndim)), False, every=False)
-    if can_read(some) and some.item():  # Waits.
-        first = mx.argmax(cast(failed, mx.uint8)).item()  # Waits.
-        raise LinAlgError(f"matrix {first} of the stack {reason}" if failed.size > 1 else f"the matrix {reason}")
+    """Raise LinAlgError if a matrix has `failed`, which has the shape of `anywhere`."""
+    ndim = failed.ndim
+
+    def judge(flags: NDArray[np.bool_]) -> None:
+        if flags.any():
+            count = math.prod(flags.shape[-ndim:])
+            which = f"matrix {flags.argmax() % count} of the stack" if count > 1 else "the matrix"
+            raise LinAlgError(f"{which} {reason}")
+
+    verify(judge, failed)  # Waits.
 
 
 def nan_where(failed: mx.array, result: mx.array) -> mx.array:
