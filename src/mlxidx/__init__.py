@@ -3,13 +3,17 @@
 # This is the one list of public names. `name as name` tells type checkers that each is public.
 # ruff: noqa: I001
 # fmt: off
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+import typing as _typing
 
 # First, because it is what explains a missing back end.
 from mlxidx import _mlx  # noqa: F401
 from mlxidx import fft as fft, linalg as linalg
 # Importing this gives the array classes their methods and operators.
 from mlxidx._api import methods as _methods  # noqa: F401
+from mlxidx._api.choosing import (
+    choose as choose, compress as compress, copyto as copyto, extract as extract, place as place, putmask as putmask,
+    select as select,
+)
 from mlxidx._api.constants import (
     __array_api_version__ as __array_api_version__, e as e, inf as inf, nan as nan, newaxis as newaxis, pi as pi,
     bool as bool, int8 as int8, int16 as int16, int32 as int32, int64 as int64, uint8 as uint8, uint16 as uint16,
@@ -27,16 +31,16 @@ from mlxidx._api.data_types import (
     result_type as result_type,
 )
 from mlxidx._api.diagonals import diag as diag, diagonal as diagonal, fill_diagonal as fill_diagonal
+from mlxidx._api.editing import delete as delete, insert as insert
 from mlxidx._api.elementwise.arithmetic import (
-    abs as abs, add as add, ceil as ceil, conj as conj, copysign as copysign, divide as divide, fabs as fabs,
-    floor as floor, floor_divide as floor_divide, imag as imag, multiply as multiply, negative as negative,
-    nextafter as nextafter, positive as positive, pow as pow, real as real, reciprocal as reciprocal,
-    remainder as remainder, rint as rint, sign as sign, square as square, subtract as subtract, trunc as trunc,
+    abs as abs, ceil as ceil, conj as conj, copysign as copysign, divide as divide, fabs as fabs, floor as floor,
+    floor_divide as floor_divide, imag as imag, negative as negative, nextafter as nextafter, positive as positive,
+    pow as pow, real as real, reciprocal as reciprocal, remainder as remainder, rint as rint, sign as sign,
+    square as square, trunc as trunc,
 )
 from mlxidx._api.elementwise.comparison import (
     equal as equal, greater as greater, greater_equal as greater_equal, isfinite as isfinite, isinf as isinf,
-    isnan as isnan, less as less, less_equal as less_equal, maximum as maximum, minimum as minimum,
-    not_equal as not_equal, signbit as signbit,
+    isnan as isnan, less as less, less_equal as less_equal, not_equal as not_equal, signbit as signbit,
 )
 from mlxidx._api.elementwise.logic import (
     bitwise_and as bitwise_and, bitwise_invert as bitwise_invert, bitwise_left_shift as bitwise_left_shift,
@@ -48,9 +52,14 @@ from mlxidx._api.elementwise.transcendental import (
     cos as cos, cosh as cosh, exp as exp, expm1 as expm1, hypot as hypot, log as log, log10 as log10, log1p as log1p,
     log2 as log2, logaddexp as logaddexp, sin as sin, sinh as sinh, sqrt as sqrt, tan as tan, tanh as tanh,
 )
+from mlxidx._api.index_tricks import (
+    c_ as c_, diag_indices as diag_indices, diag_indices_from as diag_indices_from, index_exp as index_exp,
+    indices as indices, iterable as iterable, mask_indices as mask_indices, mgrid as mgrid, ndenumerate as ndenumerate,
+    ndindex as ndindex, ogrid as ogrid, r_ as r_, s_ as s_, tril_indices_from as tril_indices_from,
+    triu_indices_from as triu_indices_from,
+)
 from mlxidx._api.indexing import (
-    compress as compress, put as put, put_along_axis as put_along_axis, repeat as repeat, take as take,
-    take_along_axis as take_along_axis,
+    put as put, put_along_axis as put_along_axis, repeat as repeat, take as take, take_along_axis as take_along_axis,
 )
 from mlxidx._api.inspection import __array_namespace_info__ as __array_namespace_info__
 from mlxidx._api.interchange import asarray as asarray, from_dlpack as from_dlpack
@@ -60,13 +69,15 @@ from mlxidx._api.joining import (
     stack as stack, vsplit as vsplit, vstack as vstack,
 )
 from mlxidx._api.linear_algebra import (
-    matmul as matmul, matrix_transpose as matrix_transpose, tensordot as tensordot, vecdot as vecdot,
+    diagflat as diagflat, matmul as matmul, matrix_transpose as matrix_transpose, tensordot as tensordot,
+    trace as trace, vecdot as vecdot,
 )
 from mlxidx._api.manipulation import (
     broadcast_arrays as broadcast_arrays, broadcast_shapes as broadcast_shapes, broadcast_to as broadcast_to,
     expand_dims as expand_dims, flip as flip, moveaxis as moveaxis, permute_dims as permute_dims, reshape as reshape,
     roll as roll, squeeze as squeeze, tile as tile, unstack as unstack,
 )
+from mlxidx._api.missing import explain_missing as _explain_missing
 from mlxidx._api.padding import pad as pad
 from mlxidx._api.reductions import (
     all as all, amax as amax, amin as amin, any as any, cumprod as cumprod, cumsum as cumsum, max as max, mean as mean,
@@ -99,6 +110,9 @@ from mlxidx._api.spellings import (
     shape as shape, size as size, swapaxes as swapaxes, transpose as transpose, true_divide as true_divide,
 )
 from mlxidx._api.statistics import cumulative_prod as cumulative_prod, cumulative_sum as cumulative_sum
+from mlxidx._api.ufuncs import (
+    add as add, maximum as maximum, minimum as minimum, multiply as multiply, subtract as subtract,
+)
 from mlxidx._api.utilities import diff as diff
 from mlxidx._array.array import Array as Array
 from mlxidx._array.complex128 import Complex128Array as Complex128Array
@@ -108,5 +122,6 @@ from mlxidx._transforms import (
     compile as compile, grad as grad, jvp as jvp, value_and_grad as value_and_grad, vjp as vjp, vmap as vmap,
 )
 
-if not _TYPE_CHECKING:  # A checker would take a computed list for an empty one.
+if not _typing.TYPE_CHECKING:  # A checker would take a computed list for an empty one, and accept any name.
     __all__ = [name for name in dir() if name.startswith("__array_") or not name.startswith("_")]
+    __getattr__ = _explain_missing(__name__)

@@ -6,9 +6,11 @@ transforms of float64 and complex128. 16-bit floats count as float32, and intege
 
 import operator
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import mlx.core as mx
 
+from mlxidx._api.missing import explain_missing
 from mlxidx._base import dtypes
 from mlxidx._base.axes import as_shape, integers, single_axis
 from mlxidx._base.convert import cast, scalar
@@ -21,6 +23,9 @@ __all__ = [
     "fft", "fftfreq", "fftn", "fftshift", "hfft", "ifft", "ifftn", "ifftshift", "ihfft", "irfft", "irfftn",
     "rfft", "rfftfreq", "rfftn",
 ]  # fmt: skip
+
+if not TYPE_CHECKING:  # A checker would accept any name.
+    __getattr__ = explain_missing(__name__)
 
 
 def __dir__() -> list[str]:

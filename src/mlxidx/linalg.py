@@ -7,7 +7,7 @@ input's values waits for them; under `mx.compile` and `mx.vmap` it gives NaN ins
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import array_api_compat.numpy as numpy_namespace
 import mlx.core as mx
@@ -16,6 +16,7 @@ from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
 
 from mlxidx._api.linear_algebra import matmul, matrix_transpose, tensordot, vecdot
+from mlxidx._api.missing import explain_missing
 from mlxidx._array.array import Array, view_of
 from mlxidx._array.steps import DIAGONAL
 from mlxidx._base.axes import many_axes, single_axis
@@ -41,6 +42,9 @@ __all__ = [
     "matrix_norm", "matrix_power", "matrix_rank", "matrix_transpose", "outer", "pinv", "qr", "slogdet", "solve",
     "svd", "svdvals", "tensordot", "trace", "vecdot", "vector_norm",
 ]  # fmt: skip
+
+if not TYPE_CHECKING:  # A checker would accept any name.
+    __getattr__ = explain_missing(__name__)
 
 
 def __dir__() -> list[str]:

@@ -30,6 +30,10 @@ def accepted(x: xp.Array) -> None:
     assert_type(x.at[[0, 1]].add(1, mode="drop"), xp.Array)
     assert_type(xp.compile(scaled)(x, 2.0), xp.Array)
     assert_type(xp.value_and_grad(scaled)(x, 2.0)[0], xp.Array)
+    assert_type(xp.add.reduceat(xp.r_[x, 0], [0, 2]), xp.Array)
+    assert_type(xp.linspace(0, 1, retstep=True), tuple[xp.Array, xp.Array])
+    assert_type(xp.atleast_2d(x).flat[0], xp.Array)
+    xp.maximum.at(x, [0], 1)
     for row in x:
         assert_type(row, xp.Array)
     x += 1
@@ -46,4 +50,7 @@ def rejected(x: xp.Array) -> None:
     xp.compile(scaled)(x, "twice")  # type: ignore[arg-type]
     x.exp(streams=mx.cpu)  # type: ignore[call-arg]
     print(xp.unique_counts(x).indices)  # type: ignore[attr-defined]
+    xp.add.reduce(x, axes=0)  # type: ignore[call-arg]
+    print(xp.linalg.tensorinv)  # type: ignore[attr-defined]
+    print(xp.fft.no_such_name)  # type: ignore[attr-defined]
     print(xp.no_such_name)  # type: ignore[attr-defined]

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlxidx._api import by_position
+from mlxidx._api.options import stored
 from mlxidx._array import views
 from mlxidx._array.array import Array, wrap
 from mlxidx._base.axes import MAX_EXTENT, single_axis
@@ -79,13 +80,22 @@ def _take(x: ArrayLike, indices: Unconverted, axis: int | None, mode: ModeName, 
 
 
 def take(
-    x: Any, indices: Any, /, *, axis: int | None = None, mode: ModeName = "raise", fill_value: Scalar | None = None
+    x: Any,
+    /,
+    indices: Any,
+    axis: int | None = None,
+    out: Any = None,
+    mode: ModeName = "raise",
+    *,
+    fill_value: Scalar | None = None,
 ) -> Array:
     """Select entries along `axis`, or from the flattened array. `indices` may have any shape.
 
     `mode` is "raise", "wrap", "clip" or "fill"; only "raise" waits for `indices`. The default `fill_value`
     is NaN, True, the least signed or the greatest unsigned integer.
     """
+    if out is not None:
+        return stored(take(x, indices, axis, None, mode, fill_value=fill_value), out)
     is_plain = type(x) is type(indices) is Array and mode == "raise" and (x.ndim == 1 if axis is None else axis == 0)
     if is_plain and (picked := small.take(x, indices)) is not None:
         return wrap(picked)
@@ -98,8 +108,8 @@ def take_along_axis(
     x: ArrayLike,
     indices: Unconverted,
     /,
-    *,
     axis: int | None = -1,
+    *,
     mode: ModeName = "raise",
     fill_value: Scalar | None = None,
 ) -> mx.array:
@@ -131,13 +141,20 @@ def _store(target: mx.array, access: _Access, values: mx.array) -> None:
 @public
 @complex128_by(partial(_put_by_position, False))
 def put(
-    x: Target, /, indices: Unconverted, values: Unconverted, axis: int | None = None, mode: ModeName = "raise"
+    x: Target,
+    /,
+    indices: Unconverted,
+    values: Unconverted,
+    axis: int | ModeName | None = None,
+    mode: ModeName = "raise",
 ) -> None:
     """Write `values` in place, where `take` would read. With repeated indices the last value wins.
 
     Without an axis `values` is flattened and repeated as needed, as in NumPy; with one it must broadcast.
-    `mode` is "raise", "wrap", "clip" or "drop".
+    `mode` is "raise", "wrap", "clip" or "drop". It may stand in the place of `axis`, which is where NumPy has it.
     """
+    if isinstance(axis, str):
+        return put(x, indices, values, None, axis)
     index, written = integer_array(indices), as_array(values, x.dtype)
     access = _on_axis(unwrap(x), index, axis, read_mode(mode))
     if axis is None and written.shape != index.shape:
@@ -171,7 +188,7 @@ def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None) -> mx.
 @complex128_by(
     lambda x, repeats, axis=None: np.repeat(x, np.asarray(repeats).astype(np.intp, casting="same_kind"), axis)
 )
-def repeat(x: ArrayLike, repeats: Unconverted, /, *, axis: int | None = None) -> mx.array:
+def repeat(x: ArrayLike, /, repeats: Unconverted, axis: int | None = None) -> mx.array:
     """Repeat each entry along `axis`, or of the flattened array. An array of counts is waited for."""
     if axis is None or x.ndim == 0:
         x, axis = mx.flatten(x), axis or 0

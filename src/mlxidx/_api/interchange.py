@@ -19,7 +19,7 @@ from mlxidx._mlx.streams import with_cpu_fallback
 DLPACK_CPU: Final = 1, 0
 
 
-def asarray(obj: Any, /, *, dtype: Any = None, device: Device | str | None = None, copy: bool | None = None) -> Array:
+def asarray(obj: Any, /, dtype: Any = None, *, device: Device | str | None = None, copy: bool | None = None) -> Array:
     """Make an array. An array of any library keeps its dtype; Python numbers take the default dtypes.
 
     An MLX array is shared and other data is copied. A scalar gives a new 0-d array, as in NumPy. `copy=False` turns a

@@ -8,7 +8,7 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._api import manipulation
+from mlxidx._api import data_types, manipulation
 from mlxidx._api.interchange import asarray
 from mlxidx._api.options import Casting, require_cast, stored
 from mlxidx._api.shapes import with_axes
@@ -108,17 +108,23 @@ def _leaves(blocks: Any, path: str) -> tuple[list[Any], int]:
     return [leaf for leaves, _ in found for leaf in leaves], depths.pop() + 1
 
 
-@public
-@complex128_by(lambda arrays: tuple(np.array(x, np.complex128) for x in arrays))
-def promoted(arrays: ArrayLikes) -> tuple[mx.array, ...]:
-    """Copies of the arrays, in their common dtype."""
-    return tuple(common(*arrays))
+def promoted(values: Sequence[Any], *, weak: bool = True) -> list[Array]:
+    """The values as arrays of their common dtype. If `weak`, Python's numbers count only by their kind."""
+    if not values:
+        return []
+    read = [value if weak and type(value) in (int, float, complex) else asarray(value) for value in values]
+    dtype = data_types.result_type(*read)
+    # A list is read anew, to keep its digits in float64.
+    return [
+        x if getattr(x, "dtype", None) == dtype else asarray(value, dtype=dtype)
+        for x, value in zip(read, values, strict=True)
+    ]
 
 
 def block(arrays: Any) -> Array:
     """Assemble nested lists of blocks. The innermost lists are joined along the last axis."""
     leaves, depth = _leaves(arrays, "arrays")
-    parts = promoted(leaves)
+    parts = promoted(leaves, weak=False)
     ndim, remaining = max(depth, *(x.ndim for x in parts)), iter(parts)
 
     def assemble(blocks: Any, axis: int) -> Array:
@@ -127,7 +133,7 @@ def block(arrays: Any) -> Array:
         x = next(remaining)
         return x if x.ndim == ndim else x.reshape((1,) * (ndim - x.ndim) + x.shape)
 
-    return assemble(arrays, -depth)
+    return assemble(arrays, -depth) if depth else asarray(arrays, copy=True)
 
 
 def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Array]:

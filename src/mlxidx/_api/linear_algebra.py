@@ -1,10 +1,12 @@
-"""The linear algebra functions of the standard's main namespace."""
+"""The linear algebra functions of the main namespace."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import mlx.core as mx
 import numpy as np
 
+from mlxidx._api import diagonals, manipulation, reductions
 from mlxidx._array.array import Array, view_of
 from mlxidx._array.steps import PERMUTE
 from mlxidx._base.axes import integers, is_several, many_axes, single_axis
@@ -50,3 +52,13 @@ def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> mx.array:
     if a.shape[-1] != b.shape[-1]:
         raise ValueError(f"the vectors along axis {axis} have different lengths, {a.shape[-1]} and {b.shape[-1]}")
     return products.dot(mx.conj(a), b, -1)
+
+
+def trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None, out: Any = None) -> Array:
+    """The sum of a diagonal of two axes, by default the first two."""
+    return reductions.sum(diagonals.diagonal(a, offset, axis1, axis2), -1, dtype, out)
+
+
+def diagflat(v: Any, k: int = 0) -> Array:
+    """A matrix with the elements of `v` on diagonal `k`."""
+    return diagonals.diag(manipulation.reshape(v, (-1,)), k)

@@ -1,0 +1,156 @@
+"""The members of NumPy's ufuncs, for `add`, `subtract`, `multiply`, `maximum` and `minimum`.
+
+They are attributes of the plain functions, so a call of the function itself costs no more than before.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Final, cast
+
+import mlx.core as mx
+import numpy as np
+
+from mlxidx._api import creation, indexing, manipulation, reductions, routines, statistics
+from mlxidx._api.elementwise import arithmetic, comparison
+from mlxidx._api.interchange import asarray
+from mlxidx._api.joining import promoted
+from mlxidx._api.options import stored
+from mlxidx._api.reductions import Axes
+from mlxidx._array.array import Array
+from mlxidx._array.complex128 import Complex128Array
+from mlxidx._base import dtypes
+from mlxidx._base.axes import many_axes, single_axis
+from mlxidx._boundary.markers import ArrayLike
+from mlxidx._boundary.public import complex128_by, public
+from mlxidx._mlx.streams import LOCK
+from mlxidx._ops.reductions.running_extremes import running_extreme
+
+
+@dataclass(frozen=True)
+class Ufunc:
+    """A function of two operands, with the members that NumPy gives it."""
+
+    _function: Callable[[Any, Any], Array]
+    _reduce: Callable[..., Array]
+    _accumulate: Callable[..., Array]
+    # Whether small integers widen to 64 bits in a reduction.
+    _widens: bool = False
+
+    def __call__(self, x1: Any, x2: Any, /) -> Array:
+        return self._function(x1, x2)
+
+    def _operand(self, array: Any, dtype: Any, out: Any) -> Array:
+        """`array` in the dtype of the reduction's result."""
+        x = asarray(array, dtype=getattr(out, "dtype", None) if dtype is None else dtype)
+        if dtype is out is None and self._widens and x.dtype not in dtypes.INEXACT:
+            return asarray(x, dtype=mx.uint64 if x.dtype in dtypes.UNSIGNED else mx.int64)
+        return x
+
+    def _updated(self, x: Array, key: Any, values: Any, **options: Any) -> Array:
+        return getattr(x.at[key], self._function.__name__)(values, **options)
+
+    def at(self, a: Array, indices: Any, b: Any, /) -> None:
+        """Update `a[indices]` in place with `b`. Repeated indices all count."""
+        if not isinstance(a, (mx.array, Complex128Array)):
+            raise TypeError(f"cannot write in place to a {type(a).__name__}; make it an array with asarray first")
+        target = asarray(a, copy=False)
+        with LOCK:  # Or the write would undo one that another thread made after the read.
+            target[...] = self._updated(target, indices, b)
+
+    def reduce(
+        self,
+        array: Any,
+        /,
+        axis: Axes = 0,
+        dtype: Any = None,
+        out: Any = None,
+        keepdims: bool = False,
+        initial: Any = None,
+        where: Any = True,
+    ) -> Array:
+        """Combine the entries along `axis`, by default the first."""
+        x = asarray(array, dtype=dtype)
+        options = {"dtype": dtype} if self._widens else {}
+        axis = None if x.ndim == 0 and axis in (0, -1) else axis
+        return self._reduce(x, axis, out=out, keepdims=keepdims, initial=initial, where=where, **options)
+
+    def accumulate(self, array: Any, /, axis: int = 0, dtype: Any = None, out: Any = None) -> Array:
+        """The running results along `axis`."""
+        x = self._operand(array, dtype, out)
+        if x.ndim == 0:
+            raise TypeError("cannot accumulate a 0-d array")
+        return stored(self._accumulate(x, single_axis(axis, x.ndim)), out)
+
+    def reduceat(self, array: Any, /, indices: Any, axis: int = 0, dtype: Any = None, out: Any = None) -> Array:
+        """Combine the entries from each index to the next, or give one entry if the next is no greater.
+
+        Waits for `indices`.
+        """
+        x = self._operand(array, dtype, out)
+        axis = single_axis(axis, x.ndim)
+        length = x.shape[axis]
+        try:
+            starts = routines.ravel_multi_index([indices], length)  # Waits.
+        except ValueError as error:
+            raise IndexError(*error.args) from None
+        if starts.ndim != 1:
+            raise ValueError(f"indices must have one axis, not shape {starts.shape}")
+        # Each result starts as the first entry of its run, and the others are scattered onto it.
+        others = comparison.maximum(manipulation.concat([starts, [length]])[1:] - starts - 1, 0)
+        runs = indexing.repeat(creation.arange(starts.size), others)  # Waits.
+        shifts = starts + 1 + others - statistics.cumulative_sum(others)
+        sources = creation.arange(runs.size) + indexing.take(shifts, runs, mode="clip")
+        first, rest = (indexing.take(x, index, axis=axis, mode="clip") for index in (starts, sources))
+        return stored(self._updated(first, (*[slice(None)] * axis, runs), rest), out)
+
+    def outer(self, a: Any, b: Any, /) -> Array:
+        """The function of each element of `a` with each of `b`."""
+        first, second = promoted([a, b], weak=False)
+        return self._function(first.reshape(first.shape + (1,) * second.ndim), second)
+
+
+def _with_members(ufunc: Ufunc) -> Ufunc:
+    vars(ufunc._function).update({name: getattr(ufunc, name) for name in vars(Ufunc) if not name.startswith("_")})
+    return cast(Ufunc, ufunc._function)
+
+
+def _signed_terms(x: Array, axis: int) -> Array:
+    """`x` with all but the first entry along `axis` negated, so that sums of it are differences."""
+    first, rest = x.split([1], axis)
+    return manipulation.concat([first, -rest], axis=axis)
+
+
+def _difference(x: Array, axis: Axes, *, initial: Any, where: Any, **options: Any) -> Array:
+    axes = many_axes(axis, x.ndim)
+    if len(axes) > 1:
+        raise ValueError(f"subtraction depends on the order, so it reduces 1 axis at most, not {len(axes)}")
+    if initial is None and (where is not True or (axes and x.shape[axes[0]] == 0)):
+        raise ValueError("subtract has no identity, so an empty axis or where needs initial, which is None")
+    terms = -x if initial is not None else _signed_terms(x, *axes) if axes else x
+    return reductions.sum(terms, axes, x.dtype, initial=initial, where=where, **options)
+
+
+@public
+@complex128_by(lambda largest, x, axis: (np.maximum if largest else np.minimum).accumulate(x, axis))
+def _running_extreme(largest: bool, x: ArrayLike, axis: int) -> mx.array:
+    return running_extreme(x, axis, largest=largest)
+
+
+def _sums(x: Array, axis: int) -> Array:
+    return reductions.cumsum(x, axis, x.dtype)
+
+
+def _products(x: Array, axis: int) -> Array:
+    return reductions.cumprod(x, axis, x.dtype)
+
+
+def _differences(x: Array, axis: int) -> Array:
+    return _sums(_signed_terms(x, axis), axis)
+
+
+add: Final = _with_members(Ufunc(arithmetic.add, reductions.sum, _sums, True))
+multiply: Final = _with_members(Ufunc(arithmetic.multiply, reductions.prod, _products, True))
+subtract: Final = _with_members(Ufunc(arithmetic.subtract, _difference, _differences))
+maximum: Final = _with_members(Ufunc(comparison.maximum, reductions.max, partial(_running_extreme, True)))
+minimum: Final = _with_members(Ufunc(comparison.minimum, reductions.min, partial(_running_extreme, False)))
