@@ -225,7 +225,7 @@ def test_a_history_of_summaries_does_not_keep_each_steps_array(monkeypatch, summ
         history.append(summary(u))
     mx.eval(u)
     np.testing.assert_allclose([float(value) for value in history], np.arange(1, 201), rtol=1e-5)
-    assert mx.get_peak_memory() - before < 40 * u.nbytes
+    assert mx.get_peak_memory() - before < 64 * u.nbytes  # Eight steps at a time, with their temporaries.
 
 
 @pytest.mark.parametrize("update", [from_itself, lambda x, step: x.__setitem__(step % 4, x[step % 4].__iadd__(1))])

@@ -72,7 +72,7 @@ def test_a_write_through_any_view_reaches_all_the_others(data, rng, shape, dtype
             if isinstance(selected := outcome(lambda x=theirs, key=key: x[key]), type):
                 continue
             if action == "key":
-                pairs.append((np.asarray(selected), ours[key]))
+                pairs.append((np.asarray(selected), xp.asarray(ours[key])))
             elif theirs.flags.writeable:
                 theirs[key] = values = random_bits(rng, selected.shape, dtype)
                 ours[on_device(key)] = xp.asarray(values)

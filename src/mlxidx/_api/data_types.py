@@ -14,6 +14,7 @@ from mlxidx._base.convert import INTEGER_RANGE, counts_as_array, weak_operand
 from mlxidx._base.device import Device, check_device
 from mlxidx._base.dtypes import DType
 from mlxidx._base.promotion import Scalar
+from mlxidx._boundary.recorded import recorded
 
 _KINDS: Final[dict[str, frozenset[DType]]] = {
     "bool": frozenset({mx.bool_}),
@@ -76,6 +77,7 @@ def _dtype_of(value: Any) -> DType:
     return dtypes.as_dtype(value if isinstance(value, type) else getattr(value, "dtype", value))
 
 
+@recorded
 def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Device | str | None = None) -> Array:
     """`x` converted to `dtype`. With `copy=False`, `x` itself if it has that dtype already."""
     if getattr(x, "shape", None) == () and is_scalar(x):

@@ -15,6 +15,7 @@ from mlxidx._base.dtypes import FallBackToNumPy
 from mlxidx._boundary.public import present
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import with_cpu_fallback
+from mlxidx._mlx.tape import adjust
 
 DLPACK_CPU: Final = 1, 0
 
@@ -45,7 +46,7 @@ def converted(obj: Any, wanted: dtypes.DType | None = None) -> Array:
     if hasattr(obj, "__dlpack__") and _numpy_cannot_read(obj):
         obj = mx.from_dlpack(obj, copy=True)
     try:
-        return present(without_parent(unwrap(with_cpu_fallback(as_array, obj, wanted)), obj))
+        return present(adjust(without_parent, unwrap(with_cpu_fallback(as_array, obj, wanted)), obj))
     except FallBackToNumPy:
         # In two steps, because NumPy warns when it asks PyTorch for a copy.
         return from_host(np.asarray(to_host(obj), np.complex128).copy())

@@ -13,15 +13,18 @@ from mlxidx._base.axes import integers, is_several, many_axes, single_axis
 from mlxidx._base.convert import common
 from mlxidx._boundary.markers import ArrayLike, Viewed
 from mlxidx._boundary.public import complex128_by, public
+from mlxidx._boundary.recorded import recorded
 from mlxidx._ops.linalg import products
 
 
+@recorded
 @public
 def matmul(x1: ArrayLike, x2: ArrayLike, /) -> mx.array:
     """The matrix product. Integers are exact and wrap around; float32 keeps its accuracy on a GPU."""
     return products.matmul(*common(x1, x2))
 
 
+@recorded
 @public
 def matrix_transpose(x: Viewed, /) -> Array:
     """A view with the last two axes exchanged."""

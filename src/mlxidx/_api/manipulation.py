@@ -17,8 +17,10 @@ from mlxidx._base.convert import common
 from mlxidx._base.device import check_size
 from mlxidx._boundary.markers import ArrayLike, ArrayLikes, Viewed
 from mlxidx._boundary.public import complex128_by, public
+from mlxidx._boundary.recorded import recorded
 from mlxidx._indexing.basic import Basic
 from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.tape import step
 
 
 def broadcast_shapes(*shapes: tuple[int, ...]) -> tuple[int, ...]:
@@ -26,6 +28,7 @@ def broadcast_shapes(*shapes: tuple[int, ...]) -> tuple[int, ...]:
     return mx.broadcast_shapes((), *map(as_shape, shapes))
 
 
+@recorded
 @public
 def broadcast_to(x: Viewed, /, shape: int | tuple[int, ...]) -> mx.array:
     """A read-only view of `x` with the given shape."""
@@ -50,6 +53,7 @@ def _first_shape(arrays: Sequence[mx.array]) -> Shape:
     return arrays[0].shape
 
 
+@recorded
 @public
 def concat(arrays: ArrayLikes, /, *, axis: int | None = 0) -> mx.array:
     """Join arrays along an existing axis, or flattened if `axis` is None."""
@@ -62,9 +66,10 @@ def concat(arrays: ArrayLikes, /, *, axis: int | None = 0) -> mx.array:
             raise ValueError(f"cannot join shapes {shape} and {x.shape}: they may differ only along axis {axis}")
     parts = common(*arrays)
     check_size((*shape[:axis], sum(x.shape[axis] for x in parts), *shape[axis + 1 :]), parts[0].dtype)
-    return mx.concatenate(parts, axis)
+    return step(mx.concatenate, parts, axis)
 
 
+@recorded
 @public
 def stack(arrays: ArrayLikes, /, *, axis: int = 0) -> mx.array:
     """Join arrays of one shape along a new axis."""
@@ -72,7 +77,7 @@ def stack(arrays: ArrayLikes, /, *, axis: int = 0) -> mx.array:
     for x in arrays:
         if x.shape != shape:
             raise ValueError(f"cannot stack shapes {shape} and {x.shape}: they must be the same")
-    return mx.stack(common(*arrays), single_axis(axis, len(shape) + 1))
+    return step(mx.stack, common(*arrays), single_axis(axis, len(shape) + 1))
 
 
 @public
@@ -83,6 +88,7 @@ def unstack(x: Viewed, /, *, axis: int = 0) -> tuple[mx.array, ...]:
     return tuple(view_of(x, SELECT, key) if x.ndim > 1 else x[key] for key in keys)
 
 
+@recorded
 @public
 def expand_dims(x: Viewed, /, axis: int | tuple[int, ...]) -> mx.array:
     """A view with axes of length 1 at the given places of the result."""
@@ -94,6 +100,7 @@ def expand_dims(x: Viewed, /, axis: int | tuple[int, ...]) -> mx.array:
     return view_of(x, RESHAPE, tuple(shape))
 
 
+@recorded
 @public
 def squeeze(x: Viewed, /, axis: int | tuple[int, ...] | None = None) -> mx.array:
     """A view without the given axes, which must have length 1. None means all such axes."""
@@ -113,6 +120,7 @@ def flip(x: Viewed, /, axis: int | tuple[int, ...] | None = None) -> mx.array:
     return view_of(x, SELECT, key)
 
 
+@recorded
 @public
 @complex128_by(np.transpose)
 def permute_dims(x: Viewed, /, axes: Sequence[int] | None = None) -> mx.array:
@@ -123,6 +131,7 @@ def permute_dims(x: Viewed, /, axes: Sequence[int] | None = None) -> mx.array:
     return view_of(x, PERMUTE, order)
 
 
+@recorded
 @public
 def moveaxis(x: Viewed, source: int | tuple[int, ...], destination: int | tuple[int, ...]) -> mx.array:
     """A view with the `source` axes at `destination`, and the others in their order."""
@@ -145,10 +154,14 @@ def _resolved(shape: Shape, size: int) -> Shape:
     return as_shape(resolved)
 
 
+@recorded
 @public
 def reshape(x: Viewed, /, shape: tuple[int, ...], *, copy: bool | None = None) -> mx.array:
     """`x` with another shape: a view exactly where NumPy gives one for a row-major base."""
-    shape = _resolved(integers(shape), x.size)
+    return step(_reshaped, x, _resolved(integers(shape), x.size), copy)
+
+
+def _reshaped(x: Array, shape: Shape, copy: bool | None) -> Array:
     if not copy and can_reshape(x, shape):
         return view_of(x, RESHAPE, shape)
     if copy is not None and not copy:

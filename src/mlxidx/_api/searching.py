@@ -15,8 +15,10 @@ from mlxidx._boundary.markers import (
     Operand,
 )
 from mlxidx._boundary.public import public
+from mlxidx._boundary.recorded import recorded
 from mlxidx._indexing.primitives import gather
 from mlxidx._indexing.spec import IndexSpec
+from mlxidx._mlx.tape import step
 from mlxidx._ops.elementwise.comparison import compare, lack_exact_dtype, nearest, searchable
 from mlxidx._ops.ordering import sorting
 from mlxidx._ops.reductions.summation import total
@@ -25,16 +27,18 @@ from mlxidx._ops.reductions.summation import total
 def _arg_min_max(x: mx.array, axis: int | None, keepdims: bool, largest: bool) -> mx.array:
     if axis is not None:
         return sorting.arg_min_max(x, single_axis(axis, x.ndim), keepdims, largest)
-    index = sorting.arg_min_max(mx.flatten(x), 0, False, largest)
+    index = sorting.arg_min_max(step(mx.flatten, x), 0, False, largest)
     return mx.reshape(index, (1,) * x.ndim) if keepdims else index
 
 
+@recorded
 @public
 def argmax(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) -> mx.array:
     """The index of the first NaN, or else of the first maximum."""
     return _arg_min_max(x, axis, keepdims, largest=True)
 
 
+@recorded
 @public
 def argmin(x: ArrayLike, /, axis: int | None = None, *, keepdims: bool = False) -> mx.array:
     """The index of the first NaN, or else of the first minimum."""
@@ -74,6 +78,7 @@ def searchsorted(
 def where(condition: ArrayLike, /) -> tuple[Array, ...]: ...
 @overload
 def where(condition: ArrayLike, x1: Operand, x2: Operand, /) -> Array: ...
+@recorded
 @public
 def where(
     condition: ArrayLike, x1: Operand | None = None, x2: Operand | None = None, /
@@ -84,4 +89,4 @@ def where(
     if x1 is None or x2 is None:
         raise ValueError("either both or neither of x1 and x2 should be given")
     chosen, otherwise = common(x1, x2)
-    return mx.where(cast(condition, mx.bool_), chosen, otherwise)
+    return step(mx.where, cast(condition, mx.bool_), chosen, otherwise)

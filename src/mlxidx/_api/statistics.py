@@ -11,6 +11,7 @@ from mlxidx._base.axes import many_axes, single_axis
 from mlxidx._base.dtypes import DType
 from mlxidx._boundary.markers import ArrayLike, DTypeLike
 from mlxidx._boundary.public import complex128_by, public
+from mlxidx._boundary.recorded import recorded
 from mlxidx._ops.ordering import sorting
 from mlxidx._ops.reductions import moments, summation
 from mlxidx._ops.reductions.summation import total_dtype
@@ -51,12 +52,14 @@ def cumulative_sum(
     return _cumulative(summation.running_total, x, axis, dtype, 0 if include_initial else None)
 
 
+@recorded
 @public
 def max(x: ArrayLike, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
     """The greatest element, or NaN if there is one. Raises ValueError if there is no element."""
     return sorting.reduce_min_max(x, many_axes(axis, x.ndim), keepdims, largest=True)
 
 
+@recorded
 @public
 def min(x: ArrayLike, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
     """The least element, or NaN if there is one. Raises ValueError if there is no element."""
@@ -72,6 +75,7 @@ def _mean_by_parts(x: NDArray[Any], *, axis: Any = None, keepdims: bool = False)
     return sums
 
 
+@recorded
 @public
 @complex128_by(_mean_by_parts)
 def mean(x: ArrayLike, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
@@ -79,6 +83,7 @@ def mean(x: ArrayLike, /, *, axis: int | tuple[int, ...] | None = None, keepdims
     return moments.mean(x, many_axes(axis, x.ndim), keepdims)
 
 
+@recorded
 @public
 def prod(
     x: ArrayLike,
@@ -92,6 +97,7 @@ def prod(
     return summation.product(x, many_axes(axis, x.ndim), keepdims, total_dtype(x.dtype, dtype))
 
 
+@recorded
 @public
 def sum(
     x: ArrayLike,

@@ -13,15 +13,18 @@ from mlxidx._boundary.markers import (
     Operand,
 )
 from mlxidx._boundary.public import complex128_by, public
+from mlxidx._boundary.recorded import recorded
 from mlxidx._ops.reductions.summation import part, truth
 
 
+@recorded
 @public
 def all(x: ArrayLike, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
     """Whether every element is nonzero. NaN is nonzero."""
     return truth(x, many_axes(axis, x.ndim), keepdims, every=True)
 
 
+@recorded
 @public
 def any(x: ArrayLike, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> mx.array:
     """Whether some element is nonzero. NaN is nonzero."""

@@ -7,6 +7,7 @@ import operator
 from collections.abc import Iterator
 from threading import get_ident
 from typing import TYPE_CHECKING, Any, Final
+from weakref import getweakrefcount
 
 import mlx.core as mx
 from numpy.typing import NDArray
@@ -21,12 +22,13 @@ from mlxidx._base.axes import as_shape
 from mlxidx._base.convert import as_array, scalar
 from mlxidx._indexing import access
 from mlxidx._indexing.backends import small
-from mlxidx._indexing.basic import is_native, select, selected_shape
+from mlxidx._indexing.basic import NATIVE_BOUNDS, is_native, select, selected_shape
 from mlxidx._indexing.key import make_plan
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.memory import MAX_BYTES, SHARED_SLACK
 from mlxidx._mlx.objects import SNAPSHOTS, mlx_copy, mlx_get, mlx_set, route_buffer_through_python, unwrap
 from mlxidx._mlx.streams import with_cpu_fallback
+from mlxidx._mlx.tape import step
 from mlxidx._mlx.threads import LOCK, MAIN_THREAD, pending_reads
 from mlxidx._mlx.tracing import schedule
 
@@ -54,7 +56,12 @@ class Array(_Base):
             if type(key) is Array:
                 if key.ndim and (picked := small.take(self, key)) is not None:
                     return wrap(picked)
-            elif is_native(key, self.shape):
+            elif (
+                # The commonest key is judged here, which saves a fifth of its time.
+                type(key.start) in NATIVE_BOUNDS and type(key.stop) in NATIVE_BOUNDS
+                if type(key) is slice and key.step is None
+                else is_native(key, self.shape)
+            ):
                 try:
                     with LOCK:
                         # For a bare integer MLX 0.32.5 gathers, which copies and has no second derivative.
@@ -128,7 +135,9 @@ def wrap(fresh: Any) -> Array:
 
 def without_parent(result: mx.array, source: object) -> mx.array:
     """A result of `source` that is no view, and so must not keep the memory of a large root alive."""
-    if type(source) is not Array or (root := families.root_of(source)).nbytes <= SHARED_SLACK:
+    if type(source) is not Array or not (getweakrefcount(source) or source.nbytes > SHARED_SLACK):
+        return result
+    if (root := families.root_of(source)).nbytes <= SHARED_SLACK:
         return result
     # An element or a view has its root's whole buffer, and MLX hands back its argument where there is nothing to do.
     if result.size in (1, source.size) and 2 * result.nbytes < root.nbytes:
@@ -158,8 +167,19 @@ def view_of(base: mx.array, kind: Kind, argument: Any) -> Array:
         # The view itself is free, but MLX 0.32.5 crashes in most operations on one that would not fit.
         argument = as_shape(argument)
         device.check_size(argument, base.dtype)
+    if type(base) is Array and base.ndim and kind.is_native and get_ident() == MAIN_THREAD:
+        return step(_native_view, base, kind, argument)
     with LOCK:
         return as_view(mlx_copy(kind.cut(mlx_copy(base), argument)), base, kind, argument)
+
+
+def _native_view(base: Array, kind: Kind, argument: Any) -> Array:
+    """`view_of` on the main thread, for a step that is one operation of MLX's and a base that is not 0-d."""
+    with LOCK:
+        view: Any = kind.cut(base, argument)
+        attach(view, base, kind, argument)
+    view.__class__ = Array
+    return view
 
 
 def _is_integer(entry: Any) -> bool:

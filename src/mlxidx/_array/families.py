@@ -83,7 +83,9 @@ def attach(view: mx.array, base: mx.array, kind: Kind, argument: Any) -> None:
     else:
         root, family, path = base, _new_family(base), None
     link = Link(view, family.new.discard)
-    link.root, link.family, link.path = root, family, (kind, argument, path)
+    link.root = root
+    link.family = family
+    link.path = kind, argument, path
     family.new.add(link)
     pending_reads.add(id(root))
 

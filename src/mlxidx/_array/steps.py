@@ -17,16 +17,17 @@ class Kind(NamedTuple):
 
     cut: Callable[[mx.array, Any], mx.array]  # From the base's values to the view's.
     locate: Callable[[Layout, Any], Layout]  # From the base's layout to the view's.
+    is_native: bool = False  # `cut` is a function of MLX's, which takes an `Array` and always returns a new object.
 
 
 # The argument is a normalised basic key.
 SELECT: Final = Kind(basic.select, layout.selected)
 # The argument is the order of the axes.
-PERMUTE: Final = Kind(mx.transpose, layout.permuted)
+PERMUTE: Final = Kind(mx.transpose, layout.permuted, True)
 # The argument is the new shape, without -1.
-RESHAPE: Final = Kind(mx.reshape, layout.reshaped)
+RESHAPE: Final = Kind(mx.reshape, layout.reshaped, True)
 # The argument is the new shape.
-BROADCAST: Final = Kind(mx.broadcast_to, layout.broadcast)
+BROADCAST: Final = Kind(mx.broadcast_to, layout.broadcast, True)
 # The argument is (offset, axis1, axis2).
 DIAGONAL: Final = Kind(lambda x, where: diagonal(x, *where), layout.diagonal)
 # The argument is 0 for the real part of a complex array and 1 for the imaginary part.

@@ -8,7 +8,6 @@ from typing import Final, TypeAlias
 
 import mlx.core as mx
 
-from mlxidx._mlx import errors
 from mlxidx._mlx.objects import mlx_copy, mlx_set
 from mlxidx._mlx.threads import after_evaluation, on_main_thread
 from mlxidx._mlx.tracing import schedule
@@ -84,15 +83,6 @@ after_evaluation.append(_start_small_results)
 
 def _start(arrays: list[mx.array]) -> None:
     """Start those of `arrays` that no transform is tracing."""
-    if not _try_to_start(*arrays) and len(arrays) > 1:
+    if not schedule(*arrays) and len(arrays) > 1:
         for array in arrays:
-            _try_to_start(array)
-
-
-def _try_to_start(*arrays: mx.array) -> bool:
-    try:
-        return schedule(*arrays)
-    except RuntimeError as error:
-        if not errors.is_left_from_trace(error):
-            raise
-        return False
+            schedule(array)

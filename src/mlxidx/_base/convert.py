@@ -17,6 +17,7 @@ from mlxidx._mlx import buffers
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import with_cpu_fallback
+from mlxidx._mlx.tape import constant, step
 from mlxidx._mlx.tracing import require_values
 
 _PYTHON_SCALARS: Final = frozenset({bool, int, float, complex})
@@ -82,12 +83,12 @@ def cast(x: mx.array, dtype: DType) -> mx.array:
         x = mx.real(x)
     elif code(target) in _HALF_PRECISION and x.dtype == mx.float64:
         x = _ready_for_half(x)
-    return mx.astype(x, target)
+    return step(mx.astype, x, target)
 
 
 def widened(x: mx.array) -> mx.array:
     """`x` with float32 in place of a 16-bit float, which is too coarse to compute in."""
-    return mx.astype(x, mx.float32) if code(x.dtype) in _HALF_PRECISION else x
+    return step(mx.astype, x, mx.float32) if code(x.dtype) in _HALF_PRECISION else x
 
 
 def from_parts(real: mx.array, imag: mx.array) -> mx.array:
@@ -168,7 +169,7 @@ def weak_operand(value: np.number[Any] | np.bool_) -> Scalar:
 def common(*operands: mx.array | Scalar, dtype: DType | None = None) -> list[mx.array]:
     """Arrays and Python scalars as arrays of `dtype`, by default their promoted dtype."""
     target = dtype or promotion.result_dtype(*operands)
-    return [cast(x, target) if isinstance(x, mx.array) else scalar(x, target) for x in operands]
+    return [cast(x, target) if isinstance(x, mx.array) else constant(scalar(x, target)) for x in operands]
 
 
 def leaf_types(value: Any) -> set[type]:

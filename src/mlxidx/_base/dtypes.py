@@ -7,6 +7,7 @@ from typing import Any, Final, TypeAlias
 import mlx.core as mx
 import numpy as np
 
+from mlxidx._mlx import tape
 from mlxidx._mlx.dtype_patch import code, is_spelled
 
 
@@ -97,7 +98,10 @@ _default_for_one_call: Final = ContextVar[mx.Dtype]("default_float")
 
 def default_float() -> mx.Dtype:
     """The dtype of Python floats, and of float results made from integers."""
-    return _default_for_one_call.get(_default_float)
+    dtype = _default_for_one_call.get(_default_float)
+    if tape.ACTIVE:
+        tape.log("guard", default_float, (), dtype)
+    return dtype
 
 
 def default_complex() -> DType:

@@ -23,6 +23,7 @@ from mlxidx._base.dtypes import FallBackToNumPy, as_dtype
 from mlxidx._boundary.signatures import as_users_see_it, marker_of
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import LOCK, with_cpu_fallback
+from mlxidx._mlx.tape import adjust
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -35,7 +36,7 @@ _Reader: TypeAlias = Callable[[Any], Any]
 def present(result: Any) -> Any:
     """`result` with an `Array` for each plain array in it or in its tuples."""
     if type(result) in (mx.array, Rounded):
-        return wrap(unwrap(result))
+        return adjust(wrap, unwrap(result))
     if isinstance(result, tuple):
         items = map(present, result)
         return result._make(items) if hasattr(result, "_make") else tuple(items)
@@ -140,7 +141,8 @@ def public(function: Callable[..., Any]) -> Callable[..., Any]:
                 options = {**options, name: by_name[name](kwargs[name])}
         result = with_cpu_fallback(function, *converted, **options)
         if type(result) is mx.array and args:
-            result = without_parent(result, args[0][0] if type(args[0]) in (list, tuple) and args[0] else args[0])
+            source = args[0][0] if type(args[0]) in (list, tuple) and args[0] else args[0]
+            result = adjust(without_parent, result, source)
         return present(result)
 
     @wraps(function)

@@ -71,7 +71,7 @@ def replace(x: mx.array, key: Basic, values: mx.array) -> mx.array:
     return result
 
 
-_BOUNDS: Final = frozenset({int, type(None)})
+NATIVE_BOUNDS: Final = frozenset({int, type(None)})
 
 
 def is_native(key: Any, shape: Shape) -> bool:
@@ -79,7 +79,7 @@ def is_native(key: Any, shape: Shape) -> bool:
     axis, has_integer, has_new_axis, has_ellipsis = 0, False, False, False
     for entry in key if type(key) is tuple else (key,):
         if type(entry) is slice:
-            if type(entry.start) not in _BOUNDS or type(entry.stop) not in _BOUNDS:
+            if type(entry.start) not in NATIVE_BOUNDS or type(entry.stop) not in NATIVE_BOUNDS:
                 return False
             if (step := entry.step) is not None and not (
                 type(step) is int and 0 < step <= MAX_EXTENT - max(shape or [0])

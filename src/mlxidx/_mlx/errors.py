@@ -17,5 +17,8 @@ def is_from_other_thread(error: RuntimeError) -> bool:
 
 
 def is_left_from_trace(error: RuntimeError) -> bool:
-    """Whether evaluation was refused because the array rests on a placeholder of a trace that has ended."""
+    """Whether evaluation was refused because the array rests on a placeholder that is no longer marked as traced.
+
+    Its trace has ended, or an inner `mx.grad` has cleared the mark of every array that it reached.
+    """
     return "without a primitive" in str(error)

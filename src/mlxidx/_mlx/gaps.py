@@ -7,6 +7,7 @@ from functools import cache
 import mlx.core as mx
 
 from mlxidx._mlx.streams import GPU, backend
+from mlxidx._mlx.tape import guard
 
 
 def _metal_has_fft(points: int) -> bool:
@@ -46,8 +47,12 @@ def _has_matrix_units() -> bool:
     return int(mx.device_info(mx.gpu).get("compute_capability_major", 8)) >= 8
 
 
+def _allows_tf32() -> bool:
+    return mx.config.get("MLX_ENABLE_TF32", 1) != 0
+
+
 def matmul_uses_tf32(dtype: mx.Dtype) -> bool:
     """Whether MLX may round the factors of a matrix product on the current stream to 11 bits."""
     gpu = backend()
     affected = gpu != "cpu" and (dtype == mx.float32 or (dtype == mx.complex64 and gpu == "cuda"))
-    return affected and mx.config.get("MLX_ENABLE_TF32", 1) != 0 and _has_matrix_units()
+    return affected and _has_matrix_units() and guard(_allows_tf32)

@@ -7,6 +7,8 @@ from typing import Any, Final
 
 import mlx.core as mx
 
+from mlxidx._mlx import tape
+
 # MLX's own operators, whatever the class of the array. `mlx_set(x, (), value)` points `x` at `value` without a copy.
 mlx_get: Final = mx.array.__getitem__
 mlx_set: Final = mx.array.__setitem__
@@ -18,7 +20,10 @@ SNAPSHOTS: Final[dict[type, Callable[[Any], mx.array]]] = {}
 
 def unwrap(x: mx.array) -> mx.array:
     """A new plain handle on the present values of `x`: later updates of either one leave the other alone."""
-    return SNAPSHOTS.get(type(x), mlx_copy)(x)
+    handle = SNAPSHOTS.get(type(x), mlx_copy)(x)
+    if tape.ACTIVE:
+        tape.log("handle", None, (x,), handle)
+    return handle
 
 
 def add_base(cls: type, base: type) -> None:

@@ -6,7 +6,7 @@ from typing import Any, Final, Literal, ParamSpec, TypeAlias, TypeVar
 
 import mlx.core as mx
 
-from mlxidx._mlx import errors
+from mlxidx._mlx import errors, tape
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.threads import LOCK as LOCK
 from mlxidx._mlx.threads import MAIN_THREAD, adopt_thread
@@ -28,8 +28,11 @@ _left: Final[list[Backend]] = []
 
 def backend() -> Backend:
     """The back end of MLX's current stream."""
-    if not GPU:
-        return "cpu"
+    return tape.guard(_current_backend) if GPU else "cpu"
+
+
+def _current_backend() -> Backend:
+    assert GPU
     with LOCK:
         return GPU if mx.default_device().type is mx.gpu else "cpu"
 
@@ -37,6 +40,7 @@ def backend() -> Backend:
 def on_stream(stream: Any, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     """Call `function` with `stream`, or the default stream of that device, current."""
     adopt_thread()
+    tape.log("spoil")
     # In MLX 0.32.5 `mx.stream` changes the default device of the whole process. Two threads that overlap
     # in it would end each other's CPU work early and could leave the default on the CPU for good.
     with LOCK, mx.stream(stream):

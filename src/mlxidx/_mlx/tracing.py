@@ -7,7 +7,7 @@ from typing import Final
 
 import mlx.core as mx
 
-from mlxidx._mlx import errors, threads
+from mlxidx._mlx import errors, tape, threads
 from mlxidx._mlx.streams import GPU
 from mlxidx._mlx.threads import on_main_thread
 
@@ -23,6 +23,7 @@ def may_compile() -> bool:
 
 def _run(evaluate: Callable[..., None], arrays: tuple[mx.array, ...]) -> bool:
     threads.adopt_thread()
+    tape.log("spoil")
     try:
         evaluate(*arrays)
     except ValueError as error:
@@ -30,6 +31,8 @@ def _run(evaluate: Callable[..., None], arrays: tuple[mx.array, ...]) -> bool:
             raise
         return False
     except RuntimeError as error:
+        if errors.is_left_from_trace(error):
+            return False
         if not errors.is_from_other_thread(error):
             raise
         raise RuntimeError(
@@ -84,6 +87,7 @@ def may_be_traced(*arrays: mx.array) -> bool:
     MLX runs the body of a compiled function for traced arguments, and otherwise only the first time
     that it sees their dtypes and ranks.
     """
+    tape.log("spoil")
     if not may_compile():
         return True
     _probe_state.ran = False

@@ -21,6 +21,7 @@ from mlxidx._array.complex128 import Complex128Array
 from mlxidx._array.scalars import is_scalar
 from mlxidx._base import dtypes
 from mlxidx._base.promotion import require_same_kind
+from mlxidx._boundary.recorded import recorded
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import with_cpu_fallback
@@ -217,6 +218,7 @@ class Operators(Methods):
     def __irshift__(self, other: Other, /) -> Self:
         return _updated(self, self.__rshift__(other))
 
+    @recorded
     def __matmul__(self, other: Other, /) -> Array:
         return linear_algebra.matmul(self, other) if isinstance(other, _OPERANDS) else NotImplemented
 

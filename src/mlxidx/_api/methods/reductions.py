@@ -19,6 +19,7 @@ from mlxidx._array.array import Array
 from mlxidx._base.axes import many_axes, single_axis
 from mlxidx._boundary.markers import ArrayLike
 from mlxidx._boundary.public import complex128_by, public
+from mlxidx._boundary.recorded import recorded
 from mlxidx._ops.reductions.moments import as_floating
 
 Axes: TypeAlias = int | Sequence[int] | None
@@ -72,20 +73,24 @@ class Reductions(Methods):
 
     __slots__ = ()
 
+    @recorded
     def all(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
         """Whether every element is nonzero."""
         return run(
             masked.with_identity, utilities.all, 1, logic.logical_and, self, axis=axis, **_named(more), **options
         )
 
+    @recorded
     def any(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
         """Whether some element is nonzero."""
         return run(masked.with_identity, utilities.any, 0, logic.logical_or, self, axis=axis, **_named(more), **options)
 
+    @recorded
     def argmax(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
         """The index of the first NaN, or else of the first maximum."""
         return run(searching.argmax, self, axis=axis, **_named(more), **options)
 
+    @recorded
     def argmin(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
         """The index of the first NaN, or else of the first minimum."""
         return run(searching.argmin, self, axis=axis, **_named(more), **options)
@@ -94,18 +99,22 @@ class Reductions(Methods):
         """MLX's `logsumexp`."""
         return run(_logsumexp, self, axis=axis, **_named(more), **options)
 
+    @recorded
     def max(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
         """The greatest element."""
         return run(masked.without_identity, statistics.max, self, axis=axis, **_named(more), **options)
 
+    @recorded
     def mean(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
         """The arithmetic mean."""
         return run(masked.mean, self, axis=axis, **_named(more), **options)
 
+    @recorded
     def min(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
         """The least element."""
         return run(masked.without_identity, statistics.min, self, axis=axis, **_named(more), **options)
 
+    @recorded
     def prod(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
         """The product."""
         return run(
@@ -116,6 +125,7 @@ class Reductions(Methods):
         """The standard deviation."""
         return run(masked.variance, True, self, axis=axis, **_named(more), **options)
 
+    @recorded
     def sum(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
         """The sum."""
         return run(masked.with_identity, statistics.sum, 0, arithmetic.add, self, axis=axis, **_named(more), **options)

@@ -26,6 +26,7 @@ from mlxidx._base import dtypes
 from mlxidx._base.axes import as_shape, integers, single_axis
 from mlxidx._boundary.markers import ArrayLike
 from mlxidx._boundary.public import complex128_by, public
+from mlxidx._boundary.recorded import recorded
 from mlxidx._mlx.streams import with_cpu_fallback
 
 
@@ -79,11 +80,13 @@ class Shapes(Methods):
     __slots__ = ()
 
     @property
+    @recorded
     def T(self) -> Array:
         """A view with the axes reversed."""
         return self.transpose()
 
     @property
+    @recorded
     def mT(self) -> Array:
         """A view with the last two axes exchanged."""
         return self.swapaxes(-2, -1)
@@ -108,11 +111,13 @@ class Shapes(Methods):
             raise TypeError(f"an array of dtype {dtypes.name_of(self.dtype)} has no imaginary part to set")
         self.imag[...] = value
 
+    @recorded
     def transpose(self, /, *axes: int | Sequence[int] | None, **options: Unpack[Options]) -> Array:
         """A view with the axes in the given order, by default reversed."""
         order = tuple(range(self.ndim))[::-1] if not axes or axes[0] is None else _integer_arguments(axes)
         return run(manipulation.permute_dims, self, order, **options)
 
+    @recorded
     def swapaxes(self, /, axis1: int, axis2: int, **options: Unpack[Options]) -> Array:
         """A view with two axes exchanged."""
         order = list(range(self.ndim))
@@ -120,14 +125,17 @@ class Shapes(Methods):
         order[first], order[second] = second, first
         return run(manipulation.permute_dims, self, tuple(order), **options)
 
+    @recorded
     def moveaxis(self, /, source: int, destination: int, **options: Unpack[Options]) -> Array:
         """A view with axis `source` at `destination`."""
         return run(manipulation.moveaxis, self, source, destination, **options)
 
+    @recorded
     def squeeze(self, /, axis: int | Sequence[int] | None = None, **options: Unpack[Options]) -> Array:
         """A view without the given axes of length 1, by default all of them."""
         return run(manipulation.squeeze, self, axis, **options)
 
+    @recorded
     def reshape(
         self, /, *shape: int | Sequence[int], order: str = "C", copy: bool | None = None, **options: Unpack[Options]
     ) -> Array:
@@ -173,6 +181,7 @@ class Shapes(Methods):
         """An array that later writes do not share. It is row-major whatever `order` says."""
         return of_same_kind(run(_copy, self, **options), self)
 
+    @recorded
     def astype(
         self, /, dtype: Any, order: Any = "K", casting: Any = "unsafe", *, copy: bool = True, **options: Unpack[Options]
     ) -> Array:

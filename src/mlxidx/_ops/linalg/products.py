@@ -12,6 +12,7 @@ from mlxidx._base.convert import cast, scalar, widened
 from mlxidx._base.device import check_size
 from mlxidx._mlx import gaps
 from mlxidx._mlx.streams import backend
+from mlxidx._mlx.tape import step
 from mlxidx._ops.linalg import tf32
 from mlxidx._ops.reductions.summation import part, total
 
@@ -78,7 +79,7 @@ def matrix_product(a: mx.array, b: mx.array) -> mx.array:
     is_integral = a.dtype in dtypes.INTEGRAL
     if not (is_integral or gaps.matmul_uses_tf32(a.dtype)):
         is_long = a.shape[-1] > _CPU_RUN and a.dtype in (mx.float32, mx.complex64) and backend() == "cpu"
-        return _by_halves(a, b) if is_long else a @ b
+        return _by_halves(a, b) if is_long else step(mx.matmul, a, b)
     check_size(shape, a.dtype)
     if math.prod(shape) * a.shape[-1] <= (max(_FEW_PRODUCTS, a.size, b.size) if is_integral else _FEW_PRODUCTS):
         return _by_terms(a, b)
@@ -89,9 +90,11 @@ def matmul(a: mx.array, b: mx.array) -> mx.array:
     """`matrix_product`, where a vector stands for a row on the left and a column on the right."""
     if a.ndim == 0 or b.ndim == 0:
         raise ValueError(f"matmul needs at least one axis on each side, but the shapes are {a.shape} and {b.shape}")
-    result = matrix_product(a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b)
+    result = matrix_product(
+        step(mx.expand_dims, a, 0) if a.ndim == 1 else a, step(mx.expand_dims, b, 1) if b.ndim == 1 else b
+    )
     added = [axis for axis, x in ((-2, a), (-1, b)) if x.ndim == 1]
-    return mx.squeeze(result, added) if added else result
+    return step(mx.squeeze, result, added) if added else result
 
 
 def contract(a: mx.array, b: mx.array, a_axes: Sequence[int], b_axes: Sequence[int]) -> mx.array:

@@ -8,6 +8,7 @@ from mlxidx._base import dtypes
 from mlxidx._base.convert import cast
 from mlxidx._kernels.sort_plan import SortPlan
 from mlxidx._mlx import gaps
+from mlxidx._mlx.tape import step
 from mlxidx._ops.ordering.dispatch import arrange, picked
 from mlxidx._ops.ordering.mlx_ops import comparable
 from mlxidx._ops.reductions.summation import Axes, constant, count, truth
@@ -41,9 +42,9 @@ def arg_min_max(x: mx.array, axis: int, keepdims: bool, largest: bool) -> mx.arr
     if x.size == 0:
         _require_candidates(x, (axis,), largest)
         return constant(x, (axis,), keepdims, 0, mx.int64)
-    x = mx.stop_gradient(x)
-    found = (mx.argmax if largest else mx.argmin)(
-        x if x.dtype in dtypes.REAL_FLOATING else comparable(x), axis, keepdims
+    x = step(mx.stop_gradient, x)
+    found = step(
+        mx.argmax if largest else mx.argmin, x if x.dtype in dtypes.REAL_FLOATING else comparable(x), axis, keepdims
     )
     if x.dtype == mx.complex64 or (x.dtype in dtypes.REAL_FLOATING and gaps.argmax_skips_nan()):
         is_nan = x != x
@@ -59,7 +60,7 @@ def reduce_min_max(x: mx.array, axes: Axes, keepdims: bool, largest: bool) -> mx
     if x.dtype == mx.bool_:
         return truth(x, axes, keepdims, every=not largest)
     if x.dtype != mx.complex64:
-        return mx.max(x, axes, keepdims) if largest else mx.min(x, axes, keepdims)
+        return step(mx.max if largest else mx.min, x, axes, keepdims)
     # Each of MLX's back ends makes something else of a complex NaN.
     for axis in sorted(axes, reverse=True):
         x = picked(x, arg_min_max(x, axis, True, largest), axis)

@@ -7,6 +7,7 @@ import mlx.core as mx
 from mlxidx._autodiff.elementwise import flat_at_zero
 from mlxidx._base import dtypes, promotion
 from mlxidx._base.convert import cast, scalar, widened
+from mlxidx._mlx.tape import constant, step
 from mlxidx._ops.elementwise.complex64 import join
 from mlxidx._ops.reductions.summation import Axes, count, total
 
@@ -37,13 +38,17 @@ def _average(x: mx.array, axes: Axes, keepdims: bool, where: mx.array | None, co
     real = real_dtype(x.dtype)
     if where is None:
         freedom = count(x, axes) - float(correction)
-        divisor = scalar(freedom if freedom > 0 else math.nan, real)
+        divisor = constant(scalar(freedom if freedom > 0 else math.nan, real))
     else:
         x = mx.where(where, x, scalar(0, x.dtype))
         divisor = cast(total(where, axes, keepdims, mx.int64), real) - scalar(float(correction), real)
         divisor = mx.where(divisor > 0, divisor, math.nan)
     sums = total(x, axes, keepdims, x.dtype)
-    return join(mx.real(sums) / divisor, mx.imag(sums) / divisor) if x.dtype == mx.complex64 else sums / divisor
+    return (
+        join(mx.real(sums) / divisor, mx.imag(sums) / divisor)
+        if x.dtype == mx.complex64
+        else step(mx.divide, sums, divisor)
+    )
 
 
 def _integer_total(x: mx.array, axes: Axes, keepdims: bool) -> mx.array:

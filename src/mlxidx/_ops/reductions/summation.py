@@ -11,7 +11,9 @@ from mlxidx._base.convert import INTEGER_RANGE, cast, widened
 from mlxidx._base.dtypes import DType
 from mlxidx._indexing.scan import running_sum
 from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.objects import mlx_get
 from mlxidx._mlx.streams import backend
+from mlxidx._mlx.tape import step
 from mlxidx._mlx.tracing import may_be_traced
 
 Axes = tuple[int, ...]
@@ -48,7 +50,7 @@ def constant(x: mx.array, axes: Axes, keepdims: bool, value: int, dtype: mx.Dtyp
 
 def part(x: mx.array, axis: int, start: int | None, stop: int | None) -> mx.array:
     """A slice of one axis."""
-    return x[(*[slice(None)] * axis, slice(start, stop))]
+    return step(mlx_get, x, (*[slice(None)] * axis, slice(start, stop)))
 
 
 def _sum_in_runs(x: mx.array, axis: int, on_gpu: bool) -> mx.array:
@@ -56,7 +58,7 @@ def _sum_in_runs(x: mx.array, axis: int, on_gpu: bool) -> mx.array:
     run = _GPU_RUN if on_gpu else _CPU_RUN
     length = x.shape[axis]
     if length < 2 * run:
-        return mx.sum(x, axis, keepdims=True)
+        return step(mx.sum, x, axis, True)
     # The CPU is fast only when it adds rows of some width to each other; a GPU, on neighbouring terms.
     width = math.prod(x.shape[axis + 1 :])
     neighbours = on_gpu or width >= _CPU_ROW
@@ -65,24 +67,24 @@ def _sum_in_runs(x: mx.array, axis: int, on_gpu: bool) -> mx.array:
     runs, left_over = divmod(length, run)
     whole = part(x, axis, 0, runs * run) if left_over else x
     split, terms = ((runs, run), axis + 1) if neighbours else ((run, runs), axis)
-    result = _sum_in_runs(mx.sum(mx.unflatten(whole, axis, split), terms), axis, on_gpu)
-    return result + mx.sum(part(x, axis, runs * run, length), axis, keepdims=True) if left_over else result
+    result = _sum_in_runs(step(mx.sum, step(mx.unflatten, whole, axis, split), terms), axis, on_gpu)
+    return step(mx.add, result, step(mx.sum, part(x, axis, runs * run, length), axis, True)) if left_over else result
 
 
 def _float_sum(x: mx.array, axes: Axes, keepdims: bool) -> mx.array:
     terms = count(x, axes)
     if terms < 4 * _CPU_RUN:
-        return mx.sum(x, axes, keepdims)
+        return step(mx.sum, x, axes, keepdims)
     on_gpu = backend() != "cpu"
     # A GPU spreads a sum of everything over all its groups, which leaves each thread few terms.
     if on_gpu and (terms < 2 * _GPU_RUN or terms == x.size):
-        return mx.sum(x, axes, keepdims)
+        return step(mx.sum, x, axes, keepdims)
     if not on_gpu and x.nbytes <= _COPY_LIMIT:
         # MLX 0.32.5 takes 20 times as long over the runs of a transposed array, and SciPy sums little else.
-        x = mx.contiguous(x)
+        x = step(mx.contiguous, x)
     for axis in sorted(axes, key=x.shape.__getitem__, reverse=True):
         x = _sum_in_runs(x, axis, on_gpu)
-    return x if keepdims else mx.squeeze(x, axes)
+    return x if keepdims else step(mx.squeeze, x, axes)
 
 
 def _fits_32_bits(dtype: mx.Dtype, terms: int) -> bool:
@@ -98,14 +100,14 @@ def total(x: mx.array, axes: Axes, keepdims: bool, dtype: mx.Dtype) -> mx.array:
         return cast(_float_sum(widened(cast(x, dtype)), axes, keepdims), dtype)
     if dtype == mx.bool_ or not _fits_32_bits(x.dtype, count(x, axes)):
         x = cast(x, dtype)
-    return cast(mx.sum(x, axes, keepdims), dtype)
+    return cast(step(mx.sum, x, axes, keepdims), dtype)
 
 
 def product(x: mx.array, axes: Axes, keepdims: bool, dtype: mx.Dtype) -> mx.array:
     """The product of `x` converted to `dtype`. Integers wrap around."""
     if x.size == 0:
         return constant(x, axes, keepdims, 1, dtype)
-    return cast(mx.prod(widened(cast(x, dtype)), axes, keepdims), dtype)
+    return cast(step(mx.prod, widened(cast(x, dtype)), axes, keepdims), dtype)
 
 
 def running_total(x: mx.array, axis: int, dtype: mx.Dtype) -> mx.array:
@@ -150,4 +152,4 @@ def truth(x: mx.array, axes: Axes, keepdims: bool, every: bool) -> mx.array:
         return constant(x, axes, keepdims, every, mx.bool_)
     if x.dtype == mx.complex64 or not axes:
         x = cast(x, mx.bool_)
-    return mx.all(x, axes, keepdims) if every else mx.any(x, axes, keepdims)
+    return step(mx.all if every else mx.any, x, axes, keepdims)

@@ -1,0 +1,121 @@
+"""A call that is repeated from its recording gives what the first call gave."""
+
+import sys
+
+import mlx.core as mx
+import numpy as np
+import pytest
+from support.helpers import assert_close, assert_equal, host, small_numbers
+
+import mlxidx as xp
+
+REPEATS = 40
+
+CALLS = {
+    "sum": lambda m, x, y: x.sum(1),
+    "long sum": lambda m, x, y: m.sum(x, axis=(0, 1), keepdims=True),
+    "mean": lambda m, x, y: x.mean(),
+    "prod": lambda m, x, y: m.prod(x, axis=0),
+    "max": lambda m, x, y: m.max(x, axis=-1),
+    "argmax": lambda m, x, y: x.argmax(1),
+    "flat argmin": lambda m, x, y: m.argmin(x),
+    "any": lambda m, x, y: x.any(axis=0),
+    "where": lambda m, x, y: m.where(x, y, 0),
+    "concat": lambda m, x, y: m.concat([x, y, x], axis=1),
+    "stack": lambda m, x, y: m.stack((x, y)),
+    "astype": lambda m, x, y: x.astype(m.float16),
+    "matmul": lambda m, x, y: x @ y.T,
+    "vector product": lambda m, x, y: m.matmul(x[0], y[1]),
+    "views": lambda m, x, y: m.expand_dims(x.reshape(-1, 2).T, axis=0).squeeze().swapaxes(0, 1),
+}
+
+
+def python_calls(function):
+    calls = []
+    sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame.f_globals.get("__name__", "")))
+    try:
+        function()
+    finally:
+        sys.setprofile(None)
+    return sum("mlxidx" in module for module in calls)
+
+
+@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize("dtype", ["float32", "float16", "int8", "int64", "float64"])
+def test_a_repeated_call_follows_its_arguments(rng, name, dtype):
+    for _ in range(REPEATS):
+        x, y = small_numbers(rng, (2, 3, 26), dtype)
+        result, expected = CALLS[name](xp, xp.asarray(x), xp.asarray(y)), CALLS[name](np, x, y)
+        assert_close(result, expected.astype("float32") if name == "mean" and dtype[0] == "i" else expected, 1e-3)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_a_repeated_call_runs_less_python(name):
+    x = xp.ones((2, 40 + 2 * list(CALLS).index(name)))
+    counts = [python_calls(lambda: CALLS[name](xp, x, x)) for _ in range(REPEATS)]
+    assert counts[-1] < counts[1] / 2
+
+
+def often(function):
+    return [function() for _ in range(REPEATS)][-1]
+
+
+def test_an_equal_argument_of_another_type_is_still_judged():
+    x = xp.ones((2, 3))
+    often(lambda: xp.sum(x, axis=1))
+    often(lambda: x.reshape((3, 2)))
+    for call in lambda: xp.sum(x, axis=1.0), lambda: x.reshape((3.0, 2)), lambda: xp.sum(x, axes=1):
+        with pytest.raises(TypeError):
+            call()
+    often(lambda: xp.where(x < 0, x, 0.0))
+    assert np.signbit(host(xp.where(x < 0, x, -0.0))).all()
+
+
+def test_one_array_given_twice_does_not_stand_for_two():
+    x, y = xp.ones((2, 2)), xp.zeros((2, 2))
+    often(lambda: x @ x)
+    assert_equal(x @ y, np.zeros((2, 2), "float32"))
+
+
+def test_a_recording_holds_only_under_its_default_dtype():
+    mask = xp.asarray([True, False])
+    often(lambda: xp.where(mask, 1.5, 2.5))
+    xp.set_default_dtype(xp.float64)
+    try:
+        assert xp.where(mask, 1.5, 2.5).dtype == xp.float64
+    finally:
+        xp.set_default_dtype(xp.float32)
+
+
+def test_results_are_new_arrays_and_views_write_through():
+    for _ in range(REPEATS):
+        x = xp.zeros((2, 3))
+        x.T[0, 1] = 1
+        x.reshape(6)[0] = 2
+        for copy in x.T.reshape(6), x.astype(x.dtype), xp.concat([x]), x.sum(()), x[:, ::-1].reshape(6):
+            copy[...] = 9
+        assert x.tolist() == [[2, 0, 0], [1, 0, 0]]
+        assert x.astype(x.dtype, copy=False) is x
+
+
+def test_an_array_that_numpy_shares_is_not_read_lazily():
+    x = xp.zeros((2, 3))
+    often(lambda: x.sum(1))
+    shared = np.asarray(x)
+    total = x.sum(1)
+    shared[...] = 1
+    assert total.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("transform", [lambda f: f, pytest.param(xp.compile, marks=pytest.mark.compiles)])
+def test_a_recording_serves_under_transforms(transform):
+    for value in range(REPEATS):
+        gradient = transform(xp.grad(lambda a: (a @ a.T).mean()))(xp.full((2, 2), float(value)))
+        assert gradient.tolist() == [[value] * 2] * 2
+
+
+def test_a_recording_follows_the_stream():
+    x = xp.full((2**20, 2), 0.1)
+    often(lambda: x.sum(0))
+    with mx.stream(mx.cpu):
+        assert_close(x.sum(0), np.full(2, 0.1 * 2**20, "float32"))
