@@ -136,7 +136,9 @@ def interrupted_at(call, function):
     calls = itertools.count()
 
     def trace(frame, event, _):
-        if event == "call" and "mlxidx" in frame.f_globals["__name__"] and next(calls) == call:
+        # What the stand-in for Metal does in Python, MLX does in C, where no signal is taken.
+        is_ours = "mlxidx" in frame.f_globals["__name__"] and "metal_host" not in frame.f_back.f_globals["__name__"]
+        if is_ours and next(calls) == call:
             raise KeyboardInterrupt
 
     sys.settrace(trace)

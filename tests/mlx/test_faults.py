@@ -421,6 +421,19 @@ def complex_eigenvectors_are_wrong():
     return not np.allclose(np.array(x @ vectors), np.array(vectors * values), atol=1e-3)
 
 
+@fault("the tuple around a bare integer", "For a bare integer MLX 0.32.5 gathers")
+def an_integer_key_gathers():
+    return "Gather" in graph_of(mx.ones((2, 2))[1])
+
+
+@fault("_split_of_overflow", "finds a slice's length from its span plus its step")
+def a_long_slice_overflows():
+    try:
+        return mx.broadcast_to(mx.array(True), (2**31 - 1,))[::2].shape != (2**30,)
+    except (ValueError, OverflowError):
+        return True
+
+
 @cache
 def sources():
     root = Path(mlxidx.__file__).parent
