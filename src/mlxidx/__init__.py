@@ -118,9 +118,12 @@ from mlxidx._array.array import Array as Array
 from mlxidx._array.complex128 import Complex128Array as Complex128Array
 from mlxidx._array.pickling import _load_array as _load_array
 from mlxidx._base.dtypes import set_default_dtype as set_default_dtype
-from mlxidx._transforms import (
-    compile as compile, grad as grad, jvp as jvp, value_and_grad as value_and_grad, vjp as vjp, vmap as vmap,
-)
+from mlxidx._transforms.arrays import eval as eval, returns_arrays as returns_arrays, stop_gradient as stop_gradient
+from mlxidx._transforms.batching import vmap as vmap
+from mlxidx._transforms.checkpointing import checkpoint as checkpoint
+from mlxidx._transforms.compiling import compile as compile
+from mlxidx._transforms.gradients import grad as grad, value_and_grad as value_and_grad
+from mlxidx._transforms.jacobians import jvp as jvp, vjp as vjp
 
 if not _typing.TYPE_CHECKING:  # A checker would take a computed list for an empty one, and accept any name.
     __all__ = [name for name in dir() if name.startswith("__array_") or not name.startswith("_")]

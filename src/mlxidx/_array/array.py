@@ -30,6 +30,7 @@ from mlxidx._mlx.objects import SNAPSHOTS, mlx_copy, mlx_get, mlx_set, route_buf
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.tape import step
 from mlxidx._mlx.threads import LOCK, MAIN_THREAD, pending_reads
+from mlxidx._mlx.traces import TRACES, note_new
 from mlxidx._mlx.tracing import schedule
 
 if TYPE_CHECKING:
@@ -71,6 +72,8 @@ class Array(_Base):
                         elif self.nbytes > SHARED_SLACK or families.record_of(self):
                             result = without_parent(result, self)
                         result.__class__ = Array
+                        if TRACES:
+                            note_new(result)
                         return result
                 except (ValueError, RuntimeError):
                     pass  # float64 on a GPU, or a bound beyond int32.
@@ -128,6 +131,8 @@ def wrap(fresh: Any) -> Array:
     if fresh.nbytes > MAX_BYTES:
         device.check_size(fresh.shape, fresh.dtype)
     fresh.__class__ = Array
+    if TRACES:
+        note_new(fresh)
     if get_ident() != MAIN_THREAD:
         schedule(fresh)
     return fresh

@@ -10,6 +10,7 @@ import mlx.core as mx
 
 from mlxidx._mlx.objects import mlx_copy, mlx_set
 from mlxidx._mlx.threads import after_evaluation, on_main_thread
+from mlxidx._mlx.traces import TRACES, note_writes
 from mlxidx._mlx.tracing import schedule
 
 # An array, a new value of its shape and dtype, and whether that keeps earlier ones alive until it is evaluated.
@@ -32,6 +33,8 @@ def overwrite(updates: Sequence[Update]) -> None:
     global _writes
     if not updates:
         return
+    if TRACES:  # The updates that grow are those of roots. The others only cut views anew.
+        note_writes(target for target, _, grows in updates if grows)
     targets, values, _ = zip(*updates, strict=True)
     is_lazy = on_main_thread()
     if not is_lazy:

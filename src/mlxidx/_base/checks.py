@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 
 import mlx.core as mx
 
-from mlxidx._base import traces
-from mlxidx._base.traces import Check
-from mlxidx._mlx import buffers
+from mlxidx._mlx import buffers, traces
+from mlxidx._mlx.traces import Check
 from mlxidx._mlx.tracing import can_read
 
 
@@ -25,5 +24,8 @@ def verify_all(checks: Sequence[Check]) -> None:
         for judge, evidence in checks:
             if all(x.size for x in evidence):  # An empty batch has no faults.
                 judge(*map(buffers.read_only, evidence))
+    elif len(checks) > 1:  # One that was made inside `mx.vmap` can never be read, and must not hide the others.
+        for check in checks:
+            verify_all([check])
     elif trace := traces.current():
         trace.checks += [Check(judge, [mx.stop_gradient(x) for x in evidence]) for judge, evidence in checks]

@@ -16,9 +16,9 @@ def is_from_other_thread(error: RuntimeError) -> bool:
     return "in current thread" in str(error)
 
 
-def is_left_from_trace(error: RuntimeError) -> bool:
-    """Whether evaluation was refused because the array rests on a placeholder that is no longer marked as traced.
+def is_left_from_trace(error: Exception) -> bool:
+    """Whether evaluation or fusion was refused because of a placeholder that is no longer marked as traced.
 
     Its trace has ended, or an inner `mx.grad` has cleared the mark of every array that it reached.
     """
-    return "without a primitive" in str(error)
+    return "without a primitive" in str(error) or "only be called on evaled arrays" in str(error)

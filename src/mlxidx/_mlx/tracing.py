@@ -10,15 +10,17 @@ import mlx.core as mx
 from mlxidx._mlx import errors, tape, threads
 from mlxidx._mlx.streams import GPU
 from mlxidx._mlx.threads import on_main_thread
+from mlxidx._mlx.traces import TRACES, is_within
 
 
 def may_compile() -> bool:
     """Whether to call a function of `mx.compile` here.
 
     In MLX 0.32.5 another thread that has called one aborts the process if it ends as Python shuts down,
-    and the threads of a pool end just then.
+    and the threads of a pool end just then. Under `vmap`, MLX would fuse what it cannot map if a `grad` has
+    cleared the placeholders' marks.
     """
-    return on_main_thread()
+    return on_main_thread() and not (TRACES and is_within("vmap"))
 
 
 def _run(evaluate: Callable[..., None], arrays: tuple[mx.array, ...]) -> bool:

@@ -50,11 +50,13 @@ ROWS = [
     "diff(x, axis=0)",
     "diff(x, n=2, prepend=s)",
     "cumulative_sum(v, include_initial=True)",
+    Row("x * stop_gradient(k)", replays=True),
 ]
 
 NO_MEANING = {
     "takes no array's values": """__array_namespace_info__ broadcast_shapes can_cast finfo iinfo isdtype result_type
         set_default_dtype""",
     "reads another library's memory": "from_dlpack",
-    "is a transform": "compile grad jvp value_and_grad vjp vmap",
+    "is a transform": "checkpoint compile grad jvp returns_arrays value_and_grad vjp vmap",
+    "gives no array": "eval",
 }

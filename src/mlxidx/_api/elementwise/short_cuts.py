@@ -16,6 +16,7 @@ from mlxidx._mlx import streams
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.memory import MAX_BYTES
 from mlxidx._mlx.threads import MAIN_THREAD
+from mlxidx._mlx.traces import TRACES
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -28,7 +29,7 @@ _ABSORBS: Final = frozenset(
 
 def _unary_call(native: Callable[..., mx.array], served: Set[int], general: Callable[..., Any]) -> Callable[..., Any]:
     def call(x: Any, /) -> Any:
-        if type(x) is Array and code(x.dtype) in served and get_ident() == MAIN_THREAD:
+        if type(x) is Array and code(x.dtype) in served and get_ident() == MAIN_THREAD and not TRACES:
             result: Any = native(x)
             result.__class__ = Array
             return result
@@ -41,7 +42,7 @@ def _binary_call(native: Callable[..., mx.array], served: Set[int], general: Cal
     absorbs = {(key, kind) for key, kind in _ABSORBS if key in served}
 
     def call(x1: Any, x2: Any, /) -> Any:
-        if get_ident() != MAIN_THREAD:
+        if get_ident() != MAIN_THREAD or TRACES:
             return general(x1, x2)
         result: Any = None
         try:

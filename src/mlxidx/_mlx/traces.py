@@ -29,8 +29,8 @@ class Trace:
     """One run of a function under a transform. Arrays are known by their ids."""
 
     transform: Transform
-    # Whether this trace or one around it is compiled.
-    is_compiled: bool
+    # Its own transform and those around it.
+    within: frozenset[Transform]
     checks: list[Check] = field(default_factory=list)
     # The arrays that the function may write to: those made since the trace began, and its declared state.
     own: set[int] = field(default_factory=set)
@@ -46,11 +46,16 @@ def current() -> Trace | None:
     return TRACES.get(get_ident())
 
 
+def is_within(transform: Transform) -> bool:
+    """Whether this thread is inside `transform`, at any depth."""
+    return (trace := current()) is not None and transform in trace.within
+
+
 @contextmanager
 def tracing(transform: Transform) -> Iterator[Trace]:
     """Make a new trace the current one."""
     outer = current()
-    trace = Trace(transform, transform == "compile" or (outer is not None and outer.is_compiled))
+    trace = Trace(transform, frozenset([transform, *(outer.within if outer else ())]))
     try:
         TRACES[get_ident()] = trace
         yield trace

@@ -1,0 +1,66 @@
+"""The arrays of a call that share memory, and writes that must reach the caller's."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import mlx.core as mx
+import numpy as np
+
+from mlxidx._array import views
+from mlxidx._array.array import Array
+from mlxidx._array.families import is_alone, origin, resolved, root_of
+from mlxidx._array.overlap import ViewTable
+from mlxidx._array.write_queue import overwrite
+from mlxidx._base.convert import to_numpy
+from mlxidx._mlx.streams import LOCK, with_cpu_fallback
+from mlxidx._transforms.inventory import Inventory
+
+
+def _overlap(a: Any, b: Any) -> bool:
+    if isinstance(a, np.ndarray):
+        return np.shares_memory(a, b)
+    if not (a.size and b.size):
+        return False
+    root, layout = origin(a)
+    table = ViewTable(root.nbytes)
+    table.add(a, resolved(layout))
+    return bool(table.overlapping(resolved(origin(b)[1])))
+
+
+def _require_writeable(call: Inventory, places: Sequence[int]) -> None:
+    """Refuse writes that the caller's arrays cannot take, or that the function would have seen through another."""
+    by_root: dict[int | None, list[int]] = {}
+    roots = [None if isinstance(x, np.ndarray) else id(root_of(x)) for x in call.leaves]
+    for place, root in enumerate(roots):
+        by_root.setdefault(root, []).append(place)
+    homes = call.homes()
+    for place in places:
+        x = call.leaves[place]
+        if not (x.flags if isinstance(x, np.ndarray) else origin(x)[1]).writeable:
+            raise ValueError(f"the function writes to an array of shape {x.shape}, which is read-only; pass a copy")
+        for other in by_root[roots[place]]:
+            is_traced_with_root = roots[place] in homes and max(place, other) < call.state_leaves
+            if call.leaves[other] is not x and not is_traced_with_root and _overlap(x, call.leaves[other]):
+                raise ValueError(
+                    f"the function writes to an array of shape {x.shape} that shares memory with another of its "
+                    "arguments or state; pass a copy of one, or pass the whole array and slice it in the function"
+                )
+
+
+def write_back(call: Inventory, places: Sequence[int], values: Sequence[mx.array]) -> None:
+    """Store `values` in the leaves at `places`, and so in their views."""
+    targets = [call.leaves[place] for place in places]
+    with LOCK:
+        if call.is_plain and all(map(is_alone, targets)):
+            return overwrite([(x, value, True) for x, value in zip(targets, values, strict=True)])
+        _require_writeable(call, places)
+        for x, value in zip(targets, values, strict=True):
+            if isinstance(x, np.ndarray):
+                x[...] = to_numpy(value, "a write to a NumPy argument")  # Waits.
+            else:
+                store(x, value)
+
+
+def store(x: Array | mx.array, value: mx.array) -> None:
+    """`x[...] = value`, for a value of its shape and dtype."""
+    with_cpu_fallback(views.assign, x, (), value)

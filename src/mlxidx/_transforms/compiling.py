@@ -1,0 +1,94 @@
+"""`compile`."""
+
+import threading
+from collections.abc import Callable, Hashable
+from functools import wraps
+from typing import Any, Final, ParamSpec, TypeVar
+
+import mlx.core as mx
+
+from mlxidx._mlx import errors, random_state
+from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.threads import adopt_thread
+from mlxidx._transforms.inventory import Inventory
+from mlxidx._transforms.stand_ins import record, with_owner
+from mlxidx._transforms.trees import Function
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# MLX hands a function only arrays and constants, so the call under way waits here in case it is traced.
+_pending: Final = threading.local()
+
+
+def _flat(fun: Function) -> Function:
+    """`fun` as a function of its leaves and the random key. It gives a recording, the outputs and any new key."""
+
+    def flat(tracers: list[mx.array], key: mx.array) -> Any:
+        before = unwrap(random_state.get_key())
+        random_state.set_key(key)
+        given = random_state.get_key()
+        try:
+            recording, outputs = record("compile", fun, _pending.call, tracers)
+            after = random_state.get_key()
+            return recording, outputs, None if after is given else after
+        finally:
+            random_state.set_key(before)
+
+    return flat
+
+
+def compile(fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapeless: bool = False) -> Callable[P, R]:
+    """Trace `fun` once for each set of shapes, dtypes and constant arguments, and from then on replay it, fused.
+
+    Arguments are arrays, modules and constants such as numbers, in lists, tuples and dicts; anything else raises
+    TypeError. `inputs` and `outputs` both name state: more such trees, which `fun` may read and change. A write to
+    an argument or to state reaches the caller. Any other array that `fun` captures is a constant, and a write to it
+    raises ValueError. Random numbers are new at each call. A failed check of values, such as of an index, raises at
+    the end of the call, which then changes nothing. With `shapeless`, one trace serves all lengths of the axes.
+
+    >>> import mlxidx as xp
+    >>> counts = xp.zeros(3, dtype=xp.int32)
+    >>> def count(i):
+    ...     counts[i] += 1
+    >>> step = xp.compile(count, inputs=counts, outputs=counts)
+    >>> step(xp.asarray([0, 2]))
+    >>> step(xp.asarray([2, 1]))
+    >>> counts.tolist()
+    [1, 1, 2]
+    """
+    if not callable(fun):
+        raise TypeError(f"compile takes a function or a module, not {fun!r:.80}")
+    function, owner = with_owner(fun)
+    state = (inputs,) if outputs is None or outputs is inputs else (inputs, outputs)
+    compiled: dict[Hashable, Function] = {}
+
+    @wraps(fun, updated=())
+    def run(*args: Any, **kwargs: Any) -> Any:
+        adopt_thread()
+        call = Inventory(state, (owner + args, kwargs))
+        if call.strangers:
+            raise TypeError(
+                "the arguments of a compiled function must be arrays, modules, numbers, strings, dtypes or None, in "
+                f"lists, tuples and dicts, not {call.strangers[0]!r:.80}"
+            )
+        if (replay := compiled.get(key := call.key())) is None:
+            replay = compiled[key] = mx.compile(_flat(function), shapeless=bool(shapeless))
+        _pending.call = call
+        try:
+            recording, values, random_key = replay(call.values(), random_state.get_key())
+        except ValueError as error:
+            if not errors.is_left_from_trace(error):
+                raise
+            raise ValueError(
+                "the function uses an array that has outlived its trace. Inside xp.compile use xp.vmap and not "
+                "mx.vmap, and name in outputs= every container in which a compiled function stores arrays"
+            ) from error
+        finally:
+            _pending.call = None
+        result = recording.finish(call, values)
+        if random_key is not None:
+            random_state.set_key(random_key)
+        return result
+
+    return run

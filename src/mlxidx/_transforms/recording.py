@@ -1,0 +1,116 @@
+"""What a function did to Python's objects while it was traced, in a form that each later call can repeat.
+
+MLX repeats only the arithmetic. The result's structure, the arrays that were written and the containers that were
+changed are noted here, as places in a pool: the call's arrays, its containers, MLX's outputs, and then the rest.
+"""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from operator import delitem, is_not, itemgetter, setitem
+from typing import Any, Final, TypeAlias
+
+import mlx.core as mx
+
+from mlxidx._array.array import wrap
+from mlxidx._array.scalars import as_mutable, is_scalar
+from mlxidx._base.convert import as_array
+from mlxidx._mlx.traces import Trace
+from mlxidx._transforms import aliases
+from mlxidx._transforms.evidence import Judges
+from mlxidx._transforms.inventory import Inventory
+from mlxidx._transforms.trees import ARRAYS, CONTAINERS, Function, children, maker
+
+# A section of the pool, and a place in it.
+_Place: TypeAlias = tuple[int, int]
+_GIVEN, _OUTPUT, _CONSTANT, _BUILT = range(4)
+_ABSENT: Final = object()
+
+
+class Draft:
+    """A recording under way. `given` has the place of each object that stands for one of the caller's."""
+
+    def __init__(self, given: dict[int, int]) -> None:
+        self._places: dict[int, _Place] = {key: (_GIVEN, place) for key, place in given.items()}
+        self._alive: list[Any] = []  # So that no id is used twice.
+        self.arrays: list[Any] = []
+        self.constants: list[Any] = []
+        self.built: list[tuple[Function, list[_Place]]] = []
+        self.stores: list[tuple[int, Any, _Place]] = []
+        self.deletions: list[tuple[int, Any]] = []
+
+    def place_of(self, value: Any) -> _Place:
+        """Where a call will find its own counterpart of `value`."""
+        if id(value) not in self._places:
+            self._alive.append(value)
+            if isinstance(value, CONTAINERS):
+                self.built.append((maker(value), list(map(self.place_of, children(value)))))
+                self._places[id(value)] = _BUILT, len(self.built) - 1
+            else:
+                section, items = (_OUTPUT, self.arrays) if isinstance(value, ARRAYS) else (_CONSTANT, self.constants)
+                self._places[id(value)] = section, len(items)
+                items.append(value)
+        return self._places[id(value)]
+
+    def compare(self, place: int, container: Any, before: Any) -> None:
+        """Note how a list or dict differs from `before`, a plain copy of it."""
+        if isinstance(container, dict):
+            self.deletions += [(place, key) for key in before if key not in container]
+            changed = [(key, item) for key, item in container.items() if item is not before.get(key, _ABSENT)]
+            self.stores += [(place, key, self.place_of(item)) for key, item in changed]
+        elif len(container) != len(before) or any(map(is_not, container, before)):
+            self.stores.append((place, slice(None), self.place_of(list(container))))
+
+
+def _picker(places: Sequence[int]) -> Callable[[list[Any]], Sequence[Any]]:
+    return itemgetter(*places) if len(places) > 1 else lambda pool: [pool[place] for place in places]
+
+
+class Recording:
+    """How to finish a call from MLX's outputs. It holds no array."""
+
+    def __init__(
+        self,
+        call: Inventory,
+        draft: Draft,
+        result: Any,
+        written: dict[int, mx.array],
+        trace: Trace,
+        out: list[mx.array],
+    ) -> None:
+        """Append to `out` the arrays that MLX is to compute. `written` has new values by the place of their leaf."""
+        result_place = draft.place_of(result)
+        starts = [0, len(call.leaves) + len(call.containers)]
+        starts.append(starts[-1] + len(draft.arrays))
+        starts.append(starts[-1] + len(draft.constants))
+
+        def index(place: _Place) -> int:
+            return starts[place[0]] + place[1]
+
+        self._result = index(result_place)
+        self._count = len(draft.arrays)
+        self._mutable = [starts[_OUTPUT] + n for n, x in enumerate(draft.arrays) if not (x.ndim or is_scalar(x))]
+        self._constants = draft.constants
+        self._built = [(make, _picker(list(map(index, places)))) for make, places in draft.built]
+        self._deletions = draft.deletions
+        self._keys = [key for _, key, _ in draft.stores]
+        self._changed = _picker([place for place, _, _ in draft.stores])
+        self._stored = _picker([index(place) for _, _, place in draft.stores])
+        self._written = list(written)
+        out += [*map(as_array, draft.arrays), *written.values()]
+        self._judges = Judges(trace, out)
+
+    def finish(self, call: Inventory, outputs: list[mx.array]) -> Any:
+        """Judge the checks, make the function's changes to the caller's objects, and return its result."""
+        self._judges.judge(outputs)  # Waits, if there are checks.
+        pool: list[Any] = [*call.leaves, *call.containers, *map(wrap, outputs[: self._count]), *self._constants]
+        if self._written:
+            aliases.write_back(call, self._written, outputs[self._count : self._count + len(self._written)])
+        for place in self._mutable:
+            as_mutable(pool[place])
+        for make, items in self._built:
+            pool.append(make(items(pool)))
+        for place, key in self._deletions:
+            delitem(pool[place], key)
+        if self._keys:
+            deque(map(setitem, self._changed(pool), self._keys, self._stored(pool)), 0)
+        return pool[self._result]
