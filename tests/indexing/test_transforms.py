@@ -249,10 +249,11 @@ def test_arrays_in_nested_containers():
     assert_near(gradient["pair"].b[0], [3, 1])
     assert_near(xp.vjp(function, [tree], [xp.asarray(2.0)])[1][0]["pair"].b[0], [6, 2])
     assert_near(xp.jvp(lambda t: {"sum": function(t)}, [tree], [tree])[1][0]["sum"], 5)
-    assert_near(xp.compile(lambda t: {"sum": [function(t)]})(tree)["sum"][0], 4)
     assert_near(xp.vmap(lambda t: (t["pair"].a * 2,))(tree)[0], [2, 2])
-    assert set(seen) == {xp.Array}
     assert_near(tree["pair"].a, [1, 1])
+    assert_near(xp.compile(lambda t: {"sum": [function(t)]})(tree)["sum"][0], 4)
+    assert_near(tree["pair"].a, [3, 1])
+    assert set(seen) == {xp.Array}
 
 
 @pytest.mark.compiles

@@ -1,7 +1,5 @@
 """Every public function gives under each transform what it gives eagerly. `cases` has the table."""
 
-import ctypes
-import os
 import zlib
 from functools import partial
 
@@ -19,16 +17,6 @@ STEP = 1e-5
 
 every_row = pytest.mark.parametrize("row", ROWS, ids=lambda row: row.code)
 pytestmark = pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
-
-
-@pytest.fixture
-def unfused():
-    """Trace and replay without fusing, which runs a C++ compiler for each kernel. MLXIDX_TEST_FUSED=1 fuses too."""
-    if not os.environ.get("MLXIDX_TEST_FUSED"):
-        # `set_compile_mode(CompileMode::no_fuse)` is public in C++, but has no Python binding.
-        ctypes.CDLL(mx.__file__)._ZN3mlx4core16set_compile_modeENS0_11CompileModeE(2)
-    yield
-    mx.enable_compile()
 
 
 def generator(row):
