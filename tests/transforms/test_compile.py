@@ -267,13 +267,20 @@ def test_a_write_to_an_undeclared_array_is_refused_at_once(name, transform):
     assert (reached, outside.tolist()) == ([], [0, 0])
 
 
-def test_an_element_made_inside_may_be_written():
-    def function(a):
-        element = a[0]
-        element[...] = 5
-        return element
+MADE = ["a[0, 0]", "-a", "a + a", "a * 2", "a.sum(0)", "a @ a", "a[i]", "a[i, i]", "a.at[i].add(1)", "a.T.reshape(4)"]
 
-    assert xp.compile(function)(xp.zeros(2)).item() == 5
+
+@pytest.mark.parametrize("code", MADE)
+def test_an_array_made_inside_may_be_written_however_it_was_made(code):
+    def function(a):
+        made = eval(code, {"a": a, "i": index})
+        made[...] = 5
+        return made
+
+    index = xp.asarray([1, 0])
+    for _ in range(70):  # A call that keeps coming takes a shorter way.
+        expected = function(xp.zeros((2, 2)))
+    assert_equal(xp.compile(function)(xp.zeros((2, 2))), np.asarray(expected))
 
 
 def test_a_captured_array_is_a_constant():

@@ -27,6 +27,7 @@ from mlxidx._mlx import tape
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.tape import Event
 from mlxidx._mlx.threads import MAIN_THREAD
+from mlxidx._mlx.traces import TRACES
 
 F = TypeVar("F", bound=Callable[..., Any])
 _Replay: TypeAlias = Callable[[tuple[Any, ...], dict[str, Any]], Any]
@@ -167,8 +168,8 @@ def recorded(function: F) -> F:
 
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        # A call inside one that is being recorded must leave its steps on that tape.
-        if args and not tape.ACTIVE and get_ident() == MAIN_THREAD:
+        # A call inside one that is being recorded must leave its steps on that tape, and a trace must see its `wrap`.
+        if args and not (tape.ACTIVE or TRACES) and get_ident() == MAIN_THREAD:
             first = args[0]
             if type(first) is Array or (type(first) in (list, tuple) and first and type(first := first[0]) is Array):
                 for replay in replays.get(shape := first.shape, ()):
