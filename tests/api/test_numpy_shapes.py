@@ -11,9 +11,10 @@ MOVES = """
 np.array(x), np.array(x, copy=None), np.array(x, copy=False), np.array(v, ndmin=3), np.array([v, w])
 np.array(x, order="F").ravel("F"), np.array(x.T, order="F", copy=None), np.array(x, order="F", copy=None)
 r = np.array(x, order="F"); r.ravel("F")[1] = 1; r
-np.copy(x), np.copy(x.T, "C"), np.ascontiguousarray(x.T), np.ascontiguousarray(x[:, :2])
+np.copy(x), np.copy(x.T, "C"), np.ascontiguousarray(x.T), np.ascontiguousarray(x[:, ::2])
 np.ascontiguousarray(x), np.ascontiguousarray(s)
 np.transpose(t), np.transpose(t, (1, 0, 2)), np.permute_dims(x), np.swapaxes(t, 0, -1)
+np.asarray(x, None, "F"), np.asarray(y.T, order="F"), np.reshape(a, (2, 8), "F"), np.reshape(t.T, -1, order="F")
 np.ravel(x), np.ravel(y.T), np.ravel(y, "F"), np.ravel(e)
 np.shape(t), np.ndim(t), np.size(t), np.size(t, -1), np.shape([v, w]), np.ndim(3), np.size([[1, 2]]), np.size(e)
 np.concatenate([x, y]), np.concatenate((x, y), 1), np.concatenate([x, v, s], None), np.concatenate(t), np.concat([v])

@@ -10,7 +10,7 @@ import numpy as np
 
 from mlxidx._api import manipulation
 from mlxidx._api.elementwise import arithmetic
-from mlxidx._api.options import Order, column_major, is_column_major
+from mlxidx._api.interchange import Order, asarray
 from mlxidx._array.array import Array
 from mlxidx._base import dtypes, promotion
 from mlxidx._base.axes import as_shape
@@ -147,7 +147,7 @@ def _filled(shape: Any, value: Any, dtype: DType | None, order: Order = "C") -> 
         if isinstance(value, (int, float, complex))
         else mx.contiguous(mx.broadcast_to(fill, shape))
     )
-    return column_major(x) if is_column_major(order) else x
+    return x if order in ("C", "K") else asarray(x, order=order)
 
 
 @public
@@ -256,7 +256,7 @@ def eye(
     rows, columns = shape = as_shape((N, N if M is None else M))
     k = operator.index(k)
     x = diagonal.embed(_filled(diagonal.length(rows, columns, k), 1, dtype or dtypes.default_float()), shape, k)
-    return column_major(x) if is_column_major(order) else x
+    return x if order in ("C", "K") else asarray(x, order=order)
 
 
 def identity(n: int, dtype: Any = None) -> Array:

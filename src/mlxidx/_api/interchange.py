@@ -1,12 +1,12 @@
 """Arrays from other data and other libraries."""
 
-from typing import Any, Final
+from typing import Any, Final, Literal, TypeAlias, get_args
 
 import mlx.core as mx
 import numpy as np
 
 from mlxidx._array.array import Array, without_parent, wrap
-from mlxidx._array.complex128 import Complex128Array, from_host, to_host
+from mlxidx._array.complex128 import Complex128Array, from_host, layout_of, to_host
 from mlxidx._array.scalars import as_mutable, is_scalar
 from mlxidx._base import dtypes
 from mlxidx._base.convert import as_array
@@ -17,15 +17,28 @@ from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.tape import adjust
 
+Order: TypeAlias = Literal["C", "F", "A", "K"]
+
 DLPACK_CPU: Final = 1, 0
 
 
-def asarray(obj: Any, /, dtype: Any = None, *, device: Device | str | None = None, copy: bool | None = None) -> Array:
+def asarray(
+    obj: Any,
+    /,
+    dtype: Any = None,
+    order: Order | None = None,
+    *,
+    device: Device | str | None = None,
+    copy: bool | None = None,
+) -> Array:
     """Make an array. An array of any library keeps its dtype; Python numbers take the default dtypes.
 
     An MLX array is shared and other data is copied. A scalar gives a new 0-d array, as in NumPy. `copy=False` turns a
-    plain `mx.array` itself into an `Array`, since only then can writes to either be seen.
+    plain `mx.array` itself into an `Array`, since only then can writes to either be seen. `order` "C" or "F" copies
+    what is not contiguous in that order.
     """
+    if order is not None:
+        return _in_order(asarray(obj, dtype, device=device, copy=copy), order, copy)
     if type(obj) is Array and dtype is None and device is None and not copy and obj.ndim:
         return obj
     check_device(device)
@@ -39,6 +52,16 @@ def asarray(obj: Any, /, dtype: Any = None, *, device: Device | str | None = Non
     if is_ready and not copy and type(obj) is not mx.array and not is_scalar(obj):
         return obj
     return as_mutable(converted(obj, wanted))
+
+
+def _in_order(x: Array, order: Order, copy: bool | None) -> Array:
+    if order not in get_args(Order):
+        raise ValueError(f'order must be "C", "F", "A" or "K", not {order!r}')
+    if order in ("A", "K") or layout_of(x.T if order == "F" else x).is_row_major():
+        return x
+    if copy is not None and not copy:
+        raise ValueError(f"copy=False, but this array of shape {x.shape} is not contiguous in order {order!r}")
+    return x.T.copy().T if order == "F" else x.copy()
 
 
 def converted(obj: Any, wanted: dtypes.DType | None = None) -> Array:

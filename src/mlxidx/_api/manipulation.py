@@ -156,8 +156,13 @@ def _resolved(shape: Shape, size: int) -> Shape:
 
 @recorded
 @public
-def reshape(x: Viewed, /, shape: tuple[int, ...], *, copy: bool | None = None) -> mx.array:
-    """`x` with another shape: a view exactly where NumPy gives one for a row-major base."""
+@complex128_by(np.reshape)
+def reshape(x: Viewed, /, shape: int | Sequence[int], order: str = "C", *, copy: bool | None = None) -> mx.array:
+    """`x` with another shape, by rows ("C") or columns ("F"): a view where NumPy gives one for a row-major base."""
+    if order == "F":
+        return permute_dims(reshape(permute_dims(x), integers(shape)[::-1], copy=copy))
+    if order != "C":
+        raise ValueError(f'order must be "C" or "F", not {order!r}')
     return step(_reshaped, x, _resolved(integers(shape), x.size), copy)
 
 

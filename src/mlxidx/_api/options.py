@@ -1,16 +1,14 @@
-"""NumPy's `out`, `order` and `casting`, which many functions take."""
+"""NumPy's `out` and `casting`, which many functions take."""
 
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from mlxidx._api.interchange import asarray
 from mlxidx._array.array import Array
 from mlxidx._base import dtypes, promotion
 from mlxidx._base.dtypes import DType
 
 Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
-Order: TypeAlias = Literal["C", "F", "A", "K"]
 
 
 def stored(result: Array, out: Any) -> Array:
@@ -23,18 +21,6 @@ def stored(result: Array, out: Any) -> Array:
         raise ValueError(f"out has shape {out.shape}, but the result has shape {result.shape}")
     out[...] = result
     return out
-
-
-def is_column_major(order: Order | None) -> bool:
-    """Whether `order` asks for it. "A" and "K" do not: a new array is row-major whatever it was made from."""
-    if order not in ("C", "F", "A", "K", None):
-        raise ValueError(f'order must be "C", "F", "A" or "K", not {order!r}')
-    return order == "F"
-
-
-def column_major(x: Any) -> Array:
-    """A copy of `x` whose transpose is contiguous."""
-    return asarray(asarray(x).T, copy=True).T
 
 
 def require_cast(source: DType, target: DType, casting: Casting) -> None:

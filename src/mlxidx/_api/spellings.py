@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from mlxidx._api import manipulation
 from mlxidx._api.elementwise import arithmetic, comparison, logic, transcendental
-from mlxidx._api.interchange import asarray
+from mlxidx._api.interchange import Order, asarray
 from mlxidx._api.methods import ArrayMethods
-from mlxidx._api.options import Order, column_major, is_column_major, stored
+from mlxidx._api.options import stored
 from mlxidx._array.array import Array
 from mlxidx._base.axes import Shape, many_axes
 
@@ -17,26 +17,10 @@ else:
     ndarray = ArrayMethods  # So that complex128 arrays are instances too.
 
 
-def _is_contiguous(x: Array) -> bool:
-    try:
-        x.reshape(-1, copy=False)
-    except ValueError:
-        return False
-    return True
-
-
 def array(object: Any, dtype: Any = None, *, copy: bool | None = True, order: Order = "K", ndmin: int = 0) -> Array:
     """`asarray`, but a copy by default, and with leading axes added until there are `ndmin`."""
-    x = asarray(object, dtype=dtype, copy=copy)
-    if x.ndim < ndmin:
-        x = x.reshape((1,) * (ndmin - x.ndim) + x.shape)
-    if is_column_major(order):
-        return column_major(x) if copy else array(x.T, copy=copy, order="C").T
-    if order != "C" or copy or _is_contiguous(x):
-        return x
-    if copy is not None:
-        raise ValueError(f"copy=False, but this view of shape {x.shape} is not contiguous in the order asked for")
-    return x.copy()
+    x = asarray(object, dtype, order, copy=copy)
+    return x if x.ndim >= ndmin else x.reshape((1,) * (ndmin - x.ndim) + x.shape)
 
 
 def copy(a: Any, order: Order = "K") -> Array:

@@ -98,6 +98,11 @@ def pairs_of(z: Complex128Array) -> Array:
     return z._pairs
 
 
+def layout_of(x: Any) -> Layout:
+    """Where an array of either class lies in its root. That of complex128 has one more axis, for the parts."""
+    return origin(pairs_of(x) if isinstance(x, Complex128Array) else x)[1]
+
+
 def host_key(key: Any) -> Any:
     """An index with NumPy's values in place of ours. Indices carry no gradient, so they may be traced by it."""
     if isinstance(key, tuple):

@@ -9,6 +9,7 @@ from mlxidx._api import (
     diagonals,
     indexing,
     linear_algebra,
+    manipulation,
     routines,
     searching,
     sorting,
@@ -16,7 +17,6 @@ from mlxidx._api import (
 from mlxidx._api.at import At
 from mlxidx._api.flat import Flat
 from mlxidx._api.methods.base import Methods, Options, run
-from mlxidx._api.options import Order, is_column_major
 from mlxidx._array.array import Array
 from mlxidx._base.promotion import Scalar
 from mlxidx._indexing.bounds import ModeName
@@ -131,9 +131,9 @@ class Selecting(Methods):
         """The sum of a diagonal of two axes."""
         return run(linear_algebra.trace, self, offset, axis1, axis2, dtype, **options)
 
-    def tobytes(self, /, order: Order = "C") -> bytes:
+    def tobytes(self, /, order: str = "C") -> bytes:
         """The elements by rows ("C") or by columns ("F"). Waits for them."""
-        return bytes(self.T if is_column_major(order) else self)
+        return bytes(manipulation.reshape(self, -1, order))
 
     def diag(self, /, k: int = 0, **options: Unpack[Options]) -> Array:
         """Put a vector on diagonal `k` of a new matrix, or view diagonal `k` of a matrix, read-only."""

@@ -17,9 +17,7 @@ from mlxidx._api.elementwise import arithmetic
 from mlxidx._api.interchange import asarray
 from mlxidx._api.methods.base import Methods, Options, run
 from mlxidx._array.array import Array, view_of
-from mlxidx._array.complex128 import Complex128Array, pairs_of, to_host
-from mlxidx._array.families import origin
-from mlxidx._array.layout import Layout
+from mlxidx._array.complex128 import Complex128Array, layout_of, pairs_of, to_host
 from mlxidx._array.scalars import of_same_kind
 from mlxidx._array.steps import BITS
 from mlxidx._base import dtypes
@@ -35,14 +33,6 @@ def _integer_arguments(arguments: tuple[Any, ...]) -> tuple[int, ...]:
     return integers(arguments[0] if len(arguments) == 1 else arguments)
 
 
-def _reshape(x: Array, shape: tuple[int, ...], order: str, copy: bool | None) -> Array:
-    if order == "C":
-        return manipulation.reshape(x, shape, copy=copy)
-    if order == "F":
-        return manipulation.reshape(x.T, shape[::-1], copy=copy).T
-    raise ValueError(f'order must be "C" or "F", not {order!r}')
-
-
 @public
 @complex128_by(lambda x: x.copy())
 def _copy(x: ArrayLike, /) -> mx.array:
@@ -53,7 +43,7 @@ def _view(x: Any, target: dtypes.DType) -> Any:
     if target == x.dtype:
         return x[...]
     if target.size != x.itemsize:
-        length, stride = x.shape[-1:], _layout_of(x).strides[x.ndim - 1 : x.ndim]
+        length, stride = x.shape[-1:], layout_of(x).strides[x.ndim - 1 : x.ndim]
         if not length or length[0] * x.itemsize % target.size:
             raise ValueError(f"the last axis of shape {x.shape} cannot be read as items of {target.size} bytes")
         as_shape(length[0] * x.itemsize // target.size)
@@ -67,11 +57,6 @@ def _view(x: Any, target: dtypes.DType) -> Any:
         parts = _view(x, mx.float64)
         return Complex128Array(parts.reshape(*parts.shape[:-1], parts.shape[-1] // 2, 2))
     return with_cpu_fallback(view_of, x, BITS, target)
-
-
-def _layout_of(x: Any) -> Layout:
-    """Where an array of either class lies in its root. That of complex128 has one more axis, for the parts."""
-    return origin(pairs_of(x) if isinstance(x, Complex128Array) else x)[1]
 
 
 class Shapes(Methods):
@@ -140,13 +125,13 @@ class Shapes(Methods):
         self, /, *shape: int | Sequence[int], order: str = "C", copy: bool | None = None, **options: Unpack[Options]
     ) -> Array:
         """The array with another shape, read and filled by rows ("C") or by columns ("F")."""
-        return run(_reshape, self, _integer_arguments(shape), order, copy, **options)
+        return run(manipulation.reshape, self, _integer_arguments(shape), order, copy=copy, **options)
 
     def ravel(self, /, order: str = "C", **options: Unpack[Options]) -> Array:
         """The elements as a vector: a view if they are contiguous in that order."""
         rows = self.T if order == "F" else self
         # NumPy's `ravel` shares only memory without gaps, which is stricter than its `reshape`.
-        return self.reshape(-1, order=order, copy=not _layout_of(rows).is_row_major(), **options)
+        return self.reshape(-1, order=order, copy=not layout_of(rows).is_row_major(), **options)
 
     def flatten(
         self, /, start_axis: int | str = 0, end_axis: int = -1, *, order: str = "C", **options: Unpack[Options]
