@@ -7,7 +7,7 @@ import typing as _typing
 
 # First, because it is what explains a missing back end.
 from mlxidx import _mlx  # noqa: F401
-from mlxidx import fft as fft, linalg as linalg
+from mlxidx import fft as fft, lib as lib, linalg as linalg
 # Importing this gives the array classes their methods and operators.
 from mlxidx._api import methods as _methods  # noqa: F401
 from mlxidx._api.choosing import (

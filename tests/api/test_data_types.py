@@ -81,12 +81,33 @@ def test_a_dtype_compares_as_numpys_does(name):
     assert ours not in (None, xp.bfloat16, "bfloat16")
 
 
+def test_a_write_through_a_view_as_bool_leaves_the_other_bytes():
+    x = xp.asarray([255, 0, 2], dtype=xp.uint8)
+    x.view(bool)[1] = True
+    assert x.tolist() == [255, 1, 2]
+
+
+@pytest.mark.parametrize("dtype", [xp.float32, xp.complex128])
+def test_numpys_isdtype_refuses_our_dtype_rather_than_misjudge_it(dtype):
+    with pytest.raises(TypeError, match=r"xp\.isdtype"):
+        np.isdtype(dtype, "numeric")
+
+
 def test_bfloat16_equals_only_its_own_name():
     assert xp.bfloat16 == xp.bfloat16.name == "bfloat16"
     assert xp.bfloat16 not in (np.float32, np.float16, "float32", np.dtype("float32"), float)
 
 
-@pytest.mark.parametrize("read", [xp.asarray, xp.from_dlpack, lambda mask: xp.asarray(mask[::-1])[::-1], xp.positive])
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda mask: xp.asarray(mask.view("uint8")).view(bool),
+        xp.asarray,
+        xp.from_dlpack,
+        lambda mask: xp.asarray(mask[::-1])[::-1],
+        xp.positive,
+    ],
+)
 def test_any_nonzero_byte_is_true(read):
     mask = read(np.array([255, 0, 2], "uint8").view(bool))
     assert (int(mask.sum()), (~mask).tolist(), (mask == xp.asarray(True)).tolist()) == (2, [0, 1, 0], [1, 0, 1])

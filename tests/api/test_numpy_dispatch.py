@@ -58,6 +58,13 @@ def mapped(function, value):
     return function(value) if isinstance(value, (*OURS, np.ndarray)) else value
 
 
+def with_member(module, path, value):
+    """The members of `module`, with `value` at a dotted path."""
+    name, *rest = path
+    member = types.SimpleNamespace(**with_member(getattr(module, name), rest, value)) if rest else value
+    return vars(module) | {name: member}
+
+
 def calls_of(name):
     """The arguments, as ndarrays, with which the table calls `name`."""
     found = []
@@ -69,11 +76,7 @@ def calls_of(name):
 
     for row in ROWS:
         if name in row.calls:
-            scope = dict(vars(xp))
-            module, _, last = name.rpartition(".")
-            original = operator.attrgetter(name)(xp)
-            spy = functools.wraps(original)(functools.partial(record))
-            scope[module or last] = types.SimpleNamespace(**vars(getattr(xp, module)) | {last: spy}) if module else spy
+            scope = with_member(xp, name.split("."), functools.wraps(operator.attrgetter(name)(xp))(record))
             rng = np.random.default_rng(0)
             exec(row.code, scope | {key: xp.asarray(table.INPUTS[key](rng, 4, 3)) for key in row.inputs})
     return found

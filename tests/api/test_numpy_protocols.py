@@ -177,7 +177,9 @@ class Metres(np.ndarray):
         return result if result is NotImplemented else result.view(Metres)
 
 
-@pytest.mark.parametrize("call", [np.multiply, lambda a, b: np.concatenate([a, b]), lambda a, b: np.where(True, a, b)])
+@pytest.mark.parametrize(
+    "call", [np.multiply, lambda a, b: a * b, lambda a, b: np.concatenate([a, b]), lambda a, b: np.where(True, a, b)]
+)
 def test_a_subclass_of_ndarray_keeps_its_overrides(call):
     values, lengths = np.array([1.0, 2.0]), np.array([3.0, 4.0]).view(Metres)
     for order in slice(None), slice(None, None, -1):
@@ -216,6 +218,75 @@ def test_ufunc_at_updates_the_array_and_no_copy_of_it():
     assert_equal(before, [0, 0, 0])
 
 
+WRITES = {
+    "put": lambda x: np.put(x, [0, 4], [7, 8]),
+    "put_along_axis": lambda x: np.put_along_axis(x, np.array([[2], [0]]), 7, 1),
+    "putmask": lambda x: np.putmask(x, x > 5, [7, 8]),
+    "place": lambda x: np.place(x, x > 5, [7, 8]),
+    "copyto": lambda x: np.copyto(x, [7, 8, 9], where=[True, False, True]),
+    "fill_diagonal": lambda x: np.fill_diagonal(x, 7),
+    "add.at": lambda x: np.add.at(x, ([0, 0, 1], [1, 1, 2]), 3),
+    "negative.at": lambda x: np.negative.at(x, [0]),
+    "ufunc": lambda x: np.add(x, x[::-1], out=x),
+    "ufunc by position": lambda x: np.multiply(x, 2, x),
+    "ufunc that broadcasts": lambda x: np.add(x[0], 1, out=x),
+    "ufunc with where": lambda x: np.square(x, out=x, where=[True, False, True]),
+    "ufunc of ndarrays": lambda x: np.add(np.ones(3, int), 1, out=x),
+    "reduce": lambda x: np.add.reduce(x, 0, out=x[1]),
+    "sum": lambda x: np.sum(x, 0, None, x[0]),
+    "cumsum": lambda x: np.cumsum(x, axis=1, out=x),
+    "take": lambda x: np.take(x, [1, 0], axis=0, out=x),
+    "clip": lambda x: np.clip(x, 5, 6, out=x),
+    "concatenate": lambda x: np.concatenate([x[1:] + 1, x[:1] + 1], out=x),
+    "a function that only NumPy has": lambda x: np.nancumprod(x[:1, ::-1], axis=1, out=x[1:]),
+    "a view that only NumPy makes": lambda x: np.rollaxis(x, 1).fill(3),
+}
+
+
+@pytest.mark.parametrize("dtype", ["int64", "float32", "float64", "complex128"])
+@pytest.mark.parametrize("name", WRITES)
+def test_numpy_writes_to_an_array_and_to_nothing_else(name, dtype):
+    values = np.arange(9).reshape(3, 3).astype(dtype)
+    root = xp.asarray(values)
+    earlier, copy, x, view = values.copy(), root.copy(), root[1:], values[1:]
+    doubled = root * 2
+    assert (WRITES[name](x) is x) == (WRITES[name](view) is view)
+    assert_equal(root, values)
+    assert_equal(copy, earlier)
+    assert_equal(doubled, earlier * 2)
+
+
+@pytest.mark.parametrize("name", WRITES)
+def test_numpy_does_not_write_to_a_read_only_view(name):
+    row = xp.asarray([4, 5, 6])
+    with pytest.raises(ValueError, match="read-only"):
+        WRITES[name](xp.broadcast_to(row, (2, 3)))
+    assert row.tolist() == [4, 5, 6]
+
+
+@pytest.mark.parametrize("name", ["put", "fill_diagonal", "add.at", "negative.at", "ufunc", "ufunc with where", "sum"])
+def test_numpy_writes_to_bfloat16(name):
+    values = np.arange(6, dtype="float32").reshape(2, 3)
+    x = xp.asarray(values, dtype=xp.bfloat16)
+    WRITES[name](x), WRITES[name](values)
+    assert (x.dtype, x.tolist()) == (xp.bfloat16, values.tolist())
+
+
+def test_out_refuses_a_result_of_another_kind():
+    x = xp.arange(3)
+    with pytest.raises(TypeError, match="same_kind"):
+        np.add(x, 0.5, out=x)
+    assert x.tolist() == [0, 1, 2]
+
+
+def test_out_keeps_the_gradient():
+    def loss(x):
+        squares = xp.zeros(2)
+        return xp.sum(np.multiply(x, x, out=squares))
+
+    assert_equal(xp.grad(loss)(xp.asarray([1.0, 2.0])), np.array([2, 4], np.float32))
+
+
 def test_another_library_gets_its_turn():
     class Wrapper:
         def __array_ufunc__(self, *args, **kwargs):
@@ -232,6 +303,11 @@ def test_another_library_gets_its_turn():
 def test_a_dtype_describes_itself_as_numpys_does(name):
     ours, theirs = getattr(xp, name), np.dtype(name)
     assert (ours.kind, ours.itemsize, ours.type) == (theirs.kind, theirs.itemsize, theirs.type)
+    assert (ours.str, ours.byteorder, ours.newbyteorder(">")) == (
+        theirs.str,
+        theirs.byteorder,
+        theirs.newbyteorder(">"),
+    )
     assert ours.__numpy_dtype__ is theirs
 
 

@@ -108,6 +108,7 @@ def test_a_numpy_integer_that_64_bits_cannot_hold_is_refused():
         lambda x, v: operator.setitem(x, ..., v),
         lambda x, v: operator.setitem(x, [0, 1], [1, v]),
         lambda x, v: operator.setitem(x, x == 0, v),
+        lambda x, v: operator.iadd(x, v if v.dtype.kind in "iu" else int(v)),
         lambda x, v: x.at[0].set(v),
         lambda x, v: xp.put(x, [0], v),
         lambda x, v: xp.fill_diagonal(x, v),

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.helpers import assert_close, assert_equal
+from support.helpers import assert_close, assert_equal, small_numbers
 
 import mlxidx as xp
 
@@ -24,6 +24,10 @@ PROGRAMS = {
     "concat": lambda x: xr.concat([x, x], "time"),
     "diff": lambda x: x.diff("time"),
     "stack": lambda x: x.stack(point=("time", "site")),
+    "rolling": lambda x: x.rolling(time=3, center=True).construct("window", fill_value=np.nan).mean("window"),
+    "shift": lambda x: x.shift(time=1, fill_value=np.nan),
+    "reindex": lambda x: x.reindex(time=[1, 9], fill_value=np.nan),
+    "chunk": lambda x: x.chunk(time=4).mean("time", skipna=True).compute(),
     "astype": lambda x: x.astype("float64"),
 }
 
@@ -46,3 +50,21 @@ def test_a_write_by_label_reaches_the_array():
     x = xp.zeros((8, 3), dtype=xp.int64)
     labelled(x).loc[{"time": 2}] = 2**62 + 1
     assert_equal(x[:, 0], [0, 0, 2**62 + 1, 0, 0, 0, 0, 0])
+
+
+@pytest.mark.parametrize(
+    "program", [lambda x: x.shift(time=1), lambda x: x.reindex(time=[9]), lambda x: x.rolling(time=2).mean()]
+)
+def test_xarray_finds_a_missing_value_only_for_numpys_dtypes(program):
+    """The manual names this limit, and should lose it when xarray does."""
+    with pytest.raises(TypeError, match="numpy dtype"):
+        program(labelled(xp.ones((8, 3))))
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+@pytest.mark.parametrize("dtype", ["bool", "int64", "float32", "float64"])
+def test_a_dataset_is_written_to_zarr(rng, tmp_path, dtype):
+    pytest.importorskip("zarr")
+    values = small_numbers(rng, (8, 3), dtype)
+    labelled(xp.asarray(values)).rename("depth").to_zarr(tmp_path)
+    np.testing.assert_array_equal(xr.open_zarr(tmp_path).depth.values, values, strict=True)

@@ -9,7 +9,7 @@ from typing import Any, Final, TypeAlias
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._api import data_types, joining, routines, skipping_nan, utilities
+from mlxidx._api import data_types, joining, manipulation, routines, skipping_nan, utilities
 from mlxidx._api.elementwise import arithmetic, comparison
 from mlxidx._api.interchange import asarray
 from mlxidx._base import dtypes
@@ -34,6 +34,11 @@ def _diff(a: Any, n: int = 1, axis: int = -1, **ends: Any) -> Any:
     return utilities.diff(a, n, axis, **{name: asarray(end) for name, end in ends.items()})
 
 
+def _broadcast_arrays(*arrays: Any) -> Any:
+    """An ndarray must come back as a view of itself. zarr goes on to read it as a dtype that only NumPy has."""
+    return NotImplemented if any(type(x) is np.ndarray for x in arrays) else manipulation.broadcast_arrays(*arrays)
+
+
 def _bincount(x: Any, weights: Any = None, minlength: int = 0) -> Any:
     return routines.bincount(x, None if weights is None else asarray(weights, dtype=mx.float64), minlength)
 
@@ -48,6 +53,7 @@ def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max:
 # Where the standard's function has another meaning than NumPy's, or the namespace has none. None leaves it to NumPy.
 _EXCEPTIONS: Final[dict[Function, Function | None]] = {
     np.bincount: _bincount,
+    np.broadcast_arrays: _broadcast_arrays,
     np.clip: _clip,
     np.concatenate: _concatenate,
     np.diff: _diff,
@@ -67,9 +73,10 @@ _ODD_DTYPES: Final[dict[Function, Set[DType]]] = {
 @cache
 def _by_name() -> dict[Function, Function | None]:
     xp = sys.modules["mlxidx"]
+    modules = (xp, np), (xp.linalg, np.linalg), (xp.fft, np.fft), (xp.lib.stride_tricks, np.lib.stride_tricks)
     found = {
         getattr(theirs, name): getattr(ours, name)
-        for ours, theirs in [(xp, np), (xp.linalg, np.linalg), (xp.fft, np.fft)]
+        for ours, theirs in modules
         for name in ours.__all__
         if callable(vars(theirs).get(name))
     }

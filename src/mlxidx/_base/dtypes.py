@@ -8,7 +8,7 @@ import mlx.core as mx
 import numpy as np
 
 from mlxidx._mlx import tape
-from mlxidx._mlx.dtype_patch import code, is_spelled
+from mlxidx._mlx.dtype_patch import LIKE_NUMPY, code, is_spelled
 
 
 class Complex128:
@@ -18,13 +18,15 @@ class Complex128:
     size = itemsize = 16
     name = "complex128"
     kind = "c"
-    type = np.complex128
     __numpy_dtype__ = np.dtype(np.complex128)
 
     __hash__ = object.__hash__
 
     def __eq__(self, other: object) -> bool:
         return other is self or (not isinstance(other, mx.Dtype) and is_spelled(self.name, other))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__numpy_dtype__, name) if name in LIKE_NUMPY else object.__getattribute__(self, name)
 
     def __repr__(self) -> str:
         return "mlxidx.complex128"

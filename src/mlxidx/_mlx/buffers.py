@@ -23,7 +23,7 @@ def memory(holder: mx.array) -> NDArray[np.uint8]:
 def holder_of(values: NDArray[Any]) -> object:
     """The object whose buffer `values` are a view of, if any."""
     base: Any = values
-    while isinstance(base, np.ndarray):
+    while hasattr(base, "base"):  # NumPy's stride tricks put an object of their own in the chain.
         base = base.base
     return base.obj if isinstance(base, memoryview) else base
 

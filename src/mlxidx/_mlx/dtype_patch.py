@@ -1,11 +1,13 @@
 """The one change that mlxidx makes to MLX.
 
 In MLX 0.32.5 `mx.Dtype` raises on `== None`, on pickling and on deep copies. Each of those raised
-before, so no working program is altered. It also gains the attributes by which NumPy, Dask and xarray
+before, so no working program is altered. It also gains the attributes by which NumPy, Dask, xarray and zarr
 read a dtype. One answer changes: it now equals what the `np.dtype` of its name equals, apart from None.
 """
 
 import pkgutil
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Final
 
 import mlx.core as mx
@@ -19,6 +21,9 @@ def is_spelled(name: str, other: object) -> bool:
     """Whether NumPy reads `other` as the dtype `name`. For a value that is no spelling of a dtype, NotImplemented."""
     if not isinstance(other, (str, type, np.dtype)):
         return NotImplemented
+    if other is np.generic:
+        # `np.isdtype` tries this first. It would go on to accept our dtype as np.float32, and then miss it in a set.
+        raise TypeError(f"np.isdtype cannot read mlxidx's {name}; use xp.isdtype, or convert it with np.dtype")
     try:
         theirs = np.dtype(other)
     except (TypeError, ValueError, SyntaxError):
@@ -45,10 +50,17 @@ def _numpy_dtype(self: mx.Dtype) -> np.dtype[Any]:
     return np.dtype(_name(self))
 
 
-_FOR_NUMPY = {
+def _as_in_numpy(name: str, self: mx.Dtype) -> Any:
+    return getattr(_numpy_dtype(self), name)
+
+
+# The attributes that a dtype takes from NumPy's of the same name.
+LIKE_NUMPY: Final = frozenset(name for name in dir(np.dtype) if not name.startswith("_"))
+
+_FOR_NUMPY: Final[dict[str, Callable[[mx.Dtype], Any]]] = {
+    **{name: partial(_as_in_numpy, name) for name in LIKE_NUMPY},
     "__numpy_dtype__": _numpy_dtype,
     "name": _name,
-    "type": lambda self: _numpy_dtype(self).type,
     "kind": lambda self: "f" if self == mx.bfloat16 else _numpy_dtype(self).kind,
     "itemsize": lambda self: self.size,
 }

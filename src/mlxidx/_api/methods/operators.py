@@ -26,6 +26,16 @@ from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import with_cpu_fallback
 
+
+class _ByProtocol(type):
+    def __instancecheck__(cls, value: object) -> bool:
+        return isinstance(value, np.ndarray) and type(value).__array_ufunc__ is np.ndarray.__array_ufunc__
+
+
+class _OrdinaryNdarray(metaclass=_ByProtocol):
+    """An ndarray, but not of a subclass that overrides the ufuncs, as a library of units does."""
+
+
 # Any other type, such as xarray's or Dask's, gets its own turn at the operator.
 _OPERANDS: Final = (
     Array,
@@ -34,7 +44,7 @@ _OPERANDS: Final = (
     mx.array,
     complex,
     Complex128Array,
-    np.ndarray,
+    _OrdinaryNdarray,
     np.number,
     np.bool_,
     list,
@@ -45,6 +55,13 @@ _OPERANDS: Final = (
 _SEQUENCES: Final = frozenset({list, tuple})
 
 Other: TypeAlias = mx.array | Complex128Array | complex | np.number[Any] | np.bool_ | NDArray[Any] | Sequence[Any]
+
+
+def _in_place_operand(x: Any, other: Any) -> Any:
+    """An array keeps its dtype, so NumPy's integer is checked against that range, as Python's is."""
+    if not isinstance(other, np.integer) or x.dtype not in dtypes.INTEGRAL or is_scalar(x):
+        return other
+    return other.item()
 
 
 def _updated(x: Any, result: Any) -> Any:
@@ -113,7 +130,7 @@ class Operators(Methods):
         return arithmetic.add(other, self) if isinstance(other, _OPERANDS) else NotImplemented
 
     def __iadd__(self, other: Other, /) -> Self:
-        return _updated(self, self.__add__(other))
+        return _updated(self, self.__add__(_in_place_operand(self, other)))
 
     def __sub__(self, other: Other, /) -> Array:
         return arithmetic.subtract(self, other) if isinstance(other, _OPERANDS) else NotImplemented
@@ -122,7 +139,7 @@ class Operators(Methods):
         return arithmetic.subtract(other, self) if isinstance(other, _OPERANDS) else NotImplemented
 
     def __isub__(self, other: Other, /) -> Self:
-        return _updated(self, self.__sub__(other))
+        return _updated(self, self.__sub__(_in_place_operand(self, other)))
 
     def __mul__(self, other: Other, /) -> Array:
         if type(other) in _SEQUENCES and _is_count(self):
@@ -135,7 +152,7 @@ class Operators(Methods):
         return arithmetic.multiply(other, self) if isinstance(other, _OPERANDS) else NotImplemented
 
     def __imul__(self, other: Other, /) -> Self:
-        return _updated(self, self.__mul__(other))
+        return _updated(self, self.__mul__(_in_place_operand(self, other)))
 
     def __truediv__(self, other: Other, /) -> Array:
         return arithmetic.divide(self, other) if isinstance(other, _OPERANDS) else NotImplemented
@@ -144,7 +161,7 @@ class Operators(Methods):
         return arithmetic.divide(other, self) if isinstance(other, _OPERANDS) else NotImplemented
 
     def __itruediv__(self, other: Other, /) -> Self:
-        return _updated(self, self.__truediv__(other))
+        return _updated(self, self.__truediv__(_in_place_operand(self, other)))
 
     def __floordiv__(self, other: Other, /) -> Array:
         return arithmetic.floor_divide(self, other) if isinstance(other, _OPERANDS) else NotImplemented
@@ -153,7 +170,7 @@ class Operators(Methods):
         return arithmetic.floor_divide(other, self) if isinstance(other, _OPERANDS) else NotImplemented
 
     def __ifloordiv__(self, other: Other, /) -> Self:
-        return _updated(self, self.__floordiv__(other))
+        return _updated(self, self.__floordiv__(_in_place_operand(self, other)))
 
     def __mod__(self, other: Other, /) -> Array:
         return arithmetic.remainder(self, other) if isinstance(other, _OPERANDS) else NotImplemented
@@ -162,7 +179,7 @@ class Operators(Methods):
         return arithmetic.remainder(other, self) if isinstance(other, _OPERANDS) else NotImplemented
 
     def __imod__(self, other: Other, /) -> Self:
-        return _updated(self, self.__mod__(other))
+        return _updated(self, self.__mod__(_in_place_operand(self, other)))
 
     def __pow__(self, other: Other, /) -> Array:
         return arithmetic.pow(self, other) if isinstance(other, _OPERANDS) else NotImplemented
@@ -171,7 +188,7 @@ class Operators(Methods):
         return arithmetic.pow(other, self) if isinstance(other, _OPERANDS) else NotImplemented
 
     def __ipow__(self, other: Other, /) -> Self:
-        return _updated(self, self.__pow__(other))
+        return _updated(self, self.__pow__(_in_place_operand(self, other)))
 
     def __and__(self, other: Other, /) -> Array:
         return logic.bitwise_and(self, other) if isinstance(other, _OPERANDS) else NotImplemented
@@ -180,7 +197,7 @@ class Operators(Methods):
         return logic.bitwise_and(other, self) if isinstance(other, _OPERANDS) else NotImplemented
 
     def __iand__(self, other: Other, /) -> Self:
-        return _updated(self, self.__and__(other))
+        return _updated(self, self.__and__(_in_place_operand(self, other)))
 
     def __or__(self, other: Other, /) -> Array:
         return logic.bitwise_or(self, other) if isinstance(other, _OPERANDS) else NotImplemented
@@ -189,7 +206,7 @@ class Operators(Methods):
         return logic.bitwise_or(other, self) if isinstance(other, _OPERANDS) else NotImplemented
 
     def __ior__(self, other: Other, /) -> Self:
-        return _updated(self, self.__or__(other))
+        return _updated(self, self.__or__(_in_place_operand(self, other)))
 
     def __xor__(self, other: Other, /) -> Array:
         return logic.bitwise_xor(self, other) if isinstance(other, _OPERANDS) else NotImplemented
@@ -198,7 +215,7 @@ class Operators(Methods):
         return logic.bitwise_xor(other, self) if isinstance(other, _OPERANDS) else NotImplemented
 
     def __ixor__(self, other: Other, /) -> Self:
-        return _updated(self, self.__xor__(other))
+        return _updated(self, self.__xor__(_in_place_operand(self, other)))
 
     def __lshift__(self, other: Other, /) -> Array:
         return logic.bitwise_left_shift(self, other) if isinstance(other, _OPERANDS) else NotImplemented
@@ -207,7 +224,7 @@ class Operators(Methods):
         return logic.bitwise_left_shift(other, self) if isinstance(other, _OPERANDS) else NotImplemented
 
     def __ilshift__(self, other: Other, /) -> Self:
-        return _updated(self, self.__lshift__(other))
+        return _updated(self, self.__lshift__(_in_place_operand(self, other)))
 
     def __rshift__(self, other: Other, /) -> Array:
         return logic.bitwise_right_shift(self, other) if isinstance(other, _OPERANDS) else NotImplemented
@@ -216,7 +233,7 @@ class Operators(Methods):
         return logic.bitwise_right_shift(other, self) if isinstance(other, _OPERANDS) else NotImplemented
 
     def __irshift__(self, other: Other, /) -> Self:
-        return _updated(self, self.__rshift__(other))
+        return _updated(self, self.__rshift__(_in_place_operand(self, other)))
 
     @recorded
     def __matmul__(self, other: Other, /) -> Array:
@@ -226,7 +243,7 @@ class Operators(Methods):
         return linear_algebra.matmul(other, self) if isinstance(other, _OPERANDS) else NotImplemented
 
     def __imatmul__(self, other: Other, /) -> Self:
-        return _updated(self, self.__matmul__(other))
+        return _updated(self, self.__matmul__(_in_place_operand(self, other)))
 
     def __divmod__(self, other: Other, /) -> tuple[Array, Array]:
         return arithmetic.divmod(self, other) if isinstance(other, _OPERANDS) else NotImplemented
