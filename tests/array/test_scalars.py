@@ -139,3 +139,11 @@ def test_an_integer_scalar_repeats_a_sequence():
     n = xp.sum(xp.asarray([1, 1]))
     assert ([0] * n, n * (1,), "a" * n) == ([0, 0], (1, 1), "aa")
     assert_equal([1, 2] * xp.asarray(2), [2, 4])
+
+
+def test_a_scalar_of_an_exported_scalar_does_not_follow_the_export():
+    total = xp.sum(xp.ones(2))
+    shared = np.asarray(total)
+    others = total[()], total.real, total.reshape(())
+    shared[...] = 7
+    assert [float(x) for x in (total, *others)] == [7, 2, 2, 2]

@@ -158,12 +158,13 @@ def as_view(fresh: mx.array, base: mx.array, kind: Kind, argument: Any) -> Array
     A plain array is a value: its own writes cannot be seen, so the view is one of a new array with its values.
     """
     view = wrap(fresh)
-    if not view.ndim and is_scalar(base) and kind is not BROADCAST:
+    is_a_scalar = not view.ndim and is_scalar(base) and kind is not BROADCAST
+    if is_a_scalar and type(base) is not SharedArray:
         return view
     base = base if isinstance(base, Array) else wrap(mlx_copy(base))
     attach(view, base, kind, argument)
     view.__class__ = type(base) if view.size else Array
-    return view
+    return wrap(unwrap(view)) if is_a_scalar else view
 
 
 def view_of(base: mx.array, kind: Kind, argument: Any) -> Array:
