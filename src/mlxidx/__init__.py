@@ -7,9 +7,10 @@ import typing as _typing
 
 # First, because it is what explains a missing back end.
 from mlxidx import _mlx  # noqa: F401
-from mlxidx import fft as fft, lib as lib, linalg as linalg
+from mlxidx import fft as fft, lib as lib, linalg as linalg, random as random
 # Importing this gives the array classes their methods and operators.
 from mlxidx._api import methods as _methods  # noqa: F401
+from mlxidx._api.averages import average as average, corrcoef as corrcoef, cov as cov, ptp as ptp
 from mlxidx._api.choosing import (
     choose as choose, compress as compress, copyto as copyto, extract as extract, place as place, putmask as putmask,
     select as select,
@@ -21,6 +22,7 @@ from mlxidx._api.constants import (
     float64 as float64, complex64 as complex64, complex128 as complex128, euler_gamma as euler_gamma, bool_ as bool_,
     int_ as int_, intp as intp, double as double,
 )
+from mlxidx._api.closeness import allclose as allclose, array_equal as array_equal, isclose as isclose
 from mlxidx._api.creation import (
     arange as arange, empty as empty, empty_like as empty_like, eye as eye, full as full, full_like as full_like,
     identity as identity, linspace as linspace, meshgrid as meshgrid, ones as ones, ones_like as ones_like, tri as tri,
@@ -31,12 +33,24 @@ from mlxidx._api.data_types import (
     result_type as result_type,
 )
 from mlxidx._api.diagonals import diag as diag, diagonal as diagonal, fill_diagonal as fill_diagonal
+from mlxidx._api.dtype_hierarchy import (
+    complexfloating as complexfloating, dtype as dtype, floating as floating, generic as generic, inexact as inexact,
+    integer as integer, iscomplexobj as iscomplexobj, isrealobj as isrealobj, isscalar as isscalar,
+    issubdtype as issubdtype, number as number, promote_types as promote_types, signedinteger as signedinteger,
+    unsignedinteger as unsignedinteger,
+)
 from mlxidx._api.editing import delete as delete, insert as insert
+from mlxidx._api.einsum import einsum as einsum
 from mlxidx._api.elementwise.arithmetic import (
-    abs as abs, ceil as ceil, conj as conj, copysign as copysign, divide as divide, fabs as fabs, floor as floor,
-    floor_divide as floor_divide, imag as imag, negative as negative, nextafter as nextafter, positive as positive,
-    pow as pow, real as real, reciprocal as reciprocal, remainder as remainder, rint as rint, sign as sign,
-    square as square, trunc as trunc,
+    abs as abs, ceil as ceil, conj as conj, copysign as copysign, divide as divide, divmod as divmod, fabs as fabs,
+    floor as floor, floor_divide as floor_divide, imag as imag, negative as negative, nextafter as nextafter,
+    positive as positive, pow as pow, real as real, reciprocal as reciprocal, remainder as remainder, rint as rint,
+    sign as sign, square as square, trunc as trunc,
+)
+from mlxidx._api.elementwise.beyond_standard import (
+    angle as angle, deg2rad as deg2rad, exp2 as exp2, float_power as float_power, fmax as fmax, fmin as fmin,
+    fmod as fmod, iscomplex as iscomplex, isneginf as isneginf, isposinf as isposinf, isreal as isreal,
+    nan_to_num as nan_to_num, rad2deg as rad2deg, sinc as sinc,
 )
 from mlxidx._api.elementwise.comparison import (
     equal as equal, greater as greater, greater_equal as greater_equal, isfinite as isfinite, isinf as isinf,
@@ -52,6 +66,7 @@ from mlxidx._api.elementwise.transcendental import (
     cos as cos, cosh as cosh, exp as exp, expm1 as expm1, hypot as hypot, log as log, log10 as log10, log1p as log1p,
     log2 as log2, logaddexp as logaddexp, sin as sin, sinh as sinh, sqrt as sqrt, tan as tan, tanh as tanh,
 )
+from mlxidx._api.histograms import digitize as digitize, histogram as histogram
 from mlxidx._api.index_tricks import (
     c_ as c_, diag_indices as diag_indices, diag_indices_from as diag_indices_from, index_exp as index_exp,
     indices as indices, iterable as iterable, mask_indices as mask_indices, mgrid as mgrid, ndenumerate as ndenumerate,
@@ -72,6 +87,7 @@ from mlxidx._api.linear_algebra import (
     diagflat as diagflat, matmul as matmul, matrix_transpose as matrix_transpose, tensordot as tensordot,
     trace as trace, vecdot as vecdot,
 )
+from mlxidx._api.log_ranges import geomspace as geomspace, logspace as logspace
 from mlxidx._api.manipulation import (
     broadcast_arrays as broadcast_arrays, broadcast_shapes as broadcast_shapes, broadcast_to as broadcast_to,
     expand_dims as expand_dims, flip as flip, moveaxis as moveaxis, permute_dims as permute_dims, reshape as reshape,
@@ -79,6 +95,14 @@ from mlxidx._api.manipulation import (
 )
 from mlxidx._api.missing import explain_missing as _explain_missing
 from mlxidx._api.padding import pad as pad
+from mlxidx._api.products import (
+    convolve as convolve, cross as cross, dot as dot, inner as inner, kron as kron, outer as outer, polyval as polyval,
+    vdot as vdot,
+)
+from mlxidx._api.quantiles import (
+    median as median, nanmedian as nanmedian, nanpercentile as nanpercentile, nanquantile as nanquantile,
+    percentile as percentile, quantile as quantile,
+)
 from mlxidx._api.reductions import (
     all as all, amax as amax, amin as amin, any as any, cumprod as cumprod, cumsum as cumsum, max as max, mean as mean,
     min as min, prod as prod, std as std, sum as sum, var as var,
@@ -88,8 +112,13 @@ from mlxidx._api.routines import (
     ravel_multi_index as ravel_multi_index, tril_indices as tril_indices, triu_indices as triu_indices,
     unravel_index as unravel_index,
 )
+from mlxidx._api.sampled import gradient as gradient, interp as interp
 from mlxidx._api.searching import (
     argmax as argmax, argmin as argmin, count_nonzero as count_nonzero, searchsorted as searchsorted, where as where,
+)
+from mlxidx._api.set_routines import (
+    intersect1d as intersect1d, lexsort as lexsort, setdiff1d as setdiff1d, setxor1d as setxor1d,
+    sort_complex as sort_complex, union1d as union1d, unique as unique,
 )
 from mlxidx._api.sets import (
     isin as isin, unique_all as unique_all, unique_counts as unique_counts, unique_inverse as unique_inverse,
@@ -98,6 +127,10 @@ from mlxidx._api.sets import (
 from mlxidx._api.shapes import (
     atleast_1d as atleast_1d, atleast_2d as atleast_2d, atleast_3d as atleast_3d, fliplr as fliplr, flipud as flipud,
     resize as resize, rot90 as rot90, trim_zeros as trim_zeros,
+)
+from mlxidx._api.skipping_nan import (
+    nanargmax as nanargmax, nanargmin as nanargmin, nancumprod as nancumprod, nancumsum as nancumsum, nanmax as nanmax,
+    nanmean as nanmean, nanmin as nanmin, nanprod as nanprod, nanstd as nanstd, nansum as nansum, nanvar as nanvar,
 )
 from mlxidx._api.sorting import (
     argpartition as argpartition, argsort as argsort, partition as partition, sort as sort, top_k as top_k,

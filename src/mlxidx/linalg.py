@@ -15,8 +15,12 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
 
+from mlxidx._api.interchange import asarray
+from mlxidx._api.least_squares import lstsq
 from mlxidx._api.linear_algebra import matmul, matrix_transpose, tensordot, vecdot
+from mlxidx._api.manipulation import expand_dims, moveaxis
 from mlxidx._api.missing import explain_missing
+from mlxidx._api.products import multi_dot
 from mlxidx._array.array import Array, view_of
 from mlxidx._array.steps import DIAGONAL
 from mlxidx._base.axes import many_axes, single_axis
@@ -38,9 +42,9 @@ from mlxidx._ops.reductions.moments import as_floating, real_dtype, require_sing
 from mlxidx._ops.reductions.summation import total, total_dtype
 
 __all__ = [
-    "LinAlgError", "cholesky", "cross", "det", "diagonal", "eig", "eigh", "eigvals", "eigvalsh", "inv", "matmul",
-    "matrix_norm", "matrix_power", "matrix_rank", "matrix_transpose", "outer", "pinv", "qr", "slogdet", "solve",
-    "svd", "svdvals", "tensordot", "trace", "vecdot", "vector_norm",
+    "LinAlgError", "cholesky", "cross", "det", "diagonal", "eig", "eigh", "eigvals", "eigvalsh", "inv", "lstsq",
+    "matmul", "matrix_norm", "matrix_power", "matrix_rank", "matrix_transpose", "multi_dot", "norm", "outer", "pinv",
+    "qr", "slogdet", "solve", "svd", "svdvals", "tensordot", "trace", "vecdot", "vector_norm",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:  # A checker would accept any name.
@@ -299,3 +303,15 @@ def vector_norm(
     if ord is None or isinstance(ord, str):
         raise ValueError(f"the order of a vector norm is a number, not {ord!r}")
     return norms.vector_norm(as_floating(x), many_axes(axis, x.ndim), keepdims, float(ord))
+
+
+def norm(x: Any, ord: Any = None, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> Array:
+    """`vector_norm` over one axis or `matrix_norm` over two. By default, the 2-norm of the flattened array."""
+    array = asarray(x)
+    axes = many_axes(axis, array.ndim)
+    if len(axes) == 1 or (ord is None and (axis is None or len(axes) == 2)):
+        return vector_norm(array, axis=axes, keepdims=keepdims, ord=2 if ord is None else ord)
+    if len(axes) != 2:
+        raise ValueError(f"a norm of order {ord!r} is over one or two axes, not {len(axes)}")
+    result = matrix_norm(moveaxis(array, axes, (-2, -1)), ord="fro" if ord == "f" else ord)
+    return expand_dims(result, axes) if keepdims else result

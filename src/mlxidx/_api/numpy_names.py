@@ -9,8 +9,8 @@ from typing import Any, Final, TypeAlias
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._api import data_types, joining, manipulation, routines, skipping_nan, utilities
-from mlxidx._api.elementwise import arithmetic, comparison
+from mlxidx._api import data_types, joining, manipulation, routines, utilities
+from mlxidx._api.elementwise import comparison
 from mlxidx._api.interchange import asarray
 from mlxidx._base import dtypes
 from mlxidx._base.dtypes import DType
@@ -50,20 +50,20 @@ def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max:
     return comparison.clip(asarray(a, dtype=data_types.result_type(*samples)), *bounds)
 
 
-# Where the standard's function has another meaning than NumPy's, or the namespace has none. None leaves it to NumPy.
+# Where the standard's function has another meaning than NumPy's. None leaves it to NumPy.
 _EXCEPTIONS: Final[dict[Function, Function | None]] = {
     np.bincount: _bincount,
     np.broadcast_arrays: _broadcast_arrays,
     np.clip: _clip,
     np.concatenate: _concatenate,
     np.diff: _diff,
-    np.divmod: arithmetic.divmod,
     # NumPy's results may be real, and its default tolerance is another.
     **dict.fromkeys([np.linalg.eig, np.linalg.eigvals, np.linalg.pinv]),
 }
 
 # With an argument of one of these dtypes NumPy's result has another dtype than ours, so NumPy computes it.
 _ODD_DTYPES: Final[dict[Function, Set[DType]]] = {
+    np.angle: frozenset({mx.bool_, mx.int8, mx.uint8, mx.int16, mx.uint16}),
     np.ix_: dtypes.INTEGRAL - {mx.int64},
     **dict.fromkeys([np.round, np.around], frozenset({mx.bool_})),
     **dict.fromkeys([np.fft.hfft, np.fft.irfft, np.fft.irfft2, np.fft.irfftn], frozenset({mx.float16})),
@@ -80,7 +80,7 @@ def _by_name() -> dict[Function, Function | None]:
         for name in ours.__all__
         if callable(vars(theirs).get(name))
     }
-    return {**skipping_nan.FUNCTIONS, **found, **_EXCEPTIONS}
+    return {**found, **_EXCEPTIONS}
 
 
 def counterpart(function: Function) -> Function | None:

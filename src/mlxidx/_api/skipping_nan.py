@@ -1,66 +1,135 @@
-"""NumPy's reductions that pass over NaN, which are xarray's default. `numpy_protocols` serves them.
+"""NumPy's reductions that pass over NaN. `quantiles` has those that sort.
 
 They do not warn of a slice that is all NaN, because finding one would wait for the device.
 """
 
+import math
 from collections.abc import Callable
-from typing import Any, Final
+from typing import Any
 
-import numpy as np
-
-from mlxidx._api import statistics
+from mlxidx._api import searching
 from mlxidx._api.elementwise.comparison import isnan
-from mlxidx._api.elementwise.transcendental import sqrt
+from mlxidx._api.elementwise.logic import logical_and
 from mlxidx._api.interchange import asarray
-from mlxidx._api.searching import where
+from mlxidx._api.options import stored
+from mlxidx._api.value_checks import refuse_any
 from mlxidx._array.array import Array
 from mlxidx._base import dtypes
 
 
-def _replaced(x: Array, value: float) -> Array:
-    return where(isnan(x), value, x) if x.dtype in dtypes.INEXACT else x
+def _replaced(a: Any, value: float) -> Array:
+    x = asarray(a)
+    return searching.where(isnan(x), value, x) if x.dtype in dtypes.INEXACT else x
 
 
-def _sum(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Array:
-    return statistics.sum(_replaced(asarray(a), 0), axis=axis, dtype=dtype, keepdims=keepdims)
+def nansum(
+    a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False, initial: Any = None,
+    where: Any = True,
+) -> Array:  # fmt: skip
+    """`sum` with 0 for NaN."""
+    return _replaced(a, 0).sum(axis, dtype=dtype, out=out, keepdims=keepdims, initial=initial, where=where)
 
 
-def _cumsum(a: Any, axis: Any = None, dtype: Any = None) -> Array:
-    return _replaced(asarray(a), 0).cumsum(axis, dtype)
+def nanprod(
+    a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False, initial: Any = None,
+    where: Any = True,
+) -> Array:  # fmt: skip
+    """`prod` with 1 for NaN."""
+    return _replaced(a, 1).prod(axis, dtype=dtype, out=out, keepdims=keepdims, initial=initial, where=where)
 
 
-def _mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Array:
-    x = asarray(a, dtype=dtype)
-    return x.mean(axis, keepdims=keepdims, where=~isnan(x))
+def nancumsum(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> Array:
+    """`cumsum` with 0 for NaN."""
+    return _replaced(a, 0).cumsum(axis, dtype, out=out)
 
 
-def _var(a: Any, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
-    x = asarray(a, dtype=dtype)
+def nancumprod(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> Array:
+    """`cumprod` with 1 for NaN."""
+    return _replaced(a, 1).cumprod(axis, dtype, out=out)
+
+
+def _counted(x: Array, where: Any) -> Any:
+    """The `where` that also leaves NaN out."""
+    if x.dtype not in dtypes.INEXACT:
+        return where
+    return x == x if where is True else logical_and(x == x, where)
+
+
+def _for_moments(a: Any, dtype: Any) -> Array:
+    x = asarray(a)
+    if dtype is not None and x.dtype in dtypes.INEXACT and dtypes.as_dtype(dtype) not in dtypes.INEXACT:
+        raise TypeError(f"floats need a float dtype, which can hold NaN, not {dtypes.name_of(dtypes.as_dtype(dtype))}")
+    return x
+
+
+def nanmean(
+    a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False, *, where: Any = True
+) -> Array:
+    """The mean of the elements that are not NaN."""
+    x = _for_moments(a, dtype)
+    return x.mean(axis, dtype=dtype, out=out, keepdims=keepdims, where=_counted(x, where))
+
+
+def _spread(name: str, a: Any, axis: Any, dtype: Any, where: Any, **options: Any) -> Array:
+    x = _for_moments(a, dtype)
     # A NaN that is only left out would still reach the gradient, through its square.
-    return _replaced(x, 0).var(axis, ddof=ddof, keepdims=keepdims, where=~isnan(x))
+    return getattr(_replaced(x, 0), name)(axis, dtype=dtype, where=_counted(x, where), **options)
 
 
-def _std(a: Any, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Array:
-    return sqrt(_var(a, axis, dtype, ddof=ddof, keepdims=keepdims))
+def nanvar(
+    a: Any, axis: Any = None, dtype: Any = None, out: Any = None, ddof: float = 0, keepdims: bool = False, *,
+    where: Any = True, correction: float | None = None,
+) -> Array:  # fmt: skip
+    """The variance of the elements that are not NaN."""
+    return _spread("var", a, axis, dtype, where, out=out, ddof=ddof, keepdims=keepdims, correction=correction)
 
 
-def _min_max(reduce: Callable[..., Array], loser: float) -> Callable[..., Array]:
-    def min_max(a: Any, axis: Any = None, *, keepdims: bool = False) -> Array:
-        x = asarray(a)
-        found = reduce(_replaced(x, loser), axis=axis, keepdims=keepdims)
-        if x.dtype not in dtypes.INEXACT:
-            return found
-        return where(isnan(x).all(axis, keepdims=keepdims), np.nan, found)
-
-    return min_max
+def nanstd(
+    a: Any, axis: Any = None, dtype: Any = None, out: Any = None, ddof: float = 0, keepdims: bool = False, *,
+    where: Any = True, correction: float | None = None,
+) -> Array:  # fmt: skip
+    """The standard deviation of the elements that are not NaN."""
+    return _spread("std", a, axis, dtype, where, out=out, ddof=ddof, keepdims=keepdims, correction=correction)
 
 
-FUNCTIONS: Final[dict[Callable[..., Any], Callable[..., Array]]] = {
-    np.nancumsum: _cumsum,
-    np.nanmax: _min_max(statistics.max, -np.inf),
-    np.nanmean: _mean,
-    np.nanmin: _min_max(statistics.min, np.inf),
-    np.nanstd: _std,
-    np.nansum: _sum,
-    np.nanvar: _var,
-}
+def _min_max(name: str, loser: float, a: Any, axis: Any, keepdims: bool, initial: Any, where: Any) -> Array:
+    x = asarray(a)
+    if x.dtype not in dtypes.INEXACT:
+        return getattr(x, name)(axis, keepdims=keepdims, initial=initial, where=where)
+    missing = isnan(x)
+    start = None if initial is None else _replaced(asarray(initial, dtype=x.dtype), loser)
+    found = getattr(searching.where(missing, loser, x), name)(axis, keepdims=keepdims, initial=start, where=where)
+    is_void = missing.all(axis, keepdims=keepdims, where=where)
+    return searching.where(is_void if initial is None else is_void & isnan(initial), math.nan, found)
+
+
+def nanmin(
+    a: Any, axis: Any = None, out: Any = None, keepdims: bool = False, initial: Any = None, where: Any = True
+) -> Array:
+    """The least element that is not NaN, or NaN if there is none."""
+    return stored(_min_max("min", math.inf, a, axis, keepdims, initial, where), out)
+
+
+def nanmax(
+    a: Any, axis: Any = None, out: Any = None, keepdims: bool = False, initial: Any = None, where: Any = True
+) -> Array:
+    """The greatest element that is not NaN, or NaN if there is none."""
+    return stored(_min_max("max", -math.inf, a, axis, keepdims, initial, where), out)
+
+
+def _arg_min_max(find: Callable[..., Array], loser: float, a: Any, axis: int | None, keepdims: bool) -> Array:
+    x = asarray(a)
+    found = find(_replaced(x, loser), axis=axis, keepdims=keepdims)
+    if x.dtype in dtypes.INEXACT:
+        refuse_any(isnan(x).all(axis), ValueError("All-NaN slice encountered"))  # Waits.
+    return found
+
+
+def nanargmin(a: Any, axis: int | None = None, out: Any = None, *, keepdims: bool = False) -> Array:
+    """`argmin` with +inf for NaN. It waits, to raise ValueError for a slice that is all NaN."""
+    return stored(_arg_min_max(searching.argmin, math.inf, a, axis, keepdims), out)
+
+
+def nanargmax(a: Any, axis: int | None = None, out: Any = None, *, keepdims: bool = False) -> Array:
+    """`argmax` with -inf for NaN. It waits, to raise ValueError for a slice that is all NaN."""
+    return stored(_arg_min_max(searching.argmax, -math.inf, a, axis, keepdims), out)

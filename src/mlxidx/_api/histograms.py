@@ -1,0 +1,113 @@
+"""Values sorted into bins."""
+
+from typing import Any, Literal
+
+import mlx.core as mx
+import numpy as np
+
+from mlxidx._api.creation import linspace, zeros
+from mlxidx._api.data_types import result_type
+from mlxidx._api.elementwise.arithmetic import ceil, floor
+from mlxidx._api.elementwise.comparison import isfinite
+from mlxidx._api.interchange import asarray
+from mlxidx._api.searching import searchsorted, where
+from mlxidx._api.value_checks import known, refuse_any
+from mlxidx._array.array import Array
+from mlxidx._base import dtypes, promotion
+from mlxidx._base.axes import integers, is_several
+from mlxidx._base.convert import to_numpy
+from mlxidx._boundary.markers import ArrayLike
+from mlxidx._boundary.public import complex128_by, public
+from mlxidx._ops.elementwise.comparison import nearest
+
+
+def _real(a: Any) -> Array:
+    x = asarray(a)
+    if x.dtype in dtypes.COMPLEX:
+        raise TypeError(f"only real numbers fall into bins, not {dtypes.name_of(x.dtype)}")
+    return asarray(x, dtype=mx.uint8) if x.dtype == mx.bool_ else x
+
+
+def _given_edges(bins: Any, x: Array) -> Array:
+    edges = _real(bins)
+    if edges.ndim != 1:
+        raise ValueError(f"bins must have one axis, not shape {edges.shape}")
+    # A list is read again, so that it keeps its digits.
+    return asarray(bins, dtype=x.dtype) if (edges.dtype, x.dtype) == (mx.float32, mx.float64) else edges
+
+
+def digitize(x: Any, bins: Any, right: bool = False) -> Array:
+    """The number of the bin of each value; 0 is before the first edge. It waits for `bins`, to check them."""
+    values = _real(x)
+    edges = _given_edges(bins, values)
+    side: Literal["left", "right"] = "left" if right else "right"
+    falls, rises = (edges[1:] < edges[:-1]).any(), (edges[1:] > edges[:-1]).any()
+    refuse_any(falls & rises, ValueError("bins must be monotonically increasing or decreasing"))  # Waits.
+    if known(falls) is False:
+        return searchsorted(edges, values, side=side)
+    places = searchsorted(where(falls, edges[::-1], edges), values, side=side)
+    return where(falls, len(edges) - places, places)
+
+
+@public
+@complex128_by(np.positive)
+def _as_integers(edges: ArrayLike) -> mx.array:
+    return nearest(edges, mx.int64)
+
+
+def _even_edges(x: Array, bins: Any, limits: Any) -> Array:
+    """The edges for a number of bins, in float64 for integers."""
+    if isinstance(bins, str):
+        bins = len(np.histogram_bin_edges(to_numpy(x, "choosing the bins"), bins, limits)) - 1  # Waits.
+    (count,) = integers(bins)
+    if count < 1:
+        raise ValueError(f"bins must be at least 1, not {count}")
+    dtype = x.dtype if x.dtype in dtypes.INEXACT else mx.float64
+    if limits is None and x.size:
+        first, last = (asarray(end, dtype=dtype) for end in (x.min(), x.max()))
+    else:
+        first, last = (asarray(end, dtype=mx.float64) for end in ((0, 1) if limits is None else limits))
+    is_bad = ~(isfinite(first) & isfinite(last) & (first <= last))
+    refuse_any(is_bad, ValueError("the range of a histogram must be finite, and ascending"))  # Waits.
+    margin = asarray(first == last, dtype=first.dtype) / 2
+    edges = linspace(first - margin, last + margin, count + 1, dtype=dtype)
+    refuse_any(edges[:-1] >= edges[1:], ValueError(f"too many bins: the range has no {count} of a finite size"))
+    return edges
+
+
+def _places(x: Array, edges: Array, may_miss: bool) -> Array:
+    """The bin of each value, or the number of bins if it is in none."""
+    if len(edges) < 2:
+        return zeros(x.shape, dtype=mx.int64)
+    starts, end = edges[:-1], edges[-1]
+    # Whole edges keep the search on the GPU.
+    if x.dtype in dtypes.INTEGRAL - {mx.uint64} and edges.dtype == mx.float64:
+        starts, end = _as_integers(ceil(starts)), _as_integers(floor(end))
+    places = searchsorted(starts[1:], x, side="right")
+    return where((x >= starts[0]) & (x <= end), places, len(starts)) if may_miss else places
+
+
+def histogram(
+    a: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None
+) -> tuple[Array, Array]:
+    """The count, or sum of `weights`, in each bin, and the edges. It waits for the edges, to check them."""
+    x = _real(a)
+    amounts = asarray(1, dtype=mx.int32) if weights is None else asarray(weights)
+    if weights is not None and amounts.shape != x.shape:
+        raise ValueError(f"weights must have the shape {x.shape} of the array, not {amounts.shape}")
+    if has_edges := is_several(bins) and not isinstance(bins, str):
+        edges = _given_edges(bins, x)
+        refuse_any(edges[:-1] > edges[1:], ValueError("bins must increase monotonically"))  # Waits.
+    else:
+        edges = _even_edges(x, bins, range)
+    count, places = max(len(edges) - 1, 0), _places(x, edges, may_miss=has_edges or range is not None)
+    sums = zeros(count + 1, dtype=mx.float32 if amounts.dtype in (mx.float16, mx.bfloat16) else amounts.dtype)
+    hist = asarray(
+        sums.at[places].add(amounts, mode="clip")[:count],
+        dtype=mx.int64 if weights is None else amounts.dtype,
+        copy=True,
+    )
+    if density:
+        dtype = result_type(hist, dtypes.default_float())
+        hist = asarray(hist, dtype=dtype) / asarray(edges[1:] - edges[:-1], dtype=dtype) / hist.sum()
+    return hist, edges if has_edges else asarray(edges, dtype=promotion.floating(x.dtype))
