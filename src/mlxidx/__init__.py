@@ -120,6 +120,7 @@ from mlxidx._api.set_routines import (
     intersect1d as intersect1d, lexsort as lexsort, setdiff1d as setdiff1d, setxor1d as setxor1d,
     sort_complex as sort_complex, union1d as union1d, unique as unique,
 )
+from mlxidx._api.segments import segment_reduce as segment_reduce, segment_softmax as segment_softmax
 from mlxidx._api.sets import (
     isin as isin, unique_all as unique_all, unique_counts as unique_counts, unique_inverse as unique_inverse,
     unique_values as unique_values,

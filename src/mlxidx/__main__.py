@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import mlxidx as xp
-from mlxidx._kernels import launch
+from mlxidx._kernels import float64, launch
 from mlxidx._mlx.compiling import FUSE_FROM
 from mlxidx._mlx.streams import backend
 
@@ -34,6 +34,21 @@ def _fused_arithmetic() -> Iterator[_Check]:
     yield "floor_divide", lambda: xp.floor_divide(a_small, b), a_small // b
     near_one = (1 + np.geomspace(1e-6, 0.2, FUSE_FROM)).astype(np.complex64)
     yield "complex log", lambda: xp.log(near_one), np.log(near_one.astype(complex)).astype(np.complex64)
+
+
+def _ordering(rng: np.random.Generator) -> Iterator[_Check]:
+    """float64 reaches these kernels as bits. An Apple GPU's own comparison would take the subnormals for zero."""
+    x, ids = rng.normal(size=float64.LEAST), rng.integers(0, 99, float64.LEAST) ** 2 // 99
+    ordered, tiny = np.sort(x), np.array([3e-39, 1e-39, 0, -2e-39, 1], np.float32)
+    whole = np.round(x * 2**30)  # Their sums are exact in any order.
+    yield "sort subnormals", lambda: xp.sort(tiny), np.sort(tiny)
+    yield "argsort float64", lambda: xp.argsort(x), np.argsort(x)
+    yield "top_k", lambda: xp.top_k(x, 50)[0], ordered[:-51:-1]
+    yield "partition", lambda: xp.partition(x, 999)[999:1000], ordered[999:1000]
+    yield "argmax", lambda: xp.argmax(x, keepdims=True), np.argmax(x, keepdims=True)
+    yield "searchsorted", lambda: xp.searchsorted(ordered, x), np.searchsorted(ordered, x)
+    yield "unique_values", lambda: xp.unique_values(np.tile(tiny, 3)), np.sort(tiny)
+    yield "segment_reduce", lambda: xp.segment_reduce(whole, ids, 99), np.bincount(ids, whole, 99)
 
 
 def checks() -> Iterator[_Check]:
@@ -64,6 +79,7 @@ def checks() -> Iterator[_Check]:
     yield "mask", lambda: x[mask], words[mask]
     yield "nonzero", lambda: xp.flatnonzero(xp.asarray(mask)), np.flatnonzero(mask)
     yield "cumulative_sum", lambda: xp.cumulative_sum(x), np.cumsum(words)
+    yield from _ordering(rng)
     yield from _fused_arithmetic()
 
 

@@ -105,3 +105,13 @@ def test_numpys_arguments_come_by_position(rng, dtype):
 def test_invalid_input_is_refused(call, error, message, dtype):
     with pytest.raises(error, match=message):
         call(xp.ones(3, dtype=dtype))
+
+
+@pytest.mark.compiles
+def test_a_shapeless_trace_sorts_floats_of_any_length(rng):
+    function = xp.compile(lambda x: (xp.sort(x), xp.argsort(x), xp.argmax(x)), shapeless=True)
+    for length in 20_000, 7:
+        values = rng.normal(size=length).astype(np.float32)
+        expected = np.sort(values), stable_order(values), np.argmax(values)
+        for result, wanted in zip(function(xp.asarray(values)), expected, strict=True):
+            assert_equal(result, wanted)

@@ -1,6 +1,7 @@
 """The standard's searching functions, apart from `nonzero`."""
 
 import operator
+from functools import partial
 from typing import Literal, overload
 
 import mlx.core as mx
@@ -18,7 +19,10 @@ from mlxidx._boundary.public import public
 from mlxidx._boundary.recorded import recorded
 from mlxidx._indexing.primitives import gather
 from mlxidx._indexing.spec import IndexSpec
+from mlxidx._kernels.float64 import has_kernels, on_words
+from mlxidx._kernels.launch import words
 from mlxidx._mlx.tape import step
+from mlxidx._mlx.tracing import may_be_traced
 from mlxidx._ops.elementwise.comparison import compare, lack_exact_dtype, nearest, searchable
 from mlxidx._ops.ordering import sorting
 from mlxidx._ops.reductions.summation import total
@@ -89,4 +93,8 @@ def where(
     if x1 is None or x2 is None:
         raise ValueError("either both or neither of x1 and x2 should be given")
     chosen, otherwise = common(x1, x2)
+    size = max(condition.size, chosen.size, otherwise.size)
+    if chosen.dtype == mx.float64 and has_kernels(chosen, size) and not may_be_traced(chosen, otherwise):
+        choice = partial(mx.where, cast(condition, mx.bool_), words(chosen))
+        return mx.view(on_words(choice, otherwise), mx.float64)
     return step(mx.where, cast(condition, mx.bool_), chosen, otherwise)

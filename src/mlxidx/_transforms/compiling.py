@@ -10,6 +10,7 @@ import mlx.core as mx
 from mlxidx._mlx import errors, random_state
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.threads import adopt_thread
+from mlxidx._mlx.traces import TRACES
 from mlxidx._transforms.inventory import Inventory
 from mlxidx._transforms.stand_ins import record, with_owner
 from mlxidx._transforms.trees import Function
@@ -21,15 +22,19 @@ R = TypeVar("R")
 _pending: Final = threading.local()
 
 
-def _flat(fun: Function) -> Function:
+def _flat(fun: Function, shapeless: bool) -> Function:
     """`fun` as a function of its leaves and the random key. It gives a recording, the outputs and any new key."""
+
+    def marked(*args: Any, **kwargs: Any) -> Any:
+        TRACES[threading.get_ident()].shapeless |= shapeless
+        return fun(*args, **kwargs)
 
     def flat(tracers: list[mx.array], key: mx.array) -> Any:
         before = unwrap(random_state.get_key())
         random_state.set_key(key)
         given = random_state.get_key()
         try:
-            recording, outputs = record("compile", fun, _pending.call, tracers)
+            recording, outputs = record("compile", marked, _pending.call, tracers)
             after = random_state.get_key()
             return recording, outputs, None if after is given else after
         finally:
@@ -73,7 +78,7 @@ def compile(fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapel
                 f"lists, tuples and dicts, not {call.strangers[0]!r:.80}"
             )
         if (replay := compiled.get(key := call.key())) is None:
-            replay = compiled[key] = mx.compile(_flat(function), shapeless=bool(shapeless))
+            replay = compiled[key] = mx.compile(_flat(function, bool(shapeless)), shapeless=bool(shapeless))
         _pending.call = call
         try:
             recording, values, random_key = replay(call.values(), random_state.get_key())

@@ -16,7 +16,17 @@ FUNCTION uint32_t lowest_one(uint32_t bits) { return __ffs(bits) - 1; }
 FUNCTION uint32_t leading_zeros(uint32_t bits) { return __clz(bits); }
 
 FUNCTION void simd_barrier() { __syncwarp(); }
-FUNCTION uint32_t ballot(bool vote) { return __ballot_sync(0xffffffffu, vote); }
+
+// A bit for each lane of the SIMD group whose `value` has `bit` as this lane's has. Every lane must call this.
+// From C++ the compiler tests the bit twice, and a sort takes half as many instructions again.
+FUNCTION uint32_t lanes_agreeing(uint32_t value, uint32_t bit) {
+  uint32_t lanes;
+  asm volatile(
+      "{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
+      "  vote.sync.ballot.b32 %0, set, 0xffffffff; @!set not.b32 %0, %0; }"
+      : "=r"(lanes) : "r"(value), "r"(bit));
+  return lanes;
+}
 
 FUNCTION uint32_t shuffle_up(uint32_t value, uint16_t by) { return __shfl_up_sync(0xffffffffu, value, by); }
 FUNCTION float shuffle_up(float value, uint16_t by) { return __shfl_up_sync(0xffffffffu, value, by); }

@@ -16,7 +16,11 @@ FUNCTION uint32_t lowest_one(uint32_t bits) { return ctz(bits); }
 FUNCTION uint32_t leading_zeros(uint32_t bits) { return clz(bits); }
 
 FUNCTION void simd_barrier() { simdgroup_barrier(mem_flags::mem_threadgroup); }
-FUNCTION uint32_t ballot(bool vote) { return uint32_t(static_cast<simd_vote::vote_t>(simd_ballot(vote))); }
+
+FUNCTION uint32_t lanes_agreeing(uint32_t value, uint32_t bit) {
+  const uint32_t lanes = uint32_t(static_cast<simd_vote::vote_t>(simd_ballot((value & bit) != 0)));
+  return value & bit ? lanes : ~lanes;
+}
 
 FUNCTION uint32_t shuffle_up(uint32_t value, uint16_t by) { return simd_shuffle_up(value, by); }
 FUNCTION float shuffle_up(float value, uint16_t by) { return simd_shuffle_up(value, by); }

@@ -2,10 +2,11 @@
 
 import mlx.core as mx
 
+from mlxidx._indexing import facts
 from mlxidx._indexing.primitives import gather
 from mlxidx._indexing.spec import IndexSpec
 from mlxidx._kernels.sort_plan import SortPlan
-from mlxidx._ops.ordering import mlx_ops, numpy_cpu
+from mlxidx._ops.ordering import kernels, mlx_ops, numpy_cpu
 
 
 def picked(x: mx.array, indices: mx.array, axis: int) -> mx.array:
@@ -14,7 +15,7 @@ def picked(x: mx.array, indices: mx.array, axis: int) -> mx.array:
 
 
 def _swapped(x: mx.array, axis: int) -> mx.array:
-    return x if axis == x.ndim - 1 else mx.swapaxes(x, axis, -1)
+    return x if axis == x.ndim - 1 else facts.inherit(mx.swapaxes(x, axis, -1), x)
 
 
 def arrange(x: mx.array, axis: int, plan: SortPlan) -> list[mx.array]:
@@ -23,8 +24,14 @@ def arrange(x: mx.array, axis: int, plan: SortPlan) -> list[mx.array]:
         values = x[(slice(None),) * axis + (slice(plan.kept),)]
         return [values] * plan.values + [mx.zeros(values.shape, mx.int64)] * plan.indices
     rows = _swapped(x, axis)
-    ordered, order = numpy_cpu.arrange(rows, plan) or mlx_ops.arrange(rows, plan)
+    ordered, order = kernels.arrange(rows, plan) or numpy_cpu.arrange(rows, plan) or mlx_ops.arrange(rows, plan)
     if plan.values and ordered is None and order is not None:
         ordered = picked(rows, order, x.ndim - 1)
-    results = (ordered, plan.values), (order, plan.indices)
-    return [_swapped(result, axis) for result, wanted in results if wanted and result is not None]
+    results, is_vector = [], x.size == x.shape[axis]
+    if plan.values and ordered is not None:
+        results.append(ordered := _swapped(ordered, axis))
+        if known := facts.known_range(x):
+            facts.note(ordered, *known, ascending=is_vector and not (plan.descending or plan.pivots))
+    if plan.indices and order is not None:
+        results.append(facts.note(_swapped(order, axis), 0, x.shape[axis] - 1, distinct=is_vector))
+    return results

@@ -10,15 +10,19 @@ from mlxidx._indexing.sort_keys import sort_keys
 from mlxidx._kernels.sort_plan import SortPlan
 from mlxidx._mlx import gaps
 from mlxidx._mlx.streams import backend
+from mlxidx._mlx.traces import is_shapeless
 
 
 def _is_comparable(x: mx.array) -> bool:
-    return x.dtype in dtypes.INTEGRAL or (x.dtype in dtypes.REAL_FLOATING and backend() == "cpu")
+    """A GPU may take subnormal numbers for zero, so its floats need keys, if a trace allows them."""
+    return x.dtype in dtypes.INTEGRAL or (x.dtype in dtypes.REAL_FLOATING and (backend() == "cpu" or is_shapeless()))
 
 
 def comparable(x: mx.array, descending: bool = False) -> mx.array:
     """An array that MLX puts in the order wanted for `x`, on the current stream."""
-    return mx.stop_gradient(x) if _is_comparable(x) and not descending else sort_keys(x, descending)
+    if x.dtype in dtypes.REAL_FLOATING and _is_comparable(x):
+        return mx.stop_gradient(-x if descending else x)
+    return sort_keys(x, descending)
 
 
 def _in_batches(sorter: Callable[[mx.array, int], mx.array], x: mx.array) -> mx.array:

@@ -18,6 +18,7 @@ from mlxidx._mlx.tracing import can_read, is_traced
 
 # From this many elements NumPy repays the wait for them.
 HOST_SORT_FROM: Final = 2**12
+_HOST_EXTREME_FROM: Final = 2**15
 # Up to this length NumPy's stable sort is as fast as its other one.
 _SHORT_ROW: Final = 16
 # NumPy lacks bfloat16, and with AVX-512 its fast sort can misplace float16 numbers beside a NaN.
@@ -96,3 +97,10 @@ def arrange(x: mx.array, plan: SortPlan) -> tuple[mx.array | None, mx.array | No
     if plan.pivots:
         return None, from_numpy(np.argpartition(to_numpy(keys), plan.pivots))
     return None, from_numpy(_first(to_numpy(keys), plan.kept) if plan.kept else _argsort(to_numpy(keys)))
+
+
+def extreme_index(x: mx.array, axis: int, largest: bool) -> mx.array | None:
+    """The index of the first NaN, or else of the first extreme, without `axis`."""
+    if x.size < _HOST_EXTREME_FROM or backend() != "cpu" or not can_read(x):  # Waits.
+        return None
+    return from_numpy(np.asarray((np.argmax if largest else np.argmin)(to_numpy(x), axis)))

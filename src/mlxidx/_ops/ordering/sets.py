@@ -12,9 +12,14 @@ from mlxidx._indexing.primitives import gather, histogram, scatter_set
 from mlxidx._indexing.scan import running_sum
 from mlxidx._indexing.scatter import scatter
 from mlxidx._indexing.spec import IndexSpec
+from mlxidx._kernels.float64 import has_kernels, on_words
+from mlxidx._kernels.sort_plan import SortPlan
 from mlxidx._mlx.streams import backend
 from mlxidx._mlx.tracing import is_traced, require_values
-from mlxidx._ops.ordering.sorting import argsort, insertion_points, sort
+from mlxidx._ops.ordering import kernels
+from mlxidx._ops.ordering.dispatch import arrange
+from mlxidx._ops.ordering.mlx_ops import comparable
+from mlxidx._ops.ordering.sorting import insertion_points, sort
 
 _KNOWN: Final = IndexSpec(0, "trusted")
 _DISTINCT: Final = IndexSpec(0, "trusted", distinct=True)
@@ -49,18 +54,29 @@ def _by_counting(x: mx.array, low: int, high: int, wanted: Wanted) -> list[mx.ar
 
 
 def _by_sorting(x: mx.array, wanted: Wanted) -> list[mx.array]:
-    order = argsort(x, 0, False)
-    ordered = gather(x, [order], _DISTINCT) if wanted.first or wanted.inverse else sort(x, 0, False)
-    is_new = mx.concatenate([mx.array([True]), ordered[1:] != ordered[:-1]])
+    ordered, *indices = arrange(x, 0, SortPlan(indices=wanted.first or wanted.inverse))
+    if (is_new := kernels.run_starts(ordered)) is None:
+        keys = comparable(ordered)
+        is_new = mx.concatenate([mx.array([True]), (keys[1:] != keys[:-1]) | (ordered != ordered)[1:]])
+    if x.dtype == mx.float64 and has_kernels(x, x.size) and not is_traced(x):
+        words, *others = on_words(_of_runs, ordered, is_new, indices, wanted)
+        return [mx.view(words, x.dtype), *others]
+    return _of_runs(ordered, is_new, indices, wanted)
+
+
+def _of_runs(ordered: mx.array, is_new: mx.array, indices: list[mx.array], wanted: Wanted) -> list[mx.array]:
+    """The results for sorted values, which are only moved."""
+    if not any(wanted):
+        return [compaction.compress(ordered, is_new)]  # Waits.
     starts = compaction.positions(is_new)  # Waits.
     results = [gather(ordered, [starts], _DISTINCT)]
     if wanted.first:
-        results.append(gather(order, [starts], _DISTINCT))
+        results.append(gather(indices[0], [starts], _DISTINCT))
     if wanted.inverse:
         ranks = running_sum(mx.stop_gradient(is_new), 0, mx.int32) - 1
-        results.append(scatter_set(ranks, [order], ranks, _DISTINCT))
+        results.append(cast(scatter_set(ranks, indices, ranks, _DISTINCT), mx.int64))
     if wanted.counts:
-        results.append(mx.concatenate([starts[1:], mx.array([x.size], mx.int64)]) - starts)
+        results.append(mx.concatenate([starts[1:], mx.array([ordered.size], mx.int64)]) - starts)
     return results
 
 
@@ -79,7 +95,7 @@ def unique(x: mx.array, wanted: Wanted) -> list[mx.array]:
         values, *others = _by_counting(mx.stop_gradient(flat), *span, wanted)
     else:
         require_values(flat, "a result whose length depends on the data")  # Waits.
-        on_host = x.size == 0 or (backend() == "cpu" and not is_traced(flat))
+        on_host = x.size == 0 or (backend() == "cpu" and not has_kernels(flat, x.size) and not is_traced(flat))
         values, *others = (_by_numpy if on_host else _by_sorting)(flat, wanted)
     results = [cast(values, x.dtype), *(cast(other, mx.int64) for other in others)]
     if wanted.inverse:
@@ -92,4 +108,7 @@ def is_member(x: mx.array, members: mx.array) -> mx.array:
     if x.size == 0 or members.size == 0:
         return mx.zeros(x.shape, mx.bool_)
     table = sort(mx.flatten(mx.stop_gradient(members)), 0, False)
-    return gather(table, [insertion_points(table, x, "left")], IndexSpec(0, "clip")) == x
+    if (found := kernels.search(table, x, "member")) is not None:
+        return found
+    nearest = gather(table, [insertion_points(table, x, "left")], IndexSpec(0, "clip"))
+    return mx.logical_and(comparable(nearest) == comparable(x), x == x)

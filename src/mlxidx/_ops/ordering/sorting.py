@@ -9,6 +9,7 @@ from mlxidx._base.convert import cast
 from mlxidx._kernels.sort_plan import SortPlan
 from mlxidx._mlx import gaps
 from mlxidx._mlx.tape import step
+from mlxidx._ops.ordering import kernels, numpy_cpu
 from mlxidx._ops.ordering.dispatch import arrange, picked
 from mlxidx._ops.ordering.mlx_ops import comparable
 from mlxidx._ops.reductions.summation import Axes, constant, count, truth
@@ -28,6 +29,8 @@ def insertion_points(ascending: mx.array, values: mx.array, side: Literal["left"
     """Where in a sorted vector each of `values`, of the same dtype, belongs."""
     if ascending.size == 0 or values.size == 0:
         return mx.zeros(values.shape, mx.int64)
+    if (found := kernels.search(ascending, values, side)) is not None:
+        return found
     ascending, values = (comparable(x) for x in (ascending, values))
     return cast(mx.searchsorted(ascending, values, side=side), mx.int64)
 
@@ -42,6 +45,9 @@ def arg_min_max(x: mx.array, axis: int, keepdims: bool, largest: bool) -> mx.arr
     if x.size == 0:
         _require_candidates(x, (axis,), largest)
         return constant(x, (axis,), keepdims, 0, mx.int64)
+    for backend in kernels, numpy_cpu:
+        if (found := backend.extreme_index(x, axis, largest)) is not None:
+            return mx.expand_dims(found, axis) if keepdims else found
     x = step(mx.stop_gradient, x)
     found = step(
         mx.argmax if largest else mx.argmin, x if x.dtype in dtypes.REAL_FLOATING else comparable(x), axis, keepdims

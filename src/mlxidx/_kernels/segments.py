@@ -1,0 +1,82 @@
+"""Launches of the kernel that reduces rows by segment."""
+
+from typing import Final, Literal, TypeAlias
+
+import mlx.core as mx
+
+from mlxidx._base import dtypes
+from mlxidx._kernels.launch import THREADS, groups_for
+from mlxidx._kernels.sort_plan import INFINITY, Order, ordering_kernel, unread
+
+Reduction: TypeAlias = Literal["sum", "min", "max"]
+
+# A thread reads fewer than twice the first of these from `values`, however long its segment is.
+_RUNS: Final = 64, 64 * 128
+# The loads that a thread has in flight, if they are single items and if they are wider.
+_BATCHES: Final = 8, 4
+_HOW: Final = {"ADD": 0, "ADD_FLOAT64": 1, "FIRST_IN_ORDER": 2}
+
+_SEGMENT: Final = ordering_kernel(
+    "segment",
+    "values weights rows order starts short_sums long_sums",
+    "out",
+    "segments slots columns heads level run has_rows identity",
+    "prefix float64",
+    SHORT_RUN=_RUNS[0],
+    LONG_RUN=_RUNS[1],
+    **_HOW,
+)
+
+
+def _last_bits(order: Order) -> int:
+    """The bits of the number that comes last, as an int64."""
+    sign = 2 ** (8 * order.dtype.size - 1)
+    if order.dtype in INFINITY:
+        return INFINITY[order.dtype] - sign * order.descending
+    if order.dtype == mx.bool_:
+        return not order.descending
+    return (-sign if order.descending else sign - 1) if order.is_signed else order.descending - 1
+
+
+def reduce(
+    values: mx.array,
+    dtype: mx.Dtype,
+    reduction: Reduction,
+    order: mx.array,
+    starts: mx.array,
+    rows: mx.array | None = None,
+    weights: mx.array | None = None,
+) -> mx.array:
+    """The reduction of each segment, as `source/segment.h` describes it. `values` are the bits of `dtype`.
+
+    So are the results, except that sums of narrow items have 4 bytes. Only sums take `weights`, of no float64.
+    """
+    ranking = Order(dtype, reduction == "max", nan_first=True)
+    how, sum_type, identity = "FIRST_IN_ORDER", values.dtype, _last_bits(ranking)
+    if reduction == "sum":
+        how, sum_type, identity = "ADD_FLOAT64" if dtype == mx.float64 else "ADD", ranking.template()["Key"], 0
+        if dtype in dtypes.REAL_FLOATING and dtype != mx.float64:
+            values, sum_type = mx.view(values, dtype), mx.float32
+    segments, columns = starts.size - 1, values.size // len(values)
+    heads = 1 if weights is None else weights.size // order.size
+    width = min(16 // sum_type.size, 4)
+    width = 1 if columns // heads % width else width
+    inputs = [values, values if weights is None else weights, order if rows is None else rows, order, starts]
+    sizes = {"segments": segments, "columns": columns, "heads": heads, "has_rows": rows is not None}
+    sums: list[mx.array] = []
+    for run in *(run for run in _RUNS if 4 * run <= order.size), 0:
+        slots = order.size // run if run else segments
+        sums += _SEGMENT(
+            [*inputs, *sums, *[unread(sum_type)] * (2 - len(sums))],
+            ranking.numbers(slots=slots, level=len(sums), run=run, identity=identity, **sizes),
+            [((slots, *values.shape[1:]), sum_type)],
+            groups_for(slots * columns // width, THREADS),
+            HOW=_HOW[how],
+            N=width,
+            BATCH=_BATCHES[width > 1],
+            WEIGHTED=weights is not None,
+            Item=values.dtype,
+            Sum=sum_type,
+            **ranking.template(),
+        )
+    return sums[-1]

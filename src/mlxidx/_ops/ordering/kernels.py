@@ -1,0 +1,111 @@
+"""When the kernels sort, select and search, and their rule for `vmap`. Each function returns None where they do not."""
+
+from collections.abc import Callable, Hashable
+from functools import lru_cache, partial
+from typing import Any, Final
+
+import mlx.core as mx
+
+from mlxidx._autodiff.rules import Arrays
+from mlxidx._base.convert import INTEGER_RANGE
+from mlxidx._indexing import facts
+from mlxidx._indexing.sort_keys import sort_keys
+from mlxidx._kernels import launch, sorting
+from mlxidx._kernels.float64 import has_kernels, on_words
+from mlxidx._kernels.sort_plan import Order, SortPlan
+from mlxidx._mlx.compiling import cached_compile
+from mlxidx._mlx.traces import is_shapeless
+from mlxidx._mlx.tracing import may_be_traced
+
+# Below this many elements, MLX's sort ends before a radix sort's many launches do.
+RADIX_FROM: Final = 2**18
+# MLX 0.32.5 gives each row of an `argmax` to one group, which is enough up to about this length.
+LONG_ROW: Final = 2**14
+
+
+def _serves(x: mx.array) -> bool:
+    return has_kernels(x, x.size) and not is_shapeless()
+
+
+def _is_traced(x: mx.array) -> bool:
+    # The first answer for a dtype and rank is always yes, and would compile kernels that are not needed again.
+    return may_be_traced(x) and may_be_traced(x)
+
+
+@lru_cache(maxsize=256)
+def _rowwise(launcher: Callable[..., Arrays], *options: Hashable) -> tuple[Callable[..., Arrays], ...]:
+    """`launcher` as a function of words alone, without and with the rule that a batch is more rows."""
+
+    def forward(words: mx.array) -> Arrays:
+        return launcher(words, *options)
+
+    def batch(words: mx.array, axis: int) -> tuple[Arrays, list[int]]:
+        results = ruled(mx.moveaxis(words, axis, 0))
+        return results, [0] * len(results)
+
+    ruled: Any = mx.custom_function(forward)
+    ruled.vmap(batch)
+    return forward, ruled
+
+
+def _run(x: mx.array, is_traced: bool, launcher: Callable[..., Arrays], *options: Hashable) -> Arrays:
+    forward, ruled = _rowwise(launcher, *options)
+    return on_words(ruled if is_traced else lambda words: cached_compile(forward, words), x)
+
+
+def _range(x: mx.array) -> tuple[int, int] | None:
+    """A known range, widened to whole digits so that few different ones are recorded."""
+    if (known := facts.known_range(x)) is None or known[0] < 0:
+        return None
+    return 0, min(256 ** -(-known[1].bit_length() // 8) - 1, INTEGER_RANGE[x.dtype][-1])
+
+
+def arrange(x: mx.array, plan: SortPlan) -> tuple[mx.array | None, mx.array | None] | None:
+    """The values or indices or both that `plan` asks for along the last axis."""
+    is_quick = x.shape[-1] <= sorting.SHORT_ROW or 0 < (plan.kept or 0) <= sorting.FEW_KEPT
+    if not ((is_quick or x.size >= RADIX_FROM or x.dtype == mx.float64) and _serves(x)):
+        return None
+    if x.dtype == mx.complex64:
+        return arrange(sort_keys(x, plan.descending), plan._replace(descending=False, values=False, indices=True))
+    if is_traced := _is_traced(x):  # The values must come from a gather, which has derivatives.
+        plan = plan._replace(values=False, indices=True)
+    results = _run(x, is_traced, sorting.arrange, Order(x.dtype, plan.descending), plan, _range(x))
+    return mx.view(results[0], x.dtype) if plan.values else None, results[-1] if plan.indices else None
+
+
+def extreme_index(x: mx.array, axis: int, largest: bool) -> mx.array | None:
+    """The index of the first NaN, or else of the first extreme, without `axis`."""
+    is_long = x.shape[axis] >= LONG_ROW or x.dtype == mx.float64
+    if x.dtype == mx.complex64 or not (is_long and _serves(x)):
+        return None
+    rows = x if axis == x.ndim - 1 else mx.moveaxis(x, axis, -1)
+    return _run(rows, _is_traced(x), sorting.first_index, Order(x.dtype, largest, nan_first=True))[0]
+
+
+@lru_cache
+def _search_function(order: Order, wanted: sorting.Search) -> Callable[[mx.array, mx.array], mx.array]:
+    def batch(primals: Arrays, axes: tuple[int | None, int | None]) -> tuple[mx.array, int | None]:
+        if axes[0] is None:
+            return ruled(*primals), axes[1]
+        tables = mx.moveaxis(primals[0], axes[0], 0)
+        values = [primals[1]] * len(tables) if axes[1] is None else mx.moveaxis(primals[1], axes[1], 0)
+        return mx.stack(list(map(ruled, tables, values))), 0
+
+    ruled: Any = mx.custom_function(lambda items, values: sorting.search(items, values, order, wanted))
+    ruled.vmap(batch)
+    return ruled
+
+
+def search(ascending: mx.array, values: mx.array, wanted: sorting.Search) -> mx.array | None:
+    """Where each of `values` belongs in a sorted vector of their dtype, or whether it is there."""
+    if values.dtype == mx.complex64 or not _serves(values):
+        return None
+    function = _search_function(Order(values.dtype), wanted)
+    return on_words(partial(function, launch.words(mx.stop_gradient(ascending))), values)
+
+
+def run_starts(x: mx.array) -> mx.array | None:
+    """Whether each entry of a vector, whose values can be read, differs from the one before it."""
+    if x.dtype == mx.complex64 or not _serves(x):
+        return None
+    return on_words(sorting.run_starts, x, Order(x.dtype))
