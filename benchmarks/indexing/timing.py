@@ -35,7 +35,7 @@ def parts(result) -> tuple:
     return tuple(result) if isinstance(result, tuple) else (result,)
 
 
-def prepare(rows: list[Row], seed: int, scale: float, check: bool) -> Iterator[Case]:
+def prepare(rows: list[Row], seed: int, scale: float, check: bool, reference: Library | None = None) -> Iterator[Case]:
     """Draw inputs and NumPy's results, several rows at once, but never while the caller is timing one."""
 
     def one(row: Row) -> Case:
@@ -44,7 +44,7 @@ def prepare(rows: list[Row], seed: int, scale: float, check: bool) -> Iterator[C
         x, *rest = recipe.draw(Draw([seed, zlib.crc32(row.name.encode())], scale * row.growth))
         if not check:
             return Case(row, (x, *rest), None)
-        expected = Reference().bind(recipe)(recipe.view(x.copy() if recipe.in_place else x), *rest)
+        expected = (reference or Reference()).bind(recipe)(recipe.view(x.copy() if recipe.in_place else x), *rest)
         return Case(row, (x, *rest), parts(expected))
 
     width = max(1, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // ROW_BYTES)
