@@ -1,7 +1,9 @@
 """The arrays of a call that share memory, and writes that must reach the caller's."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
+from weakref import getweakrefcount
 
 import mlx.core as mx
 import numpy as np
@@ -13,6 +15,8 @@ from mlxidx._array.overlap import ViewTable
 from mlxidx._array.write_queue import overwrite
 from mlxidx._base.convert import to_numpy
 from mlxidx._mlx.streams import LOCK, with_cpu_fallback
+from mlxidx._mlx.traces import TRACES
+from mlxidx._mlx.tracing import schedule
 from mlxidx._transforms.inventory import Inventory
 
 
@@ -47,12 +51,18 @@ def _require_writeable(call: Inventory, places: Sequence[int]) -> None:
                 )
 
 
-def write_back(call: Inventory, places: Sequence[int], values: Sequence[mx.array]) -> None:
-    """Store `values` in the leaves at `places`, and so in their views."""
-    targets = [call.leaves[place] for place in places]
+def write_back(call: Inventory, places: Sequence[int], values: Sequence[mx.array], is_due: bool) -> None:
+    """Store `values` in the leaves at `places`, and so in their views. With `is_due`, start the work that has gathered.
+
+    The queue of writes would count each array, and so evaluate a large state at every call.
+    """
+    targets = list(map(call.leaves.__getitem__, places))
     with LOCK:
-        if call.is_plain and all(map(is_alone, targets)):
-            return overwrite([(x, value, True) for x, value in zip(targets, values, strict=True)])
+        if call.is_plain and not TRACES and all(map(is_alone, filter(getweakrefcount, targets))):
+            overwrite(list(zip(targets, values, repeat(False))))
+            if is_due:
+                schedule(*targets)
+            return
         _require_writeable(call, places)
         for x, value in zip(targets, values, strict=True):
             if isinstance(x, np.ndarray):

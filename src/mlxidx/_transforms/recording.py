@@ -6,15 +6,18 @@ changed are noted here, as places in a pool: the call's arrays, its containers, 
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from operator import delitem, is_not, itemgetter, setitem
+from itertools import count
+from operator import attrgetter, delitem, is_not, itemgetter, setitem
 from typing import Any, Final, TypeAlias
 
 import mlx.core as mx
 
-from mlxidx._array.array import wrap
+from mlxidx._array.array import Array, wrap
 from mlxidx._array.scalars import as_mutable, is_scalar
 from mlxidx._base.convert import as_array
-from mlxidx._mlx.traces import Trace
+from mlxidx._mlx.memory import MAX_BYTES
+from mlxidx._mlx.threads import on_main_thread
+from mlxidx._mlx.traces import TRACES, Trace
 from mlxidx._transforms import aliases
 from mlxidx._transforms.evidence import Judges
 from mlxidx._transforms.inventory import Inventory
@@ -24,6 +27,8 @@ from mlxidx._transforms.trees import ARRAYS, CONTAINERS, Function, children, mak
 _Place: TypeAlias = tuple[int, int]
 _GIVEN, _OUTPUT, _CONSTANT, _BUILT = range(4)
 _ABSENT: Final = object()
+_CALLS_PER_FLUSH: Final = 256
+_nbytes: Final = attrgetter("nbytes")
 
 
 class Draft:
@@ -65,6 +70,15 @@ def _picker(places: Sequence[int]) -> Callable[[list[Any]], Sequence[Any]]:
     return itemgetter(*places) if len(places) > 1 else lambda pool: [pool[place] for place in places]
 
 
+def _wrapped(fresh: list[Any]) -> list[Array]:
+    """`wrap` for hundreds of arrays, in a third of the time."""
+    if TRACES or not on_main_thread() or sum(map(_nbytes, fresh)) > MAX_BYTES:
+        return list(map(wrap, fresh))
+    for x in fresh:
+        x.__class__ = Array
+    return fresh
+
+
 class Recording:
     """How to finish a call from MLX's outputs. It holds no array."""
 
@@ -96,15 +110,17 @@ class Recording:
         self._changed = _picker([place for place, _, _ in draft.stores])
         self._stored = _picker([index(place) for _, _, place in draft.stores])
         self._written = list(written)
+        self._calls = count(1)
         out += [*map(as_array, draft.arrays), *written.values()]
         self._judges = Judges(trace, out)
 
     def finish(self, call: Inventory, outputs: list[mx.array]) -> Any:
         """Judge the checks, make the function's changes to the caller's objects, and return its result."""
         self._judges.judge(outputs)  # Waits, if there are checks.
-        pool: list[Any] = [*call.leaves, *call.containers, *map(wrap, outputs[: self._count]), *self._constants]
+        pool: list[Any] = [*call.leaves, *call.containers, *_wrapped(outputs[: self._count]), *self._constants]
         if self._written:
-            aliases.write_back(call, self._written, outputs[self._count : self._count + len(self._written)])
+            values = outputs[self._count : self._count + len(self._written)]
+            aliases.write_back(call, self._written, values, is_due=next(self._calls) % _CALLS_PER_FLUSH == 0)
         for place in self._mutable:
             as_mutable(pool[place])
         for make, items in self._built:
