@@ -1,11 +1,50 @@
 """What needs MLX's fused kernels, each of which costs a run of the C++ compiler on a CPU."""
 
 import mlx.core as mx
+import numpy as np
 import pytest
+from support.helpers import assert_same_bits
 
 import mlxidx as xp
 
 pytestmark = pytest.mark.compiles
+
+PAYLOAD = np.uint32(0xFFC0_1234).view(np.float32)
+CONSTANTS = [
+    *map(np.float32, [-0.0, -np.nan, PAYLOAD]),
+    np.float16(-0.0),
+    np.float64(-0.0),
+    *map(np.complex64, [complex(np.nan, 1), complex(-0.0, -np.inf)]),
+    *map(np.int64, [-(2**63), 2**62 + 1]),
+    np.uint64(2**64 - 1),
+]
+
+
+@pytest.mark.parametrize("constant", CONSTANTS, ids=repr)
+def test_a_constant_keeps_its_bits(constant):
+    mask, x = xp.asarray([True, False]), xp.zeros(2, dtype=constant.dtype)
+    expected = np.array([constant, 0], constant.dtype)
+    for value in constant.item(), constant, np.array(constant), xp.asarray(constant), mx.asarray(xp.asarray(constant)):
+        assert_same_bits(xp.compile(lambda m, x, value=value: xp.where(m, value, x))(mask, x), expected)
+    assert_same_bits(xp.compile(lambda m, x, value: xp.where(m, value, x))(mask, x, constant.item()), expected)
+    assert_same_bits(xp.asarray(mx.compile(lambda m, x: xp.where(m, constant.item(), x))(mask, x)), expected)
+
+
+def test_operators_and_writes_keep_the_sign_of_zero():
+    zero = xp.asarray(-0.0)
+
+    def function(x):
+        written = x.copy()
+        written[x > 0] = zero
+        return xp.stack([x * zero, x * -1e-60, written])
+
+    assert_same_bits(xp.compile(function)(xp.ones(2)), np.full((3, 2), -0.0, np.float32))
+
+
+def test_constants_whose_digits_run_together_get_their_own_kernels():
+    x = xp.ones(2, dtype=xp.int32)
+    assert xp.compile(lambda a: a * 1 + 23)(x).tolist() == [24, 24]
+    assert xp.compile(lambda a: a * 12 + 3)(x).tolist() == [15, 15]
 
 
 def test_a_check_that_cannot_leave_mlxs_vmap_is_explained():

@@ -1,5 +1,6 @@
 """Python and NumPy data to MLX and back, with every bit kept."""
 
+import math
 import struct
 import warnings
 from collections.abc import Iterable, Iterator
@@ -14,10 +15,12 @@ from mlxidx._base import device, dtypes, promotion
 from mlxidx._base.dtypes import DType
 from mlxidx._base.promotion import Scalar, SizedInt
 from mlxidx._mlx import buffers
+from mlxidx._mlx.constants import literal, protected
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.tape import constant, step
+from mlxidx._mlx.traces import TRACES
 from mlxidx._mlx.tracing import require_values
 
 _PYTHON_SCALARS: Final = frozenset({bool, int, float, complex})
@@ -122,7 +125,8 @@ def from_numpy(values: NDArray[Any], dtype: DType | None = None) -> mx.array:
     device.check_size(values.shape, target)
     if values.dtype.kind == "b":  # NumPy takes any nonzero byte for True, and MLX computes with the byte.
         values = values.view(np.uint8) != 0
-    return buffers.copy_of(np.require(_host_cast(values, target), None, ["C", "A", "E"]), target)
+    x = buffers.copy_of(np.require(_host_cast(values, target), None, ["C", "A", "E"]), target)
+    return protected(x) if TRACES else x
 
 
 def scalar(value: Scalar, dtype: DType) -> mx.array:
@@ -132,19 +136,23 @@ def scalar(value: Scalar, dtype: DType) -> mx.array:
         value = int(value)
     if key in _FLOATS_AS_THEY_ARE:
         if type(value) is float or (type(value) is int and value in _EXACT_AS_FLOAT):
-            return mx.array(float(value), target)
+            x = mx.array(float(value), target)
+            return x if 0 < value < math.inf and not TRACES else literal(x, float(value))
     elif key in _HALF_PRECISION and type(value) is float:
         (bits,) = struct.unpack("q", struct.pack("d", value))
-        return mx.array(struct.unpack("d", struct.pack("q", _rounded_to_odd(bits)))[0], target)
+        x = mx.array(struct.unpack("d", struct.pack("q", _rounded_to_odd(bits)))[0], target)
+        return literal(x, value)
     elif type(value) is int and (allowed := _RANGE_BY_CODE.get(key)):
         if value not in allowed:
             raise OverflowError(
                 f"{value} is out of bounds for {dtypes.name_of(target)}, whose range is {allowed[0]} to {allowed[-1]}"
             )
-        if value < 2**63:
+        if -(2**31) <= value < 2**31 and not TRACES:
             return mx.array(value, target)
+        if value < 2**63:
+            return literal(mx.array(value, target), value)
     # MLX 0.32.5 passes the other cases through int64 or float32.
-    return mx.array(host_array(value, target), dtype=target)
+    return literal(mx.array(host_array(value, target), dtype=target), value)
 
 
 def python_number(value: np.number[Any] | np.bool_) -> Scalar:
@@ -251,7 +259,8 @@ def _shared_dtype(value: Any) -> DType:
 def as_array(value: Any, dtype: DType | None = None) -> mx.array:
     """Anything that users pass for an array, as a plain `mx.array`."""
     if isinstance(value, mx.array):
-        return unwrap(value) if dtype is None else cast(unwrap(value), dtype)
+        x = protected(unwrap(value)) if TRACES else unwrap(value)
+        return x if dtype is None else cast(x, dtype)
     if type(value) in _PYTHON_SCALARS or type(value) is SizedInt:
         return scalar(value, dtype or promotion.scalar_dtype(value))
     if isinstance(value, np.ndarray):

@@ -17,8 +17,10 @@ from mlxidx._base.convert import as_argument, as_array, counts_as_array, weak_op
 from mlxidx._base.device import Device, check_device
 from mlxidx._base.dtypes import FallBackToNumPy, as_dtype, native
 from mlxidx._base.promotion import Scalar
+from mlxidx._mlx.constants import protected
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import with_cpu_fallback
+from mlxidx._mlx.traces import TRACES
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,7 +37,7 @@ class Marker:
 
 def _read_array(value: Any) -> mx.array:
     if isinstance(value, mx.array):
-        return unwrap(value)
+        return protected(unwrap(value)) if TRACES else unwrap(value)
     if isinstance(value, Complex128Array):
         raise FallBackToNumPy
     return with_cpu_fallback(as_argument, value)

@@ -1,0 +1,39 @@
+"""Constants that keep their bits under `compile`.
+
+MLX 0.32.5 prints a constant of one element into the source of a fused kernel. There -0.0 loses its sign, NaN its
+payload and a complex number its last digits. An infinity may not compile, and a long integer gets no type.
+The kernel's name has the constants without a gap between them, so `a * 12 + 3` may run the kernel of `a * 1 + 23`.
+"""
+
+import math
+from typing import Final
+
+import mlx.core as mx
+
+from mlxidx._mlx.traces import TRACES, is_within
+from mlxidx._mlx.tracing import is_traced
+
+# A negative number nearer to zero than this may round to -0.0.
+_TINY: Final = 2**-24
+
+
+def _is_misprinted(value: complex) -> bool:
+    """Whether a Python number may change as a constant of some dtype."""
+    if isinstance(value, float):
+        return not math.isfinite(value) or (-_TINY < value <= 0 and math.copysign(1, value) < 0)
+    return isinstance(value, complex) or not -(2**31) <= value < 2**31
+
+
+def _opaque(x: mx.array) -> mx.array:
+    """`x` behind an operation that costs nothing and cannot be fused, so that a kernel takes it as an input."""
+    return mx.contiguous(x, stream=mx.cpu if x.dtype == mx.float64 else None)
+
+
+def literal(x: mx.array, value: complex) -> mx.array:
+    """`x`, made of a Python number, in a form that our `compile` does not print, nor MLX's if it would misprint it."""
+    return _opaque(x) if _is_misprinted(value) or (TRACES and is_within("compile")) else x
+
+
+def protected(x: mx.array) -> mx.array:
+    """`x` in a form that our `compile` does not print. Call this if there are `TRACES`."""
+    return _opaque(x) if x.size == 1 and is_within("compile") and not is_traced(x) else x
