@@ -136,6 +136,17 @@ def a_fused_complex_constant_loses_digits():
     return mx.compile(lambda z: -z * constant)(mx.ones(2, mx.complex64))[0].item() != -constant
 
 
+@fault("_is_misprinted", "-0.0 loses its sign", pytest.mark.compiles, without_a_gpu)
+def a_fused_zero_loses_its_sign():
+    return not is_negative(mx.compile(lambda x: mx.abs(x) * -0.0)(mx.ones(2))[0].item())
+
+
+@fault("opaque constants under compile", "may run the kernel of", pytest.mark.compiles, without_a_gpu)
+def kernels_with_other_constants_share_a_name():
+    x = mx.ones(2, mx.int32)
+    return mx.compile(lambda a: a * 1 + 23)(x)[0].item() == mx.compile(lambda a: a * 12 + 3)(x)[0].item()
+
+
 @fault("the check of shapes in fused", "takes the greatest extent of each axis", pytest.mark.compiles)
 def a_shapeless_kernel_does_not_check_shapes():
     function = mx.compile(lambda a, b: a * b + a, shapeless=True)
