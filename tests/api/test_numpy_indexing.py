@@ -45,7 +45,7 @@ np.r_[v, 0, 1:4, 0.5], np.r_[:3, 1], np.r_[0:1:3j, v], np.r_[v, 2], np.r_[0:1:0.
 np.mgrid[:3, 1:5:2], np.mgrid[0:1:3j, :2], np.mgrid[1:3], np.mgrid[:1:0.5,], np.ogrid[:2, 0:1:3j], np.ogrid[-1:1:5j]
 np.indices((2, 3)), np.indices((2, 1, 2), x.dtype), np.indices((2, 3), sparse=True), np.indices(()), np.indices((0, 2))
 np.mask_indices(3, np.triu, 1), np.diag_indices(2, 3), np.select([b, c], [1, 2.5]), np.choose(k, [x, 1, 2])
-np.trace(x), np.trace(t, 1, 1, 2), np.trace(t, 0, 0, 1, x.dtype, x[0]), x.trace(-1), e.trace()
+np.trace(x), np.trace(t, 1, 1, 2), np.trace(t, 0, 0, 1, x.dtype, x[0]), x.trace(-1), x.dot(y.T), e.trace()
 x.sort(), y.sort(0), v[::-1].sort(kind="stable"), np.sort(v).searchsorted(w, "right"), x.flat == y.ravel()
 first = v[v.argpartition(2)[2]]; v.partition(2); second = v[2]; v.sort(); first, second
 """.strip().splitlines()
@@ -56,7 +56,7 @@ np.F.reduce(x), np.F.reduce(t, -1, keepdims=True), np.F.reduce(v, None), np.F.re
 np.F.reduce(x, 1, initial=2, where=b), np.F.reduce(e, initial=1), np.F.reduce(x, 0, None, y[0]), np.F.reduce(x, ())
 np.F.accumulate(v), np.F.accumulate(t, 1), np.F.accumulate(x, 1, x.dtype, y), np.F.accumulate(e), np.F.accumulate(w[:1])
 np.F.reduceat(v, [0, 2, 3]), np.F.reduceat(x, [3, 0, 2, 2, 1], 1), np.F.reduceat(t, k[0], -2)
-np.F.reduceat(v, k[0, :0])
+np.F.reduceat(v, k[0, :0]), np.F.reduceat(np.resize(np.sign(x), (2, 131)), [3, 50, 48, 49, 129], 1)
 np.F.reduceat(x, [1], 0, x.dtype, y[:1]), np.F.outer(v, x), np.F.outer(s, w), np.F.outer(v, [1, 2])
 """.strip().splitlines()
 

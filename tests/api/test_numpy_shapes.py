@@ -53,7 +53,7 @@ np.var(x, correction=1), np.std(x, 1, where=c), np.diff(x, 2), np.diff(x, 1, 0, 
 np.absolute(x), np.power(x, 2), np.conjugate(x), np.true_divide(x, 2), np.around(x), np.round(x * 7, -1)
 np.clip(x, a_min=1, a_max=2), np.clip(x, 1, 2, y), np.round(x, 0, y)
 np.trim_zeros(np.pad(v, 2)), np.trim_zeros(np.pad(x, 1), "f"), np.trim_zeros(np.pad(x, 1), "B", 1), np.trim_zeros(0 * v)
-[np.pad(x, (1, 2), mode, stat_length=n) for mode in ("maximum", "minimum", "mean") for n in (None, (1, 2))]
+[np.pad(x, (1, 2), mode, stat_length=n) for mode in ("maximum", "minimum", "mean", "median") for n in (None, (1, 2))]
 np.pad(x, (2, 4), "linear_ramp"), np.pad(v, 2, "linear_ramp", end_values=(1, 5))
 np.hstack([v, [1, 2], 0.1]), np.append(v, 0.1), np.block([v, 0.1]), np.vstack([mask, v]), np.column_stack([v, mask])
 np.concatenate([k, x], dtype=np.complex128), np.stack([b, c], dtype=x.dtype)

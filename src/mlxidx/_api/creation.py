@@ -267,9 +267,9 @@ def identity(n: int, dtype: Any = None) -> Array:
 @public
 def tri(N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = None) -> mx.array:
     """An `N` by `M` matrix with ones on and below diagonal `k` and zeros elsewhere."""
-    shape, one = as_shape((N, N if M is None else M)), as_array(1, dtype or dtypes.default_float())
-    check_size(shape, one.dtype)
-    return triangle(mx.broadcast_to(one, shape), operator.index(k), upper=False)
+    rows, columns = as_shape((N, N if M is None else M))
+    # MLX 0.32.5 takes `k` as an int32.
+    return mx.tri(rows, columns, min(max(operator.index(k), -rows), columns), dtype or dtypes.default_float())
 
 
 @public

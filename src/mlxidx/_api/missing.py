@@ -35,6 +35,8 @@ _INSTEAD: Final = {
         "contiguous": "xp.ascontiguousarray",
         "cummax": "xp.maximum.accumulate",
         "cummin": "xp.minimum.accumulate",
+        "degrees": "xp.rad2deg",
+        "radians": "xp.deg2rad",
         "ediff1d": "xp.diff(xp.ravel(x))",
         "errstate seterr geterr": "nothing in its place: floating-point errors never warn",
         "flatten": "xp.ravel",

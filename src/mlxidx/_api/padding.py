@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Final, Literal, TypeAlias
+from typing import Any, Final, Literal, NamedTuple, TypeAlias
 
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._api import creation, indexing, manipulation, statistics
+from mlxidx._api import creation, indexing, manipulation, quantiles, statistics
 from mlxidx._api.elementwise import arithmetic, comparison
 from mlxidx._api.interchange import asarray
 from mlxidx._array.array import Array
@@ -19,56 +19,68 @@ from mlxidx._boundary.markers import ArrayLike
 from mlxidx._boundary.public import complex128_by, public
 
 _Mode: TypeAlias = Literal[
-    "constant", "empty", "edge", "wrap", "reflect", "symmetric", "linear_ramp", "maximum", "minimum", "mean"
+    "constant", "empty", "edge", "wrap", "reflect", "symmetric", "linear_ramp", "maximum", "minimum", "mean", "median"
 ]
-# Takes an array, an axis, a width and the mode's option, and makes what comes before the array. It may have length 1.
-_Border: TypeAlias = Callable[[Array, int, int, Any], Array]
 
 
-def _first(x: Array, axis: int, count: int | None) -> Array:
-    return x[(*[slice(None)] * axis, slice(count))]
+class _Side(NamedTuple):
+    """One end of an axis of `x`, which is to gain `width` entries."""
+
+    x: Array
+    axis: int
+    width: int
+    is_after: bool
+
+    def nearest(self, count: int | None) -> Array:
+        span = slice(count and -count, None) if self.is_after else slice(count)
+        return self.x[(*[slice(None)] * self.axis, span)]
+
+    def positions(self) -> Array:
+        start = self.x.shape[self.axis] if self.is_after else -self.width
+        return creation.arange(start, start + self.width)
 
 
-def _constant(x: Array, axis: int, width: int, value: Any) -> Array:
-    return asarray(value, dtype=x.dtype)
+def _constant(side: _Side, value: Any) -> Array:
+    return asarray(value, dtype=side.x.dtype)
 
 
-def _edge(x: Array, axis: int, width: int, _: None) -> Array:
-    return _first(x, axis, 1)
+def _edge(side: _Side, _: None) -> Array:
+    return side.nearest(1)
 
 
-def _wrap(x: Array, axis: int, width: int, _: None) -> Array:
-    return indexing.take(x, creation.arange(-width, 0), axis=axis, mode="wrap")
+def _wrap(side: _Side, _: None) -> Array:
+    return indexing.take(side.x, side.positions(), side.axis, mode="wrap")
 
 
-def _mirror(repeats_edge: bool, x: Array, axis: int, width: int, reflect_type: str) -> Array:
+def _mirror(repeats_edge: bool, side: _Side, reflect_type: str) -> Array:
     if reflect_type != "even":
         raise ValueError(f'reflect_type={reflect_type!r} is not supported; it must be "even"')
-    period = max(2 * x.shape[axis] - (0 if repeats_edge else 2), 1)
-    phase = creation.arange(-width, 0) % period
-    return indexing.take(x, comparison.minimum(phase, period - repeats_edge - phase), axis=axis, mode="clip")
+    period = max(2 * side.x.shape[side.axis] - (0 if repeats_edge else 2), 1)
+    phase = side.positions() % period
+    return indexing.take(side.x, comparison.minimum(phase, period - repeats_edge - phase), side.axis, mode="clip")
 
 
-def _ramp(x: Array, axis: int, width: int, end: Any) -> Array:
-    edge = _first(x, axis, 1).squeeze(axis)
-    return creation.linspace(end, edge, width, endpoint=False, dtype=x.dtype, axis=axis)
+def _ramp(side: _Side, end: Any) -> Array:
+    edge = side.nearest(1).squeeze(side.axis)
+    inward = creation.linspace(end, edge, side.width, endpoint=False, dtype=edge.dtype, axis=side.axis)
+    return manipulation.flip(inward, side.axis) if side.is_after else inward
 
 
-def _statistic(function: Callable[..., Array], x: Array, axis: int, width: int, length: int | None) -> Array:
+def _statistic(function: Callable[..., Array], side: _Side, length: int | None) -> Array:
     if length is not None and length < 1:
         raise ValueError(f"stat_length must be at least 1, not {length}")
-    return function(_first(x, axis, length), axis=axis, keepdims=True)
+    return function(side.nearest(length), axis=side.axis, keepdims=True)
 
 
-def _mean(x: Array, **options: Any) -> Array:
+def _average(function: Callable[..., Array], x: Array, **options: Any) -> Array:
     if x.dtype in dtypes.INEXACT:
-        return statistics.mean(x, **options)
-    exact = statistics.mean(x.astype(mx.float64), **options)
+        return function(x, **options)
+    exact = function(x.astype(mx.float64), **options)
     return (exact if x.dtype == mx.bool_ else arithmetic.round(exact)).astype(x.dtype)
 
 
-# With the name and the default of each mode's option.
-_MODES: Final[dict[str, tuple[_Border, str | None, Any]]] = {
+# What makes a border, or something that broadcasts to it, and the name and default of the mode's option.
+_MODES: Final[dict[str, tuple[Callable[[_Side, Any], Array], str | None, Any]]] = {
     "constant": (_constant, "constant_values", 0),
     "empty": (_constant, None, 0),
     "edge": (_edge, None, None),
@@ -78,7 +90,8 @@ _MODES: Final[dict[str, tuple[_Border, str | None, Any]]] = {
     "linear_ramp": (_ramp, "end_values", 0),
     "maximum": (partial(_statistic, statistics.max), "stat_length", None),
     "minimum": (partial(_statistic, statistics.min), "stat_length", None),
-    "mean": (partial(_statistic, _mean), "stat_length", None),
+    "mean": (partial(_statistic, partial(_average, statistics.mean)), "stat_length", None),
+    "median": (partial(_statistic, partial(_average, quantiles.median)), "stat_length", None),
 }
 
 
@@ -108,7 +121,7 @@ def _pad_with_number(x: ArrayLike, widths: tuple[tuple[int, ...], ...], value: c
 
 
 def pad(array: Any, pad_width: Any, mode: _Mode = "constant", **kwargs: Any) -> Array:
-    """`array` with a border along each axis. NumPy's "median", `reflect_type="odd"` and functions are not supported."""
+    """`array` with a border along each axis. `reflect_type="odd"` and a function as `mode` are not supported."""
     if mode not in _MODES:
         raise ValueError(f"mode {mode!r} is not supported; the modes are {', '.join(_MODES)}")
     border, name, default = _MODES[mode]
@@ -122,12 +135,10 @@ def pad(array: Any, pad_width: Any, mode: _Mode = "constant", **kwargs: Any) -> 
         if any(pair) and x.shape[axis] == 0 and border is not _constant:
             raise ValueError(f"mode {mode!r} cannot extend axis {axis}, which is empty")
         parts = [x]
-        for is_after, (width, value) in enumerate(zip(pair, options, strict=True)):
+        for is_after, width, value in zip((False, True), pair, options, strict=True):
             if width:
-                # What comes after an array is what comes before its mirror image, mirrored.
-                mirror = partial(manipulation.flip, axis=(axis,) if is_after else ())
                 shape = (*x.shape[:axis], width, *x.shape[axis + 1 :])
-                made = mirror(manipulation.broadcast_to(border(mirror(x), axis, width, value), shape))
+                made = manipulation.broadcast_to(border(_Side(x, axis, width, is_after), value), shape)
                 parts.insert(len(parts) if is_after else 0, made)
         x = manipulation.concat(parts, axis=axis)
     return x

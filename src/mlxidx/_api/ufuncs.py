@@ -3,6 +3,7 @@
 They are attributes of the plain functions, so a call of the function itself costs no more than before.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -26,6 +27,8 @@ from mlxidx._boundary.public import complex128_by, public
 from mlxidx._mlx.streams import LOCK
 from mlxidx._ops.reductions.running_extremes import running_extreme
 
+_LEAST_BLOCK: Final = 4
+
 
 @dataclass(frozen=True)
 class Ufunc:
@@ -47,8 +50,8 @@ class Ufunc:
             return asarray(x, dtype=mx.uint64 if x.dtype in dtypes.UNSIGNED else mx.int64)
         return x
 
-    def _updated(self, x: Array, key: Any, values: Any, **options: Any) -> Array:
-        return getattr(x.at[key], self._function.__name__)(values, **options)
+    def _updated(self, x: Array, key: Any, values: Any) -> Array:
+        return getattr(x.at[key], self._function.__name__)(values)
 
     def at(self, a: Array, indices: Any, b: Any, /) -> None:
         """Update `a[indices]` in place with `b`. Repeated indices all count."""
@@ -97,12 +100,28 @@ class Ufunc:
         if starts.ndim != 1:
             raise ValueError(f"indices must have one axis, not shape {starts.shape}")
         # Each result starts as the first entry of its run, and the others are scattered onto it.
-        others = comparison.maximum(manipulation.concat([starts, [length]])[1:] - starts - 1, 0)
-        runs = indexing.repeat(creation.arange(starts.size), others)  # Waits.
-        shifts = starts + 1 + others - statistics.cumulative_sum(others)
-        sources = creation.arange(runs.size) + indexing.take(shifts, runs, mode="clip")
-        first, rest = (indexing.take(x, index, axis=axis, mode="clip") for index in (starts, sources))
-        return stored(self._updated(first, (*[slice(None)] * axis, runs), rest), out)
+        result, begin = indexing.take(x, starts, axis, mode="clip"), starts + 1
+        end = comparison.maximum(manipulation.concat([starts, [length]])[1:], begin)
+        width = math.isqrt(length // max(starts.size, 1))
+        if width < _LEAST_BLOCK:
+            return stored(self._with_runs(result, x, axis, begin, end), out)
+        # A scatter costs many times a reduction, so the whole blocks in a run come as one entry each.
+        count = length // width
+        blocks = x.split([count * width], axis)[0].reshape(*x.shape[:axis], count, width, *x.shape[axis + 1 :])
+        totals = (add if self._function is arithmetic.subtract else self).reduce(blocks, axis + 1, x.dtype)
+        low = comparison.minimum(-(-begin // width) * width, end)
+        high = comparison.maximum(end // width * width, low)
+        for source, first, last in (x, begin, low), (totals, low // width, high // width), (x, high, end):
+            result = self._with_runs(result, source, axis, first, last)
+        return stored(result, out)
+
+    def _with_runs(self, result: Array, x: Array, axis: int, begin: Array, end: Array) -> Array:
+        """Entry `i` of `result` combined with `x[begin[i]:end[i]]`, along `axis`."""
+        counts = end - begin
+        runs = indexing.repeat(creation.arange(begin.size), counts)  # Waits.
+        shifts = indexing.take(end - statistics.cumulative_sum(counts), runs, mode="clip")
+        entries = indexing.take(x, creation.arange(runs.size) + shifts, axis, mode="clip")
+        return self._updated(result, (*[slice(None)] * axis, runs), entries)
 
     def outer(self, a: Any, b: Any, /) -> Array:
         """The function of each element of `a` with each of `b`."""

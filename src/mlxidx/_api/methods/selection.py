@@ -10,6 +10,7 @@ from mlxidx._api import (
     indexing,
     linear_algebra,
     manipulation,
+    products,
     routines,
     searching,
     sorting,
@@ -130,6 +131,10 @@ class Selecting(Methods):
     ) -> Array:
         """The sum of a diagonal of two axes."""
         return run(linear_algebra.trace, self, offset, axis1, axis2, dtype, **options)
+
+    def dot(self, /, b: Any, out: Any = None, *, stream: Any = None) -> Array:
+        """NumPy's `dot` with `b`."""
+        return run(products.dot, self, b, out, stream=stream)
 
     def tobytes(self, /, order: str = "C") -> bytes:
         """The elements by rows ("C") or by columns ("F"). Waits for them."""
