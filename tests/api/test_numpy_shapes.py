@@ -50,6 +50,7 @@ np.max(x, 0), np.amin(x, 1, None, True), np.amax(e, 0, initial=1), np.min(x, 0, 
 np.all(x, 0), np.any(x, 1, None, True), np.all(x, where=b), np.any(x, 0, c[0])
 np.mean(x, 0), np.mean(x, 1, None, None, True, where=c), np.var(x, 1, ddof=1), np.std(x, 1, None, None, 1, True)
 np.var(x, correction=1), np.std(x, 1, where=c), np.diff(x, 2), np.diff(x, 1, 0, y[:1]), np.tensordot(x, y.T, 1)
+np.isin(x, v, False, True), np.isin(k, [1], kind="table"), np.can_cast(x.dtype, "f2", "same_kind")
 np.absolute(x), np.power(x, 2), np.conjugate(x), np.true_divide(x, 2), np.around(x), np.round(x * 7, -1)
 np.clip(x, a_min=1, a_max=2), np.clip(x, 1, 2, y), np.round(x, 0, y)
 np.trim_zeros(np.pad(v, 2)), np.trim_zeros(np.pad(x, 1), "f"), np.trim_zeros(np.pad(x, 1), "B", 1), np.trim_zeros(0 * v)
@@ -108,6 +109,8 @@ REFUSED = {
     "np.fabs(x * 1j)": "complex64",
     "np.var(x, ddof=1, correction=1)": "not both",
     "np.clip(x, 0, 1, a_min=0)": "twice",
+    "np.isin(x, v, kind='hash')": "'hash'",
+    "np.can_cast(x.dtype, int, 'loose')": "'loose'",
     "np.size(x, 2)": "axis 2",
 }
 

@@ -7,9 +7,10 @@ import mlx.core as mx
 import numpy as np
 
 from mlxidx._api import indexing, manipulation, routines, searching
+from mlxidx._api.data_types import Casting
 from mlxidx._api.interchange import asarray
 from mlxidx._api.joining import promoted
-from mlxidx._api.options import Casting, require_cast, stored
+from mlxidx._api.options import require_cast, stored
 from mlxidx._array import views
 from mlxidx._array.array import Array
 from mlxidx._base import dtypes, promotion

@@ -1,7 +1,7 @@
 """The standard's data type functions."""
 
 from dataclasses import dataclass
-from typing import Any, Final
+from typing import Any, Final, Literal, TypeAlias
 
 import mlx.core as mx
 import numpy as np
@@ -15,6 +15,8 @@ from mlxidx._base.device import Device, check_device
 from mlxidx._base.dtypes import DType
 from mlxidx._base.promotion import Scalar
 from mlxidx._boundary.recorded import recorded
+
+Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
 _KINDS: Final[dict[str, frozenset[DType]]] = {
     "bool": frozenset({mx.bool_}),
@@ -86,10 +88,12 @@ def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Device | str | N
     return asarray(x, dtype=_dtype_of(dtype), device=device, copy=True if copy else None)
 
 
-def can_cast(from_: Any, to: Any, /) -> bool:
-    """Whether `to` holds every value of `from_`, as NumPy's "safe" casting judges it."""
-    target = _dtype_of(to)
-    return promotion.promote_as_numpy(_dtype_of(from_), target) == target
+def can_cast(from_: Any, to: Any, /, casting: Casting = "safe") -> bool:
+    """Whether NumPy's rule `casting` allows the conversion. By default, whether `to` holds every value of `from_`."""
+    source, target = _dtype_of(from_), _dtype_of(to)
+    if casting in ("no", "equiv", "safe"):  # NumPy would judge bfloat16 as float32.
+        return target == (promotion.promote_as_numpy(source, target) if casting == "safe" else source)
+    return np.can_cast(dtypes.TO_NUMPY[source], dtypes.TO_NUMPY[target], casting)
 
 
 def finfo(type: Any, /) -> FloatInfo:

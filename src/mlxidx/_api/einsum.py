@@ -13,11 +13,11 @@ from typing import Any, Final, TypeAlias
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._api.data_types import result_type
+from mlxidx._api.data_types import Casting, result_type
 from mlxidx._api.diagonals import diagonal
 from mlxidx._api.interchange import asarray
 from mlxidx._api.manipulation import permute_dims
-from mlxidx._api.options import Casting, require_cast, stored
+from mlxidx._api.options import require_cast, stored
 from mlxidx._array.array import Array
 from mlxidx._base import dtypes
 from mlxidx._base.axes import Shape

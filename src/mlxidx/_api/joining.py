@@ -9,8 +9,9 @@ import mlx.core as mx
 import numpy as np
 
 from mlxidx._api import data_types, manipulation
+from mlxidx._api.data_types import Casting
 from mlxidx._api.interchange import asarray
-from mlxidx._api.options import Casting, require_cast, stored
+from mlxidx._api.options import require_cast, stored
 from mlxidx._api.shapes import with_axes
 from mlxidx._array.array import Array
 from mlxidx._base import dtypes, promotion

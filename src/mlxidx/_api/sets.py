@@ -71,8 +71,15 @@ def _is_integral(x: Operand) -> bool:
 
 
 @public
-def isin(x1: Operand, x2: Operand, /, *, invert: bool = False) -> mx.array:
-    """Whether each element of `x1` occurs in `x2`. Integers of any two dtypes compare exactly."""
+def isin(
+    x1: Operand, x2: Operand, /, assume_unique: bool = False, invert: bool = False, *, kind: str | None = None
+) -> mx.array:
+    """Whether each element of `x1` occurs in `x2`. Integers of any two dtypes compare exactly.
+
+    `assume_unique` and `kind` are NumPy's hints at a method. One method serves for all, with the same result.
+    """
+    if kind not in (None, "sort", "table"):
+        raise ValueError(f"kind must be None, 'sort' or 'table', not {kind!r}")
     if (_is_integral(x1) and _is_integral(x2)) or lack_exact_dtype(x1, x2):
         x, members = as_array(x1), as_array(x2)
         converted = cast(x, members.dtype)
