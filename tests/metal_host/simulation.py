@@ -103,6 +103,25 @@ def _as_accurate_as_on_a_gpu(name):
     return call
 
 
+def _replayed_as_on_a_gpu(reduction, neutral):
+    """A GPU can replay a shapeless reduction over axes of length 1, where the CPU needs mlxidx's workaround."""
+
+    def on_the_gpu(*args):
+        with _stream(mx.gpu):
+            return reduction(*args)
+
+    def call(x, axis=None, keepdims=False, **options):
+        from mlxidx._mlx import shapeless
+
+        if not (on_gpu and shapeless.is_shapeless()):
+            return reduction(x, axis, keepdims, **options)
+        axes = range(x.ndim) if axis is None else [axis] if isinstance(axis, int) else axis
+        with _stream(mx.cpu):
+            return shapeless.reduced(on_the_gpu, x, [place % x.ndim for place in axes], keepdims, neutral)
+
+    return call
+
+
 @contextlib.contextmanager
 def _stream(stream):
     """Every stream here is the CPU's, so the GPU's can be named only by its device."""
@@ -126,6 +145,9 @@ def install():
     mx.array.__setitem__ = _guarded_assignment(assign, select)
     for name, function in accurate.items():
         setattr(mx, name, _guarded("core", name, function))
+    neutrals = {"sum": 0, "prod": 1, "logsumexp": -mx.inf, **dict.fromkeys(["max", "min", "all", "any"])}
+    for name, neutral in neutrals.items():
+        setattr(mx, name, _replayed_as_on_a_gpu(getattr(mx, name), neutral))
     mx.stream = _stream
     mx.new_thread_unsafe_stream = lambda _, new=mx.new_thread_unsafe_stream: new(mx.cpu)
     mx.default_device = lambda: mx.Device(mx.gpu if on_gpu else mx.cpu)

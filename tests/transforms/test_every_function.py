@@ -1,5 +1,7 @@
 """Every public function gives under each transform what it gives eagerly. `cases` has the table."""
 
+import re
+import warnings
 import zlib
 from functools import partial
 
@@ -103,6 +105,43 @@ def test_compiled(row):
             check("float32")
     else:
         for_each_dtype(row, check)
+
+
+def replay_shapeless(row, dtype, sizes):
+    """Trace at the first of `sizes` and replay at all. Return whether it was refused, which must come with advice."""
+    rng, compiled = generator(row), mx.compile(lambda *arrays: row.function(*arrays), shapeless=True)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        for size in sizes:
+            try:
+                arrays = draw(row, rng, dtype, size)
+                expected = run(row.function, arrays)
+            except (ValueError, IndexError, ZeroDivisionError):  # The row is not made for these sizes.
+                continue
+            try:
+                results = run(compiled, arrays)
+            except ValueError as error:
+                said = " ".join(map(str, [error, *(warning.message for warning in caught)]))
+                assert re.search("leave out shapeless=True|unknown under compile", said), said
+                return True
+            assert_all_close(results, expected)
+    return False
+
+
+@pytest.mark.compiles
+@pytest.mark.usefixtures("unfused")
+@every_row
+def test_shapeless(row):
+    def check(dtype):
+        is_refused = replay_shapeless(row, dtype, [SMALL, (6, 3), (3, 5)])
+        if dtype == "float32":
+            assert not (is_refused and row.replays)
+            # Single, empty and long axes take other branches.
+            for sizes in [(1, 1), SMALL], [SMALL, (1, 1)], [(0, 3), SMALL], [(70, 3), SMALL]:
+                if replay_shapeless(row, dtype, sizes) and is_refused:
+                    break
+
+    for_each_dtype(row, check)
 
 
 @every_row

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mlxidx._api import creation, indexing, routines
 from mlxidx._api.interchange import asarray
-from mlxidx._array.array import Array
+from mlxidx._array.array import Array, counted
 
 
 def _only_entry(key: Any) -> Any:
@@ -35,7 +35,7 @@ class Flat:
         return self.base.size
 
     def __iter__(self) -> Iterator[Array]:
-        return map(self.base.__getitem__, np.ndindex(self.base.shape))
+        return counted(self.base, map(self.base.__getitem__, np.ndindex(self.base.shape)))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.copy(), dtype, copy=copy)  # Waits.

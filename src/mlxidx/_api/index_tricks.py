@@ -14,6 +14,7 @@ from mlxidx._api.joining import promoted
 from mlxidx._array.array import Array
 from mlxidx._base import dtypes
 from mlxidx._base.axes import Shape, as_shape
+from mlxidx._boundary.any_size import reads_sizes
 
 # These hold no array, so NumPy's serve as they are.
 index_exp: Final = np.index_exp
@@ -131,6 +132,7 @@ def diag_indices(n: int, ndim: int = 2) -> tuple[Array, ...]:
     return (creation.arange(operator.index(n)),) * ndim
 
 
+@reads_sizes
 def diag_indices_from(arr: Any) -> tuple[Array, ...]:
     """The key of the main diagonal of `arr`."""
     shape = asarray(arr).shape
@@ -145,12 +147,14 @@ def _matrix_shape(arr: Any) -> Shape:
     return shape
 
 
+@reads_sizes
 def tril_indices_from(arr: Any, k: int = 0) -> tuple[Array, ...]:
     """The rows and columns of the matrix `arr` on and below diagonal `k`."""
     rows, columns = _matrix_shape(arr)
     return routines.tril_indices(rows, k, columns)
 
 
+@reads_sizes
 def triu_indices_from(arr: Any, k: int = 0) -> tuple[Array, ...]:
     """The rows and columns of the matrix `arr` on and above diagonal `k`."""
     rows, columns = _matrix_shape(arr)

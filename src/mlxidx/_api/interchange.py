@@ -14,6 +14,7 @@ from mlxidx._base.device import Device, check_device
 from mlxidx._base.dtypes import FallBackToNumPy
 from mlxidx._boundary.public import present
 from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.shapeless import detect
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.tape import adjust
 
@@ -42,6 +43,7 @@ def asarray(
     if type(obj) is Array and dtype is None and device is None and not copy and obj.ndim:
         return obj
     check_device(device)
+    detect()
     wanted = None if dtype is None else dtypes.as_dtype(dtype)
     is_ready = isinstance(obj, (mx.array, Complex128Array)) and wanted in (None, obj.dtype)
     if copy is not None and not copy:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import mlx.core as mx
@@ -13,13 +14,14 @@ from mlxidx._array.families import can_reshape
 from mlxidx._array.scalars import as_mutable
 from mlxidx._array.steps import BROADCAST, PERMUTE, RESHAPE, SELECT
 from mlxidx._base.axes import Shape, as_shape, integers, many_axes, single_axis
-from mlxidx._base.convert import common
+from mlxidx._base.convert import as_array, common
 from mlxidx._base.device import check_size
 from mlxidx._boundary.markers import ArrayLike, ArrayLikes, Viewed
 from mlxidx._boundary.public import complex128_by, public
 from mlxidx._boundary.recorded import recorded
 from mlxidx._indexing.basic import Basic
 from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.shapeless import guarded, is_unguarded
 from mlxidx._mlx.tape import step
 
 
@@ -40,6 +42,9 @@ def broadcast_arrays(*arrays: Any) -> tuple[Array, ...]:
     # One call for each array, so that a float64 or complex128 one does not decide where the others go.
     ours = [asarray(x) for x in arrays]
     shape = broadcast_shapes(*(x.shape for x in ours))
+    if is_unguarded():  # At replay any of them may have to stretch.
+        stretched = partial(mx.broadcast_arrays, *map(as_array, ours))
+        return guarded("broadcast_arrays", lambda: tuple(broadcast_to(x, shape) for x in ours), ours, stretched)
     return tuple(x if x.shape == shape else broadcast_to(x, shape) for x in ours)
 
 

@@ -13,6 +13,7 @@ from mlxidx._base import dtypes
 from mlxidx._base.axes import many_axes
 from mlxidx._boundary.markers import ArrayLike
 from mlxidx._boundary.public import complex128_by, public
+from mlxidx._mlx.shapeless import is_shapeless
 from mlxidx._ops.reductions import moments
 
 Reduction: TypeAlias = Callable[..., Array]
@@ -24,6 +25,8 @@ def _mask(where: Any, x: Any) -> Array | None:
     mask = asarray(where)
     if mask.dtype != mx.bool_:
         raise TypeError(f"where must have dtype bool, not {dtypes.name_of(mask.dtype)}")
+    if is_shapeless() and manipulation.broadcast_shapes(mask.shape, x.shape) == x.shape:
+        return manipulation.broadcast_arrays(mask, x)[0]
     return manipulation.broadcast_to(mask, x.shape)
 
 

@@ -15,6 +15,7 @@ from mlxidx._base import dtypes
 from mlxidx._base.axes import as_shape, single_axis
 from mlxidx._base.convert import as_array
 from mlxidx._base.device import check_size
+from mlxidx._boundary.any_size import reads_sizes
 from mlxidx._boundary.markers import ArrayLike
 from mlxidx._boundary.public import complex128_by, public
 
@@ -120,6 +121,7 @@ def _pad_with_number(x: ArrayLike, widths: tuple[tuple[int, ...], ...], value: c
     return mx.pad(x, pairs, constant_values=as_array(value, x.dtype))
 
 
+@reads_sizes
 def pad(array: Any, pad_width: Any, mode: _Mode = "constant", **kwargs: Any) -> Array:
     """`array` with a border along each axis. `reflect_type="odd"` and a function as `mode` are not supported."""
     if mode not in _MODES:

@@ -19,7 +19,10 @@ def with_axes(shape: Shape, ndim: int) -> Shape:
 
 
 def _at_least(ndim: int, arrays: Sequence[Any]) -> Array | tuple[Array, ...]:
-    results = tuple(x if x.ndim >= ndim else x.reshape(with_axes(x.shape, ndim)) for x in map(asarray, arrays))
+    def added(x: Array) -> Shape:
+        return tuple(axis for axis, length in enumerate(with_axes((0,) * x.ndim, ndim)) if length)
+
+    results = tuple(x if x.ndim >= ndim else manipulation.expand_dims(x, added(x)) for x in map(asarray, arrays))
     return results[0] if len(results) == 1 else results
 
 

@@ -20,13 +20,14 @@ from mlxidx._array.write_queue import note_result, overwrite
 from mlxidx._base import device, dtypes
 from mlxidx._base.axes import as_shape
 from mlxidx._base.convert import as_array, scalar
-from mlxidx._indexing import access
+from mlxidx._indexing import access, any_size
 from mlxidx._indexing.backends import small
 from mlxidx._indexing.basic import NATIVE_BOUNDS, is_native, select, selected_shape
 from mlxidx._indexing.key import make_plan
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.memory import MAX_BYTES, SHARED_SLACK
 from mlxidx._mlx.objects import SNAPSHOTS, mlx_copy, mlx_get, mlx_set, route_buffer_through_python, unwrap
+from mlxidx._mlx.shapeless import DETECTED, detect, guarded, is_unguarded
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.tape import step
 from mlxidx._mlx.threads import LOCK, MAIN_THREAD, pending_reads
@@ -53,6 +54,8 @@ class Array(_Base):
 
     def __getitem__(self, key: Any, /) -> "Array":
         """Read with any NumPy key. A key without arrays gives a view that writes through."""
+        if DETECTED and is_unguarded():
+            return _read_any_size(self, key)
         if type(self) is Array and get_ident() == MAIN_THREAD:
             if type(key) is Array:
                 if key.ndim and (picked := small.take(self, key)) is not None:
@@ -81,6 +84,8 @@ class Array(_Base):
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
         """Write with any NumPy key. With repeated indices the last value wins."""
+        if DETECTED and is_unguarded():
+            return _write_any_size(self, key, value)
         with LOCK:
             if type(self) is Array and get_ident() == MAIN_THREAD and families.is_alone(self):
                 if type(value) in (int, float) and self.size and is_native(key, self.shape) and _is_flat(key):
@@ -98,7 +103,7 @@ class Array(_Base):
         """Iterate over the first axis. The rows of an array of two or more axes are views."""
         if self.ndim == 0:
             raise TypeError("iteration over a 0-d array")
-        return map(self.__getitem__, range(len(self)))
+        return counted(self, map(self.__getitem__, range(len(self))))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:  # type: ignore[override]
         """An ndarray whose writes reach this array, until the array itself is next updated."""
@@ -201,7 +206,27 @@ def _fixed(entry: Any) -> Any:
     return entry if entry is None or entry is ... else operator.index(entry)
 
 
+def _read_any_size(x: Array, key: Any) -> Array:
+    return guarded("indexing", lambda: x[key], (x, key), lambda: any_size.read(unwrap(x), key))
+
+
+def _write_any_size(x: Array, key: Any, value: Any) -> None:
+    before, is_alone = unwrap(x), families.is_alone(x)
+    twin = (lambda: any_size.written(before, key, value)) if is_alone else None
+    guarded("assignment", lambda: x.__setitem__(key, value), (x, key, value), twin, x)
+
+
+def counted(x: Array, parts: Iterator[Array]) -> Iterator[Array]:
+    """The rows or elements of `x`, whose number a shapeless replay must not change."""
+    if not is_unguarded():
+        return parts
+    listed = list(parts)
+    return iter(guarded("iteration", lambda: listed, x, target=x))
+
+
 def _read(x: Array, key: Any) -> Array:
+    if detect() and is_unguarded():
+        return _read_any_size(x, key)
     plan = make_plan(key, x.shape)
     if plan.indices:
         entries = key if isinstance(key, tuple) else (key,)
@@ -222,6 +247,8 @@ def _read(x: Array, key: Any) -> Array:
 
 
 def _write(x: Array, key: Any, value: Any) -> None:
+    if detect() and is_unguarded():
+        return _write_any_size(x, key, value)
     plan = make_plan(key, x.shape)
     if plan.is_view and views.is_selection(value, x, plan.basic):
         return

@@ -14,6 +14,7 @@ from mlxidx._indexing.basic import Basic, replace
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.memory import SHARED_SLACK
 from mlxidx._mlx.objects import SNAPSHOTS, mlx_copy
+from mlxidx._mlx.shapeless import is_shapeless, pinned
 from mlxidx._mlx.streams import GPU
 from mlxidx._mlx.threads import LOCK, pending_reads
 from mlxidx._mlx.tracing import can_read, schedule
@@ -67,6 +68,8 @@ def _write_to_family(target: mx.array, root: mx.array, written: Layout, key: Bas
         _copy_out(root, [entry for entry in family.recent if id(entry) not in is_touched])
     values = _values_first(root, values, written.nbytes)
     new_root = replace(root, key, values) if target is root else strided.paste(mlx_copy(root), written, values)
+    if is_shapeless():  # The layouts hold sizes.
+        new_root = pinned("a write to an array with views", [new_root], [root, target, values])[0]
     updates: list[Update] = [(root, new_root, True)]
     recut = []
     for entry in touched:
@@ -90,8 +93,8 @@ def assign(target: mx.array, key: Basic, values: mx.array) -> None:
             if key and target.size and range(0) not in key:
                 values = _values_first(target, values, target.itemsize * math.prod(values.shape))
                 overwrite([(target, replace(target, key, values), True)])
-            elif not key:
-                overwrite([(target, replace(target, key, values) if target.size else mlx_copy(target), True)])
+            elif not key and (target.size or values.ndim):
+                overwrite([(target, replace(target, key, values), True)])
             return
         root, layout = origin(target)
         if not layout.writeable:
@@ -100,3 +103,5 @@ def assign(target: mx.array, key: Basic, values: mx.array) -> None:
         if written.nbytes:
             export.stop_sharing(root)
             _write_to_family(target, root, resolved(written), key, values)
+        elif is_shapeless():  # At another size there would be something to write.
+            overwrite([(root, pinned("a write to an array with views", [root], [root])[0], True)])

@@ -7,6 +7,7 @@ import mlx.core as mx
 
 from mlxidx._autodiff.rules import as_tuple
 from mlxidx._mlx.mapping import mapped_alike
+from mlxidx._mlx.shapeless import unless_replayed
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.tracing import may_be_traced
 
@@ -29,7 +30,8 @@ def with_derivatives(function: Callable[..., mx.array], *slopes: Callable[..., A
     custom: Any = mx.custom_function(function)
     custom.vjp(lambda operands, cotangent, _: with_cpu_fallback(pull_back, cotangent, *as_tuple(operands)))
     custom.jvp(lambda operands, tangents: with_cpu_fallback(push_forward, as_tuple(tangents), *as_tuple(operands)))
-    return lambda *operands: custom(*mx.broadcast_arrays(*mapped_alike(*operands)))
+    chosen = unless_replayed(custom, function)
+    return lambda *operands: chosen(*mx.broadcast_arrays(*mapped_alike(*operands)))
 
 
 def flat_at_zero(function: Callable[[mx.array], mx.array], x: mx.array) -> mx.array:

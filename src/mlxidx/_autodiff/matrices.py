@@ -9,6 +9,7 @@ import mlx.core as mx
 from mlxidx._autodiff import rules
 from mlxidx._autodiff.rules import Arrays
 from mlxidx._base.convert import cast
+from mlxidx._mlx.shapeless import unless_replayed
 from mlxidx._mlx.streams import on_cpu
 
 
@@ -43,7 +44,7 @@ def factorization(
 
     function.vjp(lambda *given: on_cpu(backward, *given))
     function.jvp(lambda *given: on_cpu(forward, *given))
-    return function
+    return unless_replayed(function, factor)
 
 
 def differentiable(forward: rules.Function, jvp: rules.Jvp, vjp: rules.Vjp | None = None) -> rules.Function:

@@ -8,6 +8,7 @@ import mlx.core as mx
 
 from mlxidx._base.convert import cast
 from mlxidx._mlx.compiling import cached_compile
+from mlxidx._mlx.shapeless import unless_replayed
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.tracing import may_be_traced
 
@@ -56,8 +57,9 @@ def with_rules(
         lambda primals, tangents: [with_cpu_fallback(tangent, as_tuple(primals), as_tuple(tangents)), *unset_flag()]
     )
     function.vmap(batch)
+    traced = unless_replayed(function, forward)
     # A custom function keeps its inputs alive, which would stop MLX from updating one in place.
-    return lambda *arrays: (function if may_be_traced(*arrays) else forward)(*arrays)
+    return lambda *arrays: (traced if may_be_traced(*arrays) else forward)(*arrays)
 
 
 def derivatives_of(reference: Function, inputs: int) -> tuple[Vjp, Jvp]:

@@ -20,8 +20,10 @@ from mlxidx._array.size_check import refuse_oversized
 from mlxidx._base.convert import Rounded, as_array
 from mlxidx._base.device import check_device
 from mlxidx._base.dtypes import FallBackToNumPy, as_dtype
+from mlxidx._boundary.any_size import run_shapeless
 from mlxidx._boundary.signatures import as_users_see_it, marker_of
 from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.shapeless import detect, is_unguarded
 from mlxidx._mlx.streams import LOCK, with_cpu_fallback
 from mlxidx._mlx.tape import adjust
 
@@ -139,6 +141,8 @@ def public(function: Callable[..., Any]) -> Callable[..., Any]:
         for name in kwargs:
             if name in by_name:
                 options = {**options, name: by_name[name](kwargs[name])}
+        if detect() and is_unguarded():
+            return run_shapeless(function, signature.bind(*converted, **options), present)
         result = with_cpu_fallback(function, *converted, **options)
         if type(result) is mx.array and args:
             source = args[0][0] if type(args[0]) in (list, tuple) and args[0] else args[0]

@@ -25,6 +25,7 @@ from mlxidx._array.array import Array, wrap
 from mlxidx._base.axes import Shape
 from mlxidx._mlx import tape
 from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.shapeless import DETECTED, detect
 from mlxidx._mlx.tape import Event
 from mlxidx._mlx.threads import MAIN_THREAD
 from mlxidx._mlx.traces import TRACES
@@ -85,6 +86,8 @@ class _Writer:
             for place, item in enumerate(value):
                 self.expect(f"{given}[{place}]", item, is_shape_known and not place)
         elif kind in (Array, mx.array) and value.ndim:  # A 0-d array may or may not be a scalar.
+            if kind is mx.array:
+                self.give_up_if(f"{self.name(detect)}()")
             other_shape = "" if is_shape_known else f" or {given}.shape != {self.name(value.shape)}"
             self.give_up_if(f"{other_type} or code({given}.dtype) != {self.name(code(value.dtype))}{other_shape}")
             if (twin := self.variables.setdefault(id(value), given)) != given:
@@ -169,7 +172,7 @@ def recorded(function: F) -> F:
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         # A call inside one that is being recorded must leave its steps on that tape, and a trace must see its `wrap`.
-        if args and not (tape.ACTIVE or TRACES) and get_ident() == MAIN_THREAD:
+        if args and not (tape.ACTIVE or TRACES or (DETECTED and detect())) and get_ident() == MAIN_THREAD:
             first = args[0]
             if type(first) is Array or (type(first) in (list, tuple) and first and type(first := first[0]) is Array):
                 for replay in replays.get(shape := first.shape, ()):

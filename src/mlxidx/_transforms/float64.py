@@ -12,6 +12,7 @@ from typing import Any, Final
 import mlx.core as mx
 
 from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.shapeless import detect
 from mlxidx._mlx.streams import CPU_ONLY, LOCK
 from mlxidx._transforms.trees import Function, leaves_of
 
@@ -41,6 +42,7 @@ def needs_cpu(arrays: Iterable[mx.array]) -> bool:
 
 def run_transform(transform: Function, function: Function, *arguments: Any) -> Any:
     """`transform(function, *arguments)`, on the CPU stream if need be, and `function` on the caller's stream."""
+    detect()  # `function` is about to get plain arrays as `Array`s.
     if not CPU_ONLY:
         return transform(function, *arguments)
     is_running, before = True, bool(_switch.undo)

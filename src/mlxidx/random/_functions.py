@@ -6,6 +6,7 @@ import mlx.core as mx
 
 from mlxidx._array.array import Array
 from mlxidx._mlx import random_state, traces
+from mlxidx._mlx.shapeless import refuse_replay
 from mlxidx._mlx.streams import LOCK
 from mlxidx._mlx.threads import on_main_thread
 from mlxidx.random._generator import Generator, Size, halves, key_of
@@ -16,6 +17,7 @@ class _Shared(Generator):
         # MLX 0.32.5 has a global key for each thread, and starts them all alike. So other threads share `state`.
         if not (on_main_thread() or traces.current()):
             return super()._key()
+        refuse_replay("a random draw")
         following, key = mx.random.split(random_state.get_key())
         random_state.set_key(following)
         return key

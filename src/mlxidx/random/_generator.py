@@ -25,6 +25,7 @@ from mlxidx._base.convert import INTEGER_RANGE, as_array, cast, scalar
 from mlxidx._indexing import facts
 from mlxidx._mlx import traces
 from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.shapeless import refuse_replay
 from mlxidx._mlx.streams import LOCK, with_cpu_fallback
 from mlxidx._mlx.tracing import can_read
 from mlxidx._ops import sampling
@@ -114,6 +115,7 @@ class Generator:
             )
 
     def _key(self) -> mx.array:
+        refuse_replay("a random draw")
         with LOCK:
             if not self._is_local:
                 self._refuse_repeats()

@@ -17,6 +17,8 @@ all floats. Where a plain string is not enough, write `Row(code, ...)` with:
     unmapped="up"          vmap leaves these inputs alone
     no_derivative="why"    differentiation must raise
 
+If `test_shapeless` finds a wrong result, the function reads a size outside `@public`: give it `@reads_sizes`.
+
 A function that no transform applies to goes in a dict `NO_MEANING`, as `{"the reason": "name other_name"}`.
 Run your rows with `pytest tests/transforms/test_every_function.py -k "name or left_out"`.
 """

@@ -17,7 +17,11 @@ _REPLAYED = [
     "permute_dims(t, (2, 0, 1))",
     "moveaxis(t, 0, -1)",
     "matrix_transpose(t), x.T, t.mT",
-    "reshape(x, (-1,))",
+    "reshape(x, (-1,)), x.ravel(), x.flatten(), t.flatten(1), x.copy(), x.astype(float16).astype(bool)",
+    "atleast_2d(v), atleast_3d(v, x)",
+    "tril(x), triu(x, k=1), tril(v)",
+    "cumulative_sum(x, axis=0, include_initial=True), x.cumsum()",
+    "mean(x, axis=0, where=asarray(True)), x.sum(1, where=b), real(x).logsumexp(0)",
     "reshape(t, (-1, 3))",
     *(f"{name}(x{axis})" for name in ("sum", "max", "min", "mean", "std", "var") for axis in ("", ", axis=0")),
     "prod(u, axis=1)",
@@ -40,7 +44,6 @@ ROWS = [
     "full((2, 3), s)",
     "linspace(s, 3, 5)",
     "meshgrid(v, w)",
-    "tril(x), triu(x, k=1)",
     "broadcast_to(s, (2, 3))",
     "flip(x, axis=0)",
     "roll(x, 1, axis=0)",
@@ -49,7 +52,6 @@ ROWS = [
     "unstack(t, axis=2)",
     "diff(x, axis=0)",
     "diff(x, n=2, prepend=s)",
-    "cumulative_sum(v, include_initial=True)",
     Row("x * stop_gradient(k)", replays=True),
 ]
 

@@ -7,7 +7,7 @@ _UFUNCS = "add", "subtract", "multiply", "maximum", "minimum"
 ROWS = [
     "r_[v, s, 0:2], c_[v, x]",
     "s * mgrid[:2, 0:1:3j], s * ogrid[:2], s * indices((2, 3))",
-    "[value for _, value in ndenumerate(v)]",
+    "[value for _, value in ndenumerate(v)], v",
     "a[diag_indices(3)], a[diag_indices_from(a)], x[tril_indices_from(x)], x[triu_indices_from(x, 1)]",
     Row("mask_indices(3, lambda ones, _: ones * k[:3, :3])", needs_values=True),
     "diagflat(x), trace(t)",

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any, Unpack
 
@@ -25,6 +26,8 @@ from mlxidx._base.axes import as_shape, integers, single_axis
 from mlxidx._boundary.markers import ArrayLike
 from mlxidx._boundary.public import complex128_by, public
 from mlxidx._boundary.recorded import recorded
+from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.shapeless import guarded, is_unguarded
 from mlxidx._mlx.streams import with_cpu_fallback
 
 
@@ -146,7 +149,10 @@ class Shapes(Methods):
         if first > last:
             raise ValueError(f"start_axis {start_axis} must not come after end_axis {end_axis}")
         merged = *shape[:first], math.prod(shape[first : last + 1]), *shape[last + 1 :]
-        return self.reshape(merged, order=order, copy=True, **options)
+        flat = partial(self.reshape, merged, order=order, copy=True, **options)
+        if order == "C" and is_unguarded():
+            return guarded("flatten", flat, self, lambda: mx.flatten(unwrap(self), first, last))
+        return flat()
 
     def split(self, /, indices_or_sections: Any, axis: int = 0, **options: Unpack[Options]) -> list[Array]:
         """Views of equal parts along `axis`, or of the parts between the given indices."""

@@ -9,6 +9,7 @@ import mlx.core as mx
 from mlxidx._autodiff.elementwise import with_derivatives
 from mlxidx._base.convert import from_pairs, from_parts
 from mlxidx._mlx.compiling import fused
+from mlxidx._mlx.shapeless import is_shapeless
 from mlxidx._ops.elementwise import complex_parts as parts
 from mlxidx._ops.elementwise import real
 
@@ -16,15 +17,32 @@ from mlxidx._ops.elementwise import real
 _MULTIPLY_BELOW: Final = 100
 
 
-join: Final = with_derivatives(from_parts, lambda *_: mx.array(1 + 0j), lambda *_: mx.array(1j))
+def _is_negative(x: mx.array) -> mx.array:
+    return mx.logical_or(x < 0, 1 / x < 0)
+
+
+def _from_parts(re: mx.array, im: mx.array) -> mx.array:
+    """`from_parts`. A shapeless replay cannot view bits, so there a NaN may lose its sign."""
+    if not is_shapeless():
+        return from_parts(re, im)
+    # A product with 1j would spread infinity and NaN to the other part, and a sum would lose the sign of a zero.
+    special = mx.take(mx.array([complex(0, math.inf), complex(0, math.nan)]), mx.isnan(im).astype(mx.uint8))
+    z = mx.abs(re) + mx.where(mx.isfinite(im), mx.abs(im) * 1j, special)
+    z = mx.where(_is_negative(re), -mx.conj(z), z)
+    return mx.where(_is_negative(im), mx.conj(z), z)
+
+
+join: Final = with_derivatives(_from_parts, lambda *_: mx.array(1 + 0j), lambda *_: mx.array(1j))
 
 
 def _holomorphic(formula: parts.Formula, *slopes: Callable[..., mx.array]) -> Callable[..., mx.array]:
-    @fused
-    def pairs(*operands: mx.array) -> mx.array:
-        return mx.stack(list(formula(*(part for z in operands for part in (z.real, z.imag)))), axis=-1)
+    def halves(*operands: mx.array) -> list[mx.array]:
+        return list(formula(*(part for z in operands for part in (z.real, z.imag))))
 
-    return with_derivatives(lambda *operands: from_pairs(pairs(*operands)), *slopes)
+    pairs = fused(lambda *operands: mx.stack(halves(*operands), axis=-1))
+    return with_derivatives(
+        lambda *operands: _from_parts(*halves(*operands)) if is_shapeless() else from_pairs(pairs(*operands)), *slopes
+    )
 
 
 def reciprocal(z: mx.array) -> mx.array:

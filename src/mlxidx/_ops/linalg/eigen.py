@@ -21,6 +21,7 @@ from mlxidx._ops.linalg.batch import (
     same_rank,
     transposed,
 )
+from mlxidx._ops.linalg.triangles import triangle
 
 
 def _not_finite(x: mx.array) -> mx.array:
@@ -44,7 +45,7 @@ def _values_tangent(left: mx.array, change: mx.array, right: mx.array) -> mx.arr
 
 def _hermitian(x: mx.array) -> mx.array:
     """The matrix that the lower triangle of `x` stands for."""
-    return mx.tril(x) + adjoint(mx.tril(x, -1))
+    return triangle(x, 0, upper=False) + adjoint(triangle(x, -1, upper=False))
 
 
 _eigh: Final = factorization(lambda x: _guarded(mx.linalg.eigh, x), factor_tangents.eigh)

@@ -6,6 +6,7 @@ from typing import Final
 
 import mlx.core as mx
 
+from mlxidx._autodiff.rules import Function
 from mlxidx._base import dtypes
 from mlxidx._base.axes import Shape
 from mlxidx._base.convert import cast, scalar, widened
@@ -97,6 +98,11 @@ def matmul(a: mx.array, b: mx.array) -> mx.array:
     return step(mx.squeeze, result, added) if added else result
 
 
+def matmul_any_size(a: mx.array, b: mx.array) -> mx.array:
+    """`matmul` of floats, for a shapeless replay."""
+    return tf32.matmul_any_size(a, b) if a.dtype == mx.float32 and gaps.matmul_uses_tf32(a.dtype) else a @ b
+
+
 def contract(a: mx.array, b: mx.array, a_axes: Sequence[int], b_axes: Sequence[int]) -> mx.array:
     """The sum of products over pairs of axes, which are counted from the front."""
     a_lengths, b_lengths = [a.shape[axis] for axis in a_axes], [b.shape[axis] for axis in b_axes]
@@ -111,13 +117,13 @@ def contract(a: mx.array, b: mx.array, a_axes: Sequence[int], b_axes: Sequence[i
     return mx.reshape(matrix_product(left, right), rows + columns)
 
 
-def matrix_power(x: mx.array, exponent: int) -> mx.array:
+def matrix_power(x: mx.array, exponent: int, multiply: Function = matrix_product) -> mx.array:
     """A positive power of square matrices, by repeated squaring."""
     result = x
     for bit in f"{exponent:b}"[1:]:
-        result = matrix_product(result, result)
+        result = multiply(result, result)
         if bit == "1":
-            result = matrix_product(result, x)
+            result = multiply(result, x)
     return result
 
 

@@ -98,3 +98,9 @@ def matrix_product(a: mx.array, b: mx.array) -> mx.array:
         # As one matrix, so that the gradient of `b` is not formed once for each matrix of `a`.
         return mx.reshape(_product(mx.flatten(a, 0, -2), b), (*a.shape[:-1], b.shape[-1]))
     return _product(*same_rank(a, b))
+
+
+def matmul_any_size(a: mx.array, b: mx.array) -> mx.array:
+    """`a @ b` of float32 for a shapeless replay, which cannot view bits. The heads are rounded to bfloat16 instead."""
+    a_head, b_head = (_if_finite(mx.stop_gradient(x).astype(mx.bfloat16).astype(x.dtype), x) for x in (a, b))
+    return _corrected(a_head @ b_head, a_head @ (b - b_head), (a - a_head) @ b)

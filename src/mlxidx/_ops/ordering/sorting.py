@@ -8,6 +8,7 @@ from mlxidx._base import dtypes
 from mlxidx._base.convert import cast
 from mlxidx._kernels.sort_plan import SortPlan
 from mlxidx._mlx import gaps
+from mlxidx._mlx.shapeless import reduced
 from mlxidx._mlx.tape import step
 from mlxidx._ops.ordering import kernels, numpy_cpu
 from mlxidx._ops.ordering.dispatch import arrange, picked
@@ -66,7 +67,7 @@ def reduce_min_max(x: mx.array, axes: Axes, keepdims: bool, largest: bool) -> mx
     if x.dtype == mx.bool_:
         return truth(x, axes, keepdims, every=not largest)
     if x.dtype != mx.complex64:
-        return step(mx.max if largest else mx.min, x, axes, keepdims)
+        return reduced(mx.max if largest else mx.min, x, axes, keepdims)
     # Each of MLX's back ends makes something else of a complex NaN.
     for axis in sorted(axes, reverse=True):
         x = picked(x, arg_min_max(x, axis, True, largest), axis)

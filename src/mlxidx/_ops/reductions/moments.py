@@ -7,9 +7,10 @@ import mlx.core as mx
 from mlxidx._autodiff.elementwise import flat_at_zero
 from mlxidx._base import dtypes, promotion
 from mlxidx._base.convert import cast, scalar, widened
+from mlxidx._mlx.shapeless import is_shapeless, reduced
 from mlxidx._mlx.tape import constant, step
 from mlxidx._ops.elementwise.complex64 import join
-from mlxidx._ops.reductions.summation import Axes, count, total
+from mlxidx._ops.reductions.summation import Axes, count, count_at_replay, total
 
 
 def as_floating(x: mx.array) -> mx.array:
@@ -36,12 +37,13 @@ def squared_magnitude(x: mx.array) -> mx.array:
 def _average(x: mx.array, axes: Axes, keepdims: bool, where: mx.array | None, correction: float = 0) -> mx.array:
     """The sum of the chosen floats, over their number less `correction`. It is NaN unless that is positive."""
     real = real_dtype(x.dtype)
-    if where is None:
+    if where is None and not is_shapeless():
         freedom = count(x, axes) - float(correction)
         divisor = constant(scalar(freedom if freedom > 0 else math.nan, real))
     else:
-        x = mx.where(where, x, scalar(0, x.dtype))
-        divisor = cast(total(where, axes, keepdims, mx.int64), real) - scalar(float(correction), real)
+        x = x if where is None else mx.where(where, x, scalar(0, x.dtype))
+        counts = count_at_replay(x, axes, keepdims) if where is None else total(where, axes, keepdims, mx.int64)
+        divisor = cast(counts, real) - scalar(float(correction), real)
         divisor = mx.where(divisor > 0, divisor, math.nan)
     sums = total(x, axes, keepdims, x.dtype)
     return (
@@ -67,7 +69,8 @@ def mean(x: mx.array, axes: Axes, keepdims: bool, where: mx.array | None = None)
     """
     if x.dtype not in dtypes.INEXACT:
         if x.itemsize >= 4 and count(x, axes) < 2**31 and where is None:
-            return _integer_total(x, axes, keepdims) / float(count(x, axes))
+            terms = as_floating(count_at_replay(x, axes, keepdims)) if is_shapeless() else float(count(x, axes))
+            return _integer_total(x, axes, keepdims) / terms
         x = as_floating(x)
     return cast(_average(widened(x), axes, keepdims, where), x.dtype)
 
@@ -77,7 +80,7 @@ def _near_zero(x: mx.array, axes: Axes) -> mx.array:
     if x.dtype not in dtypes.INTEGRAL or x.itemsize < 4 or x.size == 0:
         return x
     # The difference may wrap in a signed dtype, but is right when read as unsigned.
-    return cast(x - mx.min(x, axes, keepdims=True), dtypes.UNSIGNED_OF_SIZE[x.itemsize])
+    return cast(x - reduced(mx.min, x, axes, True), dtypes.UNSIGNED_OF_SIZE[x.itemsize])
 
 
 def variance(

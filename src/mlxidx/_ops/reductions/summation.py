@@ -12,9 +12,11 @@ from mlxidx._base.dtypes import DType
 from mlxidx._indexing.scan import running_sum
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import mlx_get
+from mlxidx._mlx.shapeless import is_shapeless, reduced, spread
 from mlxidx._mlx.streams import backend
 from mlxidx._mlx.tape import step
 from mlxidx._mlx.tracing import may_be_traced
+from mlxidx._ops.elementwise.complex64 import join
 
 Axes = tuple[int, ...]
 
@@ -42,8 +44,15 @@ def count(x: mx.array, axes: Axes) -> int:
     return x.size if len(axes) == x.ndim else math.prod(map(x.shape.__getitem__, axes))
 
 
+def count_at_replay(x: mx.array, axes: Axes, keepdims: bool) -> mx.array:
+    """`count` for each result of a reduction, as int64, for a shapeless replay."""
+    return reduced(mx.sum, spread(mx.array(1, mx.int64), x), axes, keepdims, 0)
+
+
 def constant(x: mx.array, axes: Axes, keepdims: bool, value: int, dtype: mx.Dtype) -> mx.array:
     """A reduction's result that is `value` everywhere. It serves empty input, for which GPUs lack some kernels."""
+    if x.size and is_shapeless():
+        return mx.full_like(reduced(mx.any, spread(mx.array(True), x), axes, keepdims), value, dtype)
     shape = [1 if axis in axes else extent for axis, extent in enumerate(x.shape) if keepdims or axis not in axes]
     return mx.full(shape, value, dtype)
 
@@ -71,7 +80,18 @@ def _sum_in_runs(x: mx.array, axis: int, on_gpu: bool) -> mx.array:
     return step(mx.add, result, step(mx.sum, part(x, axis, runs * run, length), axis, True)) if left_over else result
 
 
+def _float_sum_any_size(x: mx.array, axes: Axes, keepdims: bool) -> mx.array:
+    """The runs would depend on the size, so on the CPU more digits take their place."""
+    if backend() != "cpu":
+        return mx.sum(x, axes, keepdims)
+    if x.dtype == mx.complex64:
+        return join(*(_float_sum_any_size(half, axes, keepdims) for half in (x.real, x.imag)))
+    return cast(reduced(mx.sum, cast(x, mx.float64), axes, keepdims, 0), x.dtype)
+
+
 def _float_sum(x: mx.array, axes: Axes, keepdims: bool) -> mx.array:
+    if is_shapeless():
+        return _float_sum_any_size(x, axes, keepdims)
     terms = count(x, axes)
     if terms < 4 * _CPU_RUN:
         return step(mx.sum, x, axes, keepdims)
@@ -98,6 +118,8 @@ def total(x: mx.array, axes: Axes, keepdims: bool, dtype: mx.Dtype) -> mx.array:
         return constant(x, axes, keepdims, 0, dtype)
     if code(dtype) in _INEXACT:
         return cast(_float_sum(widened(cast(x, dtype)), axes, keepdims), dtype)
+    if is_shapeless():
+        return cast(reduced(mx.sum, cast(x, dtype), axes, keepdims, 0), dtype)
     if dtype == mx.bool_ or not _fits_32_bits(x.dtype, count(x, axes)):
         x = cast(x, dtype)
     return cast(step(mx.sum, x, axes, keepdims), dtype)
@@ -107,13 +129,15 @@ def product(x: mx.array, axes: Axes, keepdims: bool, dtype: mx.Dtype) -> mx.arra
     """The product of `x` converted to `dtype`. Integers wrap around."""
     if x.size == 0:
         return constant(x, axes, keepdims, 1, dtype)
-    return cast(step(mx.prod, widened(cast(x, dtype)), axes, keepdims), dtype)
+    return cast(reduced(mx.prod, widened(cast(x, dtype)), axes, keepdims, 1), dtype)
 
 
 def running_total(x: mx.array, axis: int, dtype: mx.Dtype) -> mx.array:
     """The inclusive sums along `axis` of `x` converted to `dtype`."""
     if x.size == 0:
         return cast(x, dtype)
+    if is_shapeless():
+        return cast(mx.cumsum(widened(cast(x, dtype)), axis), dtype)
     if dtype in dtypes.INTEGRAL:
         return running_sum(x, axis, dtype)
     x = widened(cast(x, dtype))
@@ -152,4 +176,4 @@ def truth(x: mx.array, axes: Axes, keepdims: bool, every: bool) -> mx.array:
         return constant(x, axes, keepdims, every, mx.bool_)
     if x.dtype == mx.complex64 or not axes:
         x = cast(x, mx.bool_)
-    return step(mx.all if every else mx.any, x, axes, keepdims)
+    return reduced(mx.all if every else mx.any, x, axes, keepdims)
