@@ -9,7 +9,7 @@ import mlx.core as mx
 import numpy as np
 from numpy.typing import NDArray
 
-from mlxidx._base.convert import from_numpy, to_numpy
+from mlxidx._base.convert import from_numpy, to_numpy, widened
 from mlxidx._indexing.sort_keys import sort_keys
 from mlxidx._kernels.sort_plan import SortPlan
 from mlxidx._mlx import buffers
@@ -20,7 +20,7 @@ from mlxidx._mlx.tracing import can_read, is_traced
 HOST_SORT_FROM: Final = 2**12
 _HOST_EXTREME_FROM: Final = 2**15
 # Up to this length NumPy's stable sort is as fast as its other one.
-_SHORT_ROW: Final = 16
+_SHORT_ROW: Final = 4
 # NumPy lacks bfloat16, and with AVX-512 its fast sort can misplace float16 numbers beside a NaN.
 _BY_KEYS: Final = mx.float16, mx.bfloat16, mx.complex64
 
@@ -79,9 +79,10 @@ def _values(x: mx.array, plan: SortPlan) -> mx.array:
         mirror(values, out=values)
     if is_float:
         # Equal floats may differ in their bits. Each row has as many of them as before, so they go back in order.
-        if (zeros := source == 0).any():
-            values[values == 0] = source[zeros]
-        if np.isnan(values[..., max(plan.pivots, default=-1) :]).any():
+        bits = source.view(f"i{source.itemsize}")
+        if bits.min() == np.iinfo(bits.dtype).min:  # That is -0.0.
+            values[values == 0] = source[source == 0]
+        if np.isnan(values[..., max(plan.pivots, default=-1) :].max()):
             values[np.isnan(values)] = source[np.isnan(source)]
     return result
 
@@ -103,4 +104,5 @@ def extreme_index(x: mx.array, axis: int, largest: bool) -> mx.array | None:
     """The index of the first NaN, or else of the first extreme, without `axis`."""
     if x.size < _HOST_EXTREME_FROM or backend() != "cpu" or not can_read(x):  # Waits.
         return None
-    return from_numpy(np.asarray((np.argmax if largest else np.argmin)(to_numpy(x), axis)))
+    values = buffers.writable(widened(x) if x.dtype == mx.bfloat16 else x)  # NumPy would copy a read-only array.
+    return from_numpy(np.asarray((np.argmax if largest else np.argmin)(values, axis)))
