@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 import sys
 from pathlib import Path
@@ -11,15 +12,18 @@ from tqdm import tqdm
 
 from benchmarks.indexing import report, timing
 from benchmarks.indexing.__main__ import hardware
+from benchmarks.ordering import network
 from benchmarks.ordering.libraries import PEERS, Mlx, Mlxidx, NumPy
 from benchmarks.ordering.workloads import AS_INT64, BEST_PEER, SETS
+
+NAMES = [*SETS, "network"]
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks.ordering", description=__doc__)
     add = parser.add_argument
-    usual = [name for name in SETS if (name == "cpu") == (mx.default_device().type == mx.cpu)]
-    add("--set", nargs="+", choices=SETS, default=usual, help=f"the sets to run (default here: {' '.join(usual)})")
+    usual = [name for name in NAMES if (name == "cpu") == (mx.default_device().type == mx.cpu)]
+    add("--set", nargs="+", choices=NAMES, default=usual, help=f"the sets to run (default here: {' '.join(usual)})")
     add("--seed", type=int, default=0, help="draws all values and the odd sizes (default: 0)")
     add("--rows", type=re.compile, default="", metavar="REGEX", help="run only the rows whose name has a match")
     add("--no-peers", dest="peers", action="store_false", help="leave out PyTorch and CuPy")
@@ -57,23 +61,33 @@ def verdicts(rows: list[dict]) -> str:
     return report.table(["Workload", "Against", "Our time over theirs", "Target", ""], lines) if lines else ""
 
 
+def measure(name: str, options: argparse.Namespace) -> dict:
+    chosen, rows = SETS[name](options.seed), []
+    wanted = [row for row in chosen.rows if options.rows.search(row.name)]
+    libraries = libraries_for(chosen.rivals, options.peers)
+    cases = timing.prepare(wanted, options.seed, options.scale, True, NumPy())
+    with mx.stream(mx.cpu if chosen.on_cpu else mx.default_device()):
+        for case in tqdm(cases, name, len(wanted), unit="row", mininterval=0.1 if sys.stderr.isatty() else 5):
+            cells = timing.measure(case, libraries, chosen.queue, options.budget)
+            rows.append({"name": case.row.name, "targets": case.row.targets, "cells": cells})
+    note = f"{chosen.note} Calls queued before a wait: {chosen.queue}."
+    return {"note": note, "columns": [library.name for library in libraries], "rows": rows}
+
+
 def main(argv: list[str]) -> int:
     """Return 1 if mlxidx failed or was wrong on any row."""
     options, results = parse(argv), {}
     options.out.mkdir(parents=True, exist_ok=True)
     blocks = ["# Ordering benchmark", f"{hardware()}. Median milliseconds of wall time, at scale {options.scale:g}."]
     for name in options.set:
-        chosen = SETS[name](options.seed)
-        rows = [row for row in chosen.rows if options.rows.search(row.name)]
-        libraries = libraries_for(chosen.rivals, options.peers)
-        result = results[name] = {"columns": [library.name for library in libraries], "rows": []}
-        cases = timing.prepare(rows, options.seed, options.scale, True, NumPy())
-        with mx.stream(mx.cpu if chosen.on_cpu else mx.default_device()):
-            for case in tqdm(cases, name, len(rows), unit="row", mininterval=0.1 if sys.stderr.isatty() else 5):
-                cells = timing.measure(case, libraries, chosen.queue, options.budget)
-                result["rows"].append({"name": case.row.name, "targets": case.row.targets, "cells": cells})
-        note = f"{chosen.note} Calls queued before a wait: {chosen.queue}."
-        blocks += [f"## {name}", note, report.times(result), verdicts(result["rows"]), report.failures(result)]
+        result = results[name] = network.measure(options) if name == "network" else measure(name, options)
+        blocks += [
+            f"## {name}",
+            result["note"],
+            report.times(result),
+            verdicts(result["rows"]),
+            report.failures(result),
+        ]
         # After every set, so that a run that is cut short leaves its figures.
         (options.out / "results.json").write_text(json.dumps(results, indent=1) + "\n")
         (options.out / "results.md").write_text(text := "\n\n".join(filter(None, blocks)) + "\n")
@@ -82,4 +96,5 @@ def main(argv: list[str]) -> int:
 
 
 if __name__ == "__main__":
+    os.environ["MLX_ENABLE_TF32"] = "0"
     sys.exit(main(sys.argv[1:]))

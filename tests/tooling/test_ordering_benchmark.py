@@ -8,15 +8,14 @@ import mlxidx as xp
 
 pytest.importorskip("tqdm")
 
-from benchmarks.ordering.__main__ import main, verdicts
-from benchmarks.ordering.workloads import SETS
+from benchmarks.ordering.__main__ import NAMES, main, verdicts
 
 
 def run(folder, *arguments):
     return main(["--scale", "0.0001", "--budget", "0", "--no-peers", "--out", str(folder), *arguments])
 
 
-@pytest.mark.parametrize("name", SETS)
+@pytest.mark.parametrize("name", NAMES)
 def test_every_row_agrees_with_numpy(tmp_path, name):
     assert run(tmp_path, "--set", name) == 0
     rows = json.loads((tmp_path / "results.json").read_text())[name]["rows"]

@@ -9,9 +9,7 @@ def cross_entropy(lib, logits, rows, labels):
     return (lib.logsumexp(logits) - logits[rows, labels]).mean()
 
 
-@program(nodes=(3_000, 170_000), edges=(10_000, 1_200_000))
-def graph_network(lib, inputs, nodes, edges):
-    """The gradient of a graph network of 3 layers."""
+def network_step(lib, inputs, nodes, edges, sum_messages):
     receivers = inputs.indices(edges, nodes)
     src, dst = lib.load(inputs.indices(edges, nodes)), lib.load(receivers)
     degree = lib.load(inputs.degrees(receivers, nodes)[:, None])
@@ -22,7 +20,7 @@ def graph_network(lib, inputs, nodes, edges):
     def loss(weights, h):
         for layer, w in enumerate(weights):
             h = (lib.relu(h) if layer else h) @ w
-            h = h + lib.add_at(lib.zeros(h.shape), dst, h[src]) / degree
+            h = h + sum_messages(h, dst, src) / degree
         return cross_entropy(lib, h, rows, labels)
 
     step = lib.compile(lib.value_and_grad(loss))
@@ -32,6 +30,12 @@ def graph_network(lib, inputs, nodes, edges):
         return value, *gradients
 
     return run
+
+
+@program(nodes=(3_000, 170_000), edges=(10_000, 1_200_000))
+def graph_network(lib, inputs, nodes, edges):
+    """The gradient of a graph network of 3 layers."""
+    return network_step(lib, inputs, nodes, edges, lambda h, dst, src: lib.add_at(lib.zeros(h.shape), dst, h[src]))
 
 
 @program(vocabulary=(1_000, 32_000), tokens=(256, 4_096))

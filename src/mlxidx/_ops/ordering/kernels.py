@@ -27,8 +27,8 @@ def _serves(x: mx.array) -> bool:
     return has_kernels(x, x.size) and not is_shapeless()
 
 
-def _is_traced(x: mx.array) -> bool:
-    # The first answer for a dtype and rank is always yes, and would compile kernels that are not needed again.
+def seems_traced(x: mx.array) -> bool:
+    """`may_be_traced` without its first answer for a dtype and rank, which is always yes."""
     return may_be_traced(x) and may_be_traced(x)
 
 
@@ -67,7 +67,7 @@ def arrange(x: mx.array, plan: SortPlan) -> tuple[mx.array | None, mx.array | No
         return None
     if x.dtype == mx.complex64:
         return arrange(sort_keys(x, plan.descending), plan._replace(descending=False, values=False, indices=True))
-    if is_traced := _is_traced(x):  # The values must come from a gather, which has derivatives.
+    if is_traced := seems_traced(x):  # The values must come from a gather, which has derivatives.
         plan = plan._replace(values=False, indices=True)
     results = _run(x, is_traced, sorting.arrange, Order(x.dtype, plan.descending), plan, _range(x))
     return mx.view(results[0], x.dtype) if plan.values else None, results[-1] if plan.indices else None
@@ -79,7 +79,7 @@ def extreme_index(x: mx.array, axis: int, largest: bool) -> mx.array | None:
     if x.dtype == mx.complex64 or not (is_long and _serves(x)):
         return None
     rows = x if axis == x.ndim - 1 else mx.moveaxis(x, axis, -1)
-    return _run(rows, _is_traced(x), sorting.first_index, Order(x.dtype, largest, nan_first=True))[0]
+    return _run(rows, seems_traced(x), sorting.first_index, Order(x.dtype, largest, nan_first=True))[0]
 
 
 @lru_cache

@@ -18,6 +18,7 @@ from mlxidx._kernels.float64 import has_kernels
 from mlxidx._kernels.segments import Reduction
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.tracing import may_be_traced
+from mlxidx._ops.ordering.kernels import seems_traced
 
 
 class Entries(NamedTuple):
@@ -150,7 +151,7 @@ def _reduce(values: mx.array, weights: mx.array | None, entries: Entries, reduct
     if not (entries.arrays and may_be_traced(*operands, *entries.arrays)):
         return _forward(values, weights, entries, reduction)
     # MLX hands the rules new objects, which must find the groupings that are kept.
-    records = [None if may_be_traced(index) else facts.of(index) for index in entries.arrays]
+    records = [None if seems_traced(index) else facts.of(index) for index in entries.arrays]
 
     def read(primals: Arrays) -> tuple[mx.array, mx.array | None, Entries]:
         pairs = zip(primals[len(operands) :], records, strict=True)
