@@ -103,3 +103,18 @@ def test_a_large_array_that_nothing_else_holds_is_exported_without_a_copy():
         x[i] = np.asarray(x[i]) * 2
     assert np.asarray(x)[:6, 0].tolist() == [2, 2, 2, 2, 2, 1]
     assert mx.get_peak_memory() - before < x.nbytes // 4
+
+
+def test_an_export_is_current_after_ctrl_c_cut_a_parting_short(monkeypatch):
+    x, switch = xp.zeros(2), export._switch
+    old = np.asarray(x)
+
+    def interrupted(*args):
+        switch(*args)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(export, "_switch", interrupted)
+        x[0] = 1
+    x[1] = 2
+    assert (np.asarray(x).tolist(), x.tolist(), old.tolist()) == ([0, 2], [0, 2], [0, 0])

@@ -18,6 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 import mlx.core as mx
 import numpy as np
 import pytest
+from support.backends import on_linux
 from support.helpers import assert_equal
 
 import mlxidx as xp
@@ -307,3 +308,22 @@ def test_processes_get_lazy_arrays_and_a_forked_child_names_spawn(tmp_path):
                 print("spawn" in str(pool.submit(xp.arange, 3).exception(timeout=60)))
     """
     assert output_of(program, tmp_path).splitlines() == ["[[1, 2], [3, 4]]", "[2, 10]", "True"]
+
+
+@on_linux
+@pytest.mark.subprocess
+def test_a_child_that_was_forked_after_an_unseen_evaluation_works(tmp_path):
+    program = """
+        import os, signal
+        import mlx.core as mx
+        import mlxidx as xp
+
+        mx.set_default_device(mx.cpu)
+        mx.sum(xp.ones(2)).item()
+        if not os.fork():
+            signal.alarm(60)
+            print((xp.ones(2) + 1).tolist(), flush=True)
+            os._exit(0)
+        os.wait()
+    """
+    assert output_of(program, tmp_path) == "[2.0, 2.0]"

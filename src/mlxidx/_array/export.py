@@ -116,6 +116,7 @@ def share(x: mx.array, shared_class: type) -> NDArray[Any]:
             terms = [term.index for term in layout.terms]
             if may_be_traced(root, *terms) and any(map(is_traced, [root, *terms])):
                 return to_numpy(x)  # Waits.
+            families.family_of(root).export = None  # Here, since Ctrl-C may have cut the last parting short.
             on_cpu(lambda: _switch(root, _with_own_memory(root), shared_class))
         if (holder := _live_holder(root)) is None:
             holder = holder_of(root)  # Waits.
@@ -129,7 +130,6 @@ def stop_sharing(root: mx.array) -> None:
         holder = _live_holder(root)
         value = mlx_copy(root) if holder is None else _copied(holder, of_root(root))
         on_cpu(_switch, root, value, type(root).__base__)  # type: ignore[arg-type]
-        families.family_of(root).export = None
 
 
 def snapshot(x: mx.array) -> mx.array:

@@ -120,6 +120,8 @@ def _after_fork() -> None:
     global _is_forked
     _is_forked = _has_evaluated
     _waiting.clear()
+    # `item` of a plain array starts a stream's OS thread unseen, and work that is sent there now would never end.
+    mx.set_default_stream(mx.new_thread_unsafe_stream(mx.cpu))
     LOCK.release()
 
 
