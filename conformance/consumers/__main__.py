@@ -1,9 +1,8 @@
 """Run the installed test suites of SciPy, scikit-learn and array-api-extra on mlxidx, and print a table.
 
 The pass rate is that of the tests that ran. Skips and xfails are the packages' own marks for every backend
-but NumPy. The tests that SciPy skips on libraries whose NumPy export is read-only, as ours is, do run: they
-count as xfailed if the write is refused. Tests marked slow are left out, as in `scipy.test()`.
-Exit status: 0 if failures.toml lists every failure, 1 if not or if a full run passes less than 99.5%,
+but NumPy. Tests marked slow are left out, as in `scipy.test()`.
+Exit status: 0 if failures.toml lists every failure and nothing else, 1 if not or if a full run passes less than 99.9%,
 2 if a suite cannot run to its end.
 """
 
@@ -102,11 +101,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     print(f"\n{', '.join(map(' '.join, versions.items()))} on mlxidx\n{report.summary(results)}")
     if not results or not all(finished for _, finished in runs):
         return 2
-    is_full = set(chosen) == set(PACKAGES.values()) and not options.k
-    if is_full and (rate := report.pass_rate(results)) < report.REQUIRED_RATE:
+    whole = [package.name for package in chosen if package in PACKAGES.values() and not options.k]
+    stale = report.stale(report.causes(report.FAILURES), results, whole)
+    for name in stale:
+        print(f"STALE {name}: it does not fail as {report.FAILURES.name} foretells", file=sys.stderr)
+    if set(whole) == set(PACKAGES) and (rate := report.pass_rate(results)) < report.REQUIRED_RATE:
         print(f"The pass rate is {rate:.2%}; a full run needs {report.REQUIRED_RATE:.1%}.", file=sys.stderr)
         return 1
-    return 1 if faults(results) else 0
+    return 1 if stale or faults(results) else 0
 
 
 if __name__ == "__main__":

@@ -10,9 +10,6 @@ from packaging.requirements import Requirement
 
 PROJECT: Final = Path(__file__).parents[2]
 
-# SciPy's reason for skipping, on JAX and Dask, the tests that have compiled code write into `output=`.
-NEEDS_WRITABLE_EXPORT: Final = "output=array requires buffer view"
-
 
 class Package(NamedTuple):
     """One row of the table."""

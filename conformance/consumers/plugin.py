@@ -13,7 +13,7 @@ from typing import Any, Final
 import pytest
 
 import mlxidx
-from conformance.consumers.packages import NEEDS_WRITABLE_EXPORT, PACKAGES, Package
+from conformance.consumers.packages import PACKAGES, Package
 
 NAME: Final = mlxidx.__name__
 
@@ -96,15 +96,3 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> Generator[None, object, 
 
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     items[:] = [item for item in items if hasattr(item, "callspec") and _names_us(tuple(item.callspec.params.values()))]
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    """Expect a refusal from the tests that SciPy skips for read-only exports. They run, so a lost write fails."""
-    try:
-        return (yield)
-    except ValueError as error:
-        reasons = {mark.kwargs.get("reason") for mark in item.iter_markers("skip_xp_backends")}
-        if NEEDS_WRITABLE_EXPORT in reasons and "read-only" in str(error):
-            pytest.xfail(NEEDS_WRITABLE_EXPORT)
-        raise

@@ -7,14 +7,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Final, NamedTuple
 
-from conformance.consumers.packages import NEEDS_WRITABLE_EXPORT
 from conformance.results import Result, aligned, cases, faults
 
 FAILURES: Final = Path(__file__).with_name("failures.toml")
 
-REQUIRED_RATE: Final = 0.995
+REQUIRED_RATE: Final = 0.999
 
 _OUTCOMES: Final = "passed", "listed", "failed", "skipped", "xfailed"
+
+
+def _stands_for(name: str, test: str) -> bool:
+    return name in (test, test.partition("[")[0])
 
 
 class Cause(NamedTuple):
@@ -27,8 +30,10 @@ class Cause(NamedTuple):
 
     def explains(self, test: str, message: str) -> bool:
         """Whether this entry names `test` and foretells its `message`."""
-        named = test in self.tests or test.partition("[")[0] in self.tests
-        return named and re.search(self.failure, message, re.DOTALL) is not None
+        return (
+            any(_stands_for(name, test) for name in self.tests)
+            and re.search(self.failure, message, re.DOTALL) is not None
+        )
 
 
 def causes(path: Path) -> list[Cause]:
@@ -48,10 +53,22 @@ def read(junit: Path, package: str, known: Sequence[Cause]) -> list[Result]:
     return results
 
 
-def pass_rate(results: Sequence[Result], more_failures: int = 0) -> float:
+def stale(known: Sequence[Cause], results: Sequence[Result], packages: Sequence[str]) -> list[str]:
+    """The listed tests of `packages`, whose suites ran in full, that did not fail as foretold."""
+    listed = [result for result in results if result.outcome == "listed"]
+    return [
+        name
+        for cause in known
+        for name in cause.tests
+        if name.startswith(tuple(f"{package}." for package in packages))
+        and not any(result.message == cause.title and _stands_for(name, result.test) for result in listed)
+    ]
+
+
+def pass_rate(results: Sequence[Result]) -> float:
     """The share that passed of the tests that ran. A listed failure is still a failure here."""
     counts = Counter(result.outcome for result in results)
-    return counts["passed"] / max(1, counts["passed"] + counts["listed"] + counts["failed"] + more_failures)
+    return counts["passed"] / max(1, counts["passed"] + counts["listed"] + counts["failed"])
 
 
 def _row(name: str, results: Sequence[Result]) -> tuple[object, ...]:
@@ -64,11 +81,6 @@ def summary(results: Sequence[Result]) -> str:
     packages = dict.fromkeys(result.chapter for result in results)
     rows = [_row(name, [result for result in results if result.chapter == name]) for name in packages]
     lines = aligned([("package", *_OUTCOMES, "pass rate"), *rows, _row("total", results)])
-    if refused := sum(result.outcome == "xfailed" and result.message == NEEDS_WRITABLE_EXPORT for result in results):
-        lines.append(
-            f"{refused:>5} of the xfailed pass an array as `output=`, which SciPy skips for JAX and Dask. "
-            f"With them as failures the pass rate is {pass_rate(results, refused):.2%}."
-        )
     listed = Counter(result.message for result in results if result.outcome == "listed")
     lines += [f"{count:>5} listed in {FAILURES.name}: {title}" for title, count in listed.most_common()]
     lines += [f"FAILED {result.test}: {result.message[:160]}" for result in faults(results)]

@@ -68,7 +68,7 @@ def test_a_listed_failure_lowers_the_rate_and_fails_only_a_full_run(install, cap
     monkeypatch.setattr(command, "PACKAGES", {"array_api_extra": packages.PACKAGES["array_api_extra"]})
     status, printed = _run(capsys)
     assert status == 1
-    assert "a full run needs 99.5%" in printed
+    assert "a full run needs 99.9%" in printed
 
 
 def test_a_listed_test_that_fails_in_another_way_fails_the_command(install, capsys):
@@ -89,21 +89,22 @@ def test_the_run_goes_on_after_a_crash_and_a_hang_that_holds_the_interpreter(ins
     assert "array_api_extra 2 0 2 1 0" in printed
 
 
-def test_only_a_refused_write_is_excused_by_scipys_mark(install, capsys):
-    mark = f"@pytest.mark.skip_xp_backends('jax.numpy', reason={packages.NEEDS_WRITABLE_EXPORT!r})\n"
-    install(
-        f"{mark}def test_refused(xp):\n    xp.ones(1).__array__()[0] = 2\n"
-        f"{mark}def test_lost(xp):\n    assert xp.ones(1)[0] == 2\n"
-    )
+@pytest.mark.parametrize("tests", ["", "def test_bad(xp):\n    assert xp.pi > 3\n"], ids=["gone", "passes"])
+def test_a_stale_entry_fails_a_run_of_its_whole_package(install, capsys, tests):
+    install(tests)
     status, printed = _run(capsys, "array_api_extra")
     assert status == 1
-    assert "array_api_extra 1 0 1 1 1 50.00%" in printed
-    assert "With them as failures the pass rate is 33.33%" in printed
+    assert "STALE array_api_extra.tests.main.test_all.test_bad" in printed
+
+
+def test_a_listed_test_that_was_not_chosen_is_not_stale(install, capsys):
+    install(FAILING)
+    assert _run(capsys, "array_api_extra", "-k", "default_dtype")[0] == 0
 
 
 def test_a_suite_that_cannot_be_collected_fails_the_command(install, capsys):
     install("import absent_module\n")
-    assert _run(capsys, "array_api_extra")[0] != 0
+    assert _run(capsys, "array_api_extra", "-k", "test")[0] != 0
 
 
 def test_another_version_is_refused(install, capsys):
