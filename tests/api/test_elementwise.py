@@ -9,6 +9,7 @@ from support.helpers import DTYPES, INTEGERS, assert_equal, assert_same_bits, ho
 
 import mlxidx as xp
 from mlxidx._mlx import compiling
+from mlxidx._mlx.streams import backend
 
 TRANSCENDENTAL = [
     *["exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "sin", "cos", "tan", "asin", "acos", "atan"],
@@ -29,6 +30,11 @@ BINARY = [
 GIVE_FLOATS = {*TRANSCENDENTAL, "reciprocal", "divide", "atan2", "hypot", "logaddexp", "copysign", "nextafter"}
 ROUNDED = (GIVE_FLOATS - {"copysign", "nextafter"}) | {"pow", "floor_divide"}
 REALS = [dtype for dtype in DTYPES if "complex" not in dtype]
+
+
+def flushed_below(dtype):
+    """Apple's GPUs may give zero for a float32 subnormal."""
+    return float(np.finfo(dtype).tiny) if backend() == "metal" and np.finfo(dtype).bits == 32 else 0
 
 
 def edges(dtype):
@@ -66,7 +72,8 @@ def assert_agrees(result, expected, ulps, signed_zeros=True):
         np.testing.assert_array_equal(result, expected)
         return
     for got, wanted in (result.real, expected.real), (result.imag, expected.imag):
-        np.testing.assert_allclose(got.astype(float), wanted.astype(float), rtol=ulps * float(np.finfo(got.dtype).eps))
+        rtol, atol = ulps * float(np.finfo(got.dtype).eps), flushed_below(got.dtype)
+        np.testing.assert_allclose(got.astype(float), wanted.astype(float), rtol=rtol, atol=atol)
         if signed_zeros:
             np.testing.assert_array_equal(np.signbit(got[wanted == 0]), np.signbit(wanted[wanted == 0]))
 
@@ -182,7 +189,7 @@ def test_complex64_is_accurate_over_its_whole_range(name):
         expected = host(getattr(xp, name)(*wide)) if name == "log1p" else reference(name, *map(host, wide))
         fits = (abs(expected) > 1e-37) & (abs(expected) < 3e38)
     result = host(getattr(xp, name)(*map(xp.asarray, operands)))
-    np.testing.assert_allclose(result[fits], expected[fits], rtol=1e-5)
+    np.testing.assert_allclose(result[fits], expected[fits], rtol=1e-5, atol=flushed_below("float32"))
 
 
 @pytest.mark.parametrize("name", [*TRANSCENDENTAL, "hypot", "logaddexp", "atan2", "pow", "remainder", "floor_divide"])

@@ -27,6 +27,8 @@ PROGRAMS = {
     "rolling": lambda x: x.rolling(time=3, center=True).construct("window", fill_value=np.nan).mean("window"),
     "shift": lambda x: x.shift(time=1, fill_value=np.nan),
     "reindex": lambda x: x.reindex(time=[1, 9], fill_value=np.nan),
+    "dot": lambda x: x.dot(x.isel(time=0), dim="site"),
+    "weighted": lambda x: x.weighted(abs(x.isel(site=0))).sum("time"),
     "chunk": lambda x: x.chunk(time=4).mean("time", skipna=True).compute(),
     "astype": lambda x: x.astype("float64"),
 }
@@ -53,7 +55,13 @@ def test_a_write_by_label_reaches_the_array():
 
 
 @pytest.mark.parametrize(
-    "program", [lambda x: x.shift(time=1), lambda x: x.reindex(time=[9]), lambda x: x.rolling(time=2).mean()]
+    "program",
+    [
+        lambda x: x.shift(time=1),
+        lambda x: x.reindex(time=[9]),
+        lambda x: x.rolling(time=2).mean(),
+        lambda x: x.weighted(x).mean(),
+    ],
 )
 def test_xarray_finds_a_missing_value_only_for_numpys_dtypes(program):
     """The manual names this limit, and should lose it when xarray does."""

@@ -53,6 +53,15 @@ def test_nothing_reaches_a_gap_of_metal():
     run_tests("-m", "not subprocess", sanitized=False, MLXIDX_KERNELS="0")
 
 
+def test_the_stand_in_flushes_subnormals_on_the_gpu_alone():
+    script = (
+        "from metal_host import simulation; simulation.install(); import mlx.core as mx, mlxidx as xp;"
+        "x = xp.asarray([3e-39]); print(bool(x * 2 > 0), x[[0]].item() > 0,"
+        "bool(xp.asarray([1e-310], dtype=xp.float64) * 2 > 0), x.sqrt(stream=mx.cpu).item() > 0)"
+    )
+    assert run("-c", script, sanitized=False, MLXIDX_KERNELS="0") == (0, "False True True True\n")
+
+
 def test_the_self_check_launches_every_kernel():
     script = (
         "from metal_host import launcher, simulation; simulation.install();"

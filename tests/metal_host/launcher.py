@@ -6,6 +6,7 @@ import math
 import mlx.core as mx
 import numpy as np
 
+from metal_host import subnormals
 from metal_host.compiler import Rejected, build
 
 WORDS = {1: mx.uint8, 2: mx.uint16, 4: mx.uint32, 8: mx.uint64}
@@ -58,9 +59,10 @@ def metal_kernel(name, *args, **kwargs):
             data, offsets = zip(*map(_bound, inputs), *((result, 0) for result in results), strict=True)
             sizes = ctypes.c_size_t * len(data)
             pointers, lengths = sizes(*(a.ctypes.data for a in data)), sizes(*(a.nbytes for a in data))
-            if failure := build(function, source)(
-                len(data), len(inputs), pointers, lengths, sizes(*offsets), grid, size
-            ):
+            launch = build(function, source)
+            with subnormals.flushed():
+                failure = launch(len(data), len(inputs), pointers, lengths, sizes(*offsets), grid, size)
+            if failure:
                 raise Rejected(failure.decode())
             launched.add(name)
         arrays = [

@@ -6,7 +6,7 @@ import os
 
 import mlx.core as mx
 
-from metal_host import launcher
+from metal_host import launcher, subnormals
 
 # These build no operation.
 PASSIVE = {
@@ -24,6 +24,9 @@ SCATTERS = {"put_along_axis", "eye", "identity"}
 ON_THE_GPU_IN_LINALG = {"norm", "cross"}
 
 on_gpu = True
+_real_stream = mx.stream
+# By `on_gpu`, a stream that treats subnormals as that device does.
+_streams = {}
 
 
 def _arrays(value):
@@ -62,6 +65,8 @@ def _guarded(area, name, function):
     @functools.wraps(function)
     def call(*args, **kwargs):
         stream = kwargs.get("stream")
+        if isinstance(stream, (mx.Device, mx.DeviceType)):
+            kwargs["stream"] = _streams[stream is mx.gpu]
         result = function(*args, **kwargs)
         if on_gpu and stream is None:
             _judge(area, name, args, kwargs, result)
@@ -128,12 +133,14 @@ def _stream(stream):
     global on_gpu
     before, on_gpu = on_gpu, stream is mx.gpu
     try:
-        yield
+        with _real_stream(_streams[on_gpu]):
+            yield
     finally:
         on_gpu = before
 
 
 def install():
+    _streams.update({flushes: subnormals.new_stream(flushes) for flushes in (False, True)})
     assign, select = mx.array.__setitem__, mx.array.__getitem__
     accurate = {name: _as_accurate_as_on_a_gpu(name) for name in ("sum", "exp")}
     owners = {"core": mx, "linalg": mx.linalg, "fft": mx.fft, "array": mx.array, "at": mx.ArrayAt}
@@ -149,7 +156,7 @@ def install():
     for name, neutral in neutrals.items():
         setattr(mx, name, _replayed_as_on_a_gpu(getattr(mx, name), neutral))
     mx.stream = _stream
-    mx.new_thread_unsafe_stream = lambda _, new=mx.new_thread_unsafe_stream: new(mx.cpu)
+    mx.new_thread_unsafe_stream = lambda _: subnormals.new_stream(flushes=True)  # It becomes a default stream.
     mx.default_device = lambda: mx.Device(mx.gpu if on_gpu else mx.cpu)
     mx.metal.is_available = lambda: True
     mx.device_info = lambda *_: {"max_buffer_length": 2**34, "device_name": "simulated Metal"}
