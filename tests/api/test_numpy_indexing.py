@@ -34,7 +34,7 @@ np.insert(v, np.s_[::2], w[:3]), np.insert(v, mask, s), np.insert(e, [0, 0], s, 
 np.take(x, i, 1), np.take(x, i, None, y[0], "wrap"), x.take(i, 0, None, "clip"), np.take(v, indices=i)
 np.take_along_axis(x, k, 0), np.repeat(x, 2, 1), np.repeat(v, repeats=2), np.put(v, [7], s, "wrap"), x.put(i, w)
 x.flat[5], x.T.flat[-2], x.flat[1:9:3], x.T.flat[i], x.flat[k], x.flat[...], v.flat[mask], y.flat[(slice(3),)]
-list(x.T.flat), len(t.flat), x.flat.copy(), np.array(x.T.flat), x.flat.base is x, s.flat[0]
+list(x.T.flat), len(t.flat), x.flat.copy(), np.array(x.T.flat), x.flat.base is x, s.flat[0], x.flat[()]
 x.flat[5] = s; y.T.flat[-2] = s; a.flat[::5] = v; t[:, 1].flat[i] = w[:2]; v.flat[mask] = w; x
 x.flat = v; y.T.flat[:] = t.flat; v.flat[[]] = s; e.flat = s; x
 x.tobytes(), x.T.tobytes(), x.tobytes("F"), s.tobytes()

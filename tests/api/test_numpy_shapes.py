@@ -55,6 +55,7 @@ np.absolute(x), np.power(x, 2), np.conjugate(x), np.true_divide(x, 2), np.around
 np.clip(x, a_min=1, a_max=2), np.clip(x, 1, 2, y), np.round(x, 0, y)
 np.trim_zeros(np.pad(v, 2)), np.trim_zeros(np.pad(x, 1), "f"), np.trim_zeros(np.pad(x, 1), "B", 1), np.trim_zeros(0 * v)
 [np.pad(x, (1, 2), mode, stat_length=n) for mode in ("maximum", "minimum", "mean", "median") for n in (None, (1, 2))]
+[np.pad(z, (9, 14), mode, reflect_type="odd") for mode in ("reflect", "symmetric") for z in (x, y[:1])]
 np.pad(x, (2, 4), "linear_ramp"), np.pad(v, 2, "linear_ramp", end_values=(1, 5))
 np.hstack([v, [1, 2], 0.1]), np.append(v, 0.1), np.block([v, 0.1]), np.vstack([mask, v]), np.column_stack([v, mask])
 np.concatenate([k, x], dtype=np.complex128), np.stack([b, c], dtype=x.dtype)
@@ -115,7 +116,7 @@ REFUSED = {
 }
 
 UNSUPPORTED = {
-    "np.pad(x, 1, 'reflect', reflect_type='odd')": "reflect_type='odd'",
+    "np.pad(x, 1, 'reflect', reflect_type='both')": "'both'",
     "np.pad(x, 1, print)": "not supported",
     "np.array(x, subok=True)": "subok",
     "np.ravel(x, 'K')": "'K'",

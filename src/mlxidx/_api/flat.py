@@ -60,7 +60,7 @@ class Flat:
         return tuple(reversed(key))
 
     def __getitem__(self, key: Any, /) -> Array:
-        key = _only_entry(key)
+        key = _only_entry((key or ...) if isinstance(key, tuple) else key)
         if isinstance(key, (int, np.integer)):
             return self.base[self._element(key)]
         picked = self.base.reshape(-1)[key]

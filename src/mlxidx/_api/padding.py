@@ -7,7 +7,7 @@ from typing import Any, Final, Literal, NamedTuple, TypeAlias
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._api import creation, indexing, manipulation, quantiles, statistics
+from mlxidx._api import creation, indexing, manipulation, quantiles, searching, statistics
 from mlxidx._api.elementwise import arithmetic, comparison
 from mlxidx._api.interchange import asarray
 from mlxidx._array.array import Array
@@ -54,11 +54,19 @@ def _wrap(side: _Side, _: None) -> Array:
 
 
 def _mirror(repeats_edge: bool, side: _Side, reflect_type: str) -> Array:
-    if reflect_type != "even":
-        raise ValueError(f'reflect_type={reflect_type!r} is not supported; it must be "even"')
-    period = max(2 * side.x.shape[side.axis] - (0 if repeats_edge else 2), 1)
-    phase = side.positions() % period
-    return indexing.take(side.x, comparison.minimum(phase, period - repeats_edge - phase), side.axis, mode="clip")
+    if reflect_type not in ("even", "odd"):
+        raise ValueError(f'reflect_type must be "even" or "odd", not {reflect_type!r}')
+    x, axis, length = side.x, side.axis, side.x.shape[side.axis]
+    period = max(2 * length - (0 if repeats_edge else 2), 1)
+    rounds, phase = divmod(side.positions(), period)
+    mirrored = indexing.take(x, comparison.minimum(phase, period - repeats_edge - phase), axis, mode="clip")
+    if reflect_type == "even":
+        return mirrored
+    # An odd reflection turns about the edge, so each period ends higher than it began.
+    first, last = (side._replace(is_after=is_after).nearest(1) for is_after in (False, True))
+    rounds, phase = (column.reshape(-1, *[1] * (x.ndim - 1 - axis)) for column in (rounds, phase))
+    rise = (2 * rounds).astype(x.dtype) * (last - first)
+    return searching.where(phase < length, mirrored, 2 * last - mirrored) + rise
 
 
 def _ramp(side: _Side, end: Any) -> Array:
@@ -123,7 +131,7 @@ def _pad_with_number(x: ArrayLike, widths: tuple[tuple[int, ...], ...], value: c
 
 @reads_sizes
 def pad(array: Any, pad_width: Any, mode: _Mode = "constant", **kwargs: Any) -> Array:
-    """`array` with a border along each axis. `reflect_type="odd"` and a function as `mode` are not supported."""
+    """`array` with a border along each axis. A function as `mode` is not supported."""
     if mode not in _MODES:
         raise ValueError(f"mode {mode!r} is not supported; the modes are {', '.join(_MODES)}")
     border, name, default = _MODES[mode]
