@@ -33,6 +33,7 @@ STATES = {
     "twice": lambda m: [m, OrderedDict(again=m), mx.random.state],
     "with a row": lambda m: [m[1], m],
     "transposed": lambda m: [m.T],
+    "reversed": lambda m: [m[::-1, ::-1], m, m[:0]],
 }
 
 

@@ -10,7 +10,9 @@ import mlx.core as mx
 
 from mlxidx._array.array import Array
 from mlxidx._array.families import root_of
+from mlxidx._array.write_queue import overwrite
 from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.traces import Trace, Transform, tracing
 from mlxidx._transforms.aliases import store
 from mlxidx._transforms.inventory import Inventory
@@ -62,10 +64,15 @@ class _StandIns:
                 self._of[id(x)] = self._roots[place] = like(x, unwrap(tracer))
                 continue
             self._of[id(x)] = x
+            if not x.size:  # No write reaches it, but under `shapeless` it stands for longer arrays too.
+                undo.callback(overwrite, [(x, unwrap(x), False)])
+                overwrite([(x, tracer, False)])
             if homes[id(root)] == place:
                 self._roots[place] = root
                 trace.own.add(id(root))
                 undo.callback(store, root, unwrap(root))
+                if x is not root:  # A write through a view builds on the root's old value.
+                    store(root, with_cpu_fallback(mx.zeros, root.shape, root.dtype))
                 store(x, tracer)
         trace.written.clear()
 
