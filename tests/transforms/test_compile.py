@@ -284,6 +284,14 @@ def test_an_array_made_inside_may_be_written_however_it_was_made(code):
     assert_equal(xp.compile(function)(xp.zeros((2, 2))), np.asarray(expected))
 
 
+def test_a_view_of_a_0d_array_by_a_traced_index_writes_through():
+    def function(a, i):
+        a[None, None][i][...] = 5
+
+    xp.compile(function)(x := xp.zeros(()), xp.sum(xp.asarray([0])))
+    assert x.item() == 5
+
+
 def test_a_captured_array_is_a_constant():
     captured = xp.ones(2)
     compiled = xp.compile(lambda a: a + captured + np.asarray(captured)[0])

@@ -69,7 +69,9 @@ class Recorder(Machine):
             result = functions[side]((numpy_namespace, xp)[side], *bound(args), **kwargs)
             results = [] if result is None else result if isinstance(result, (tuple, list)) else [result]
             for pair, x in zip(pairs, results, strict=True):
-                arrays[id(pair)] = x if side else np.asarray(x) if view and not is_scalar(pair.ours) else np.array(x, order="C")
+                arrays[id(pair)] = (
+                    x if side else np.asarray(x) if view and not is_scalar(pair.ours) else np.array(x, order="C")
+                )
                 made.append(arrays[id(pair)])
         return made
 

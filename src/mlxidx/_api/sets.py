@@ -1,7 +1,9 @@
 """The standard's set functions. Distinct values come sorted, and each NaN is distinct."""
 
 import operator
-from typing import NamedTuple
+from collections.abc import Callable
+from itertools import compress
+from typing import Any, Final, NamedTuple
 
 import mlx.core as mx
 import numpy as np
@@ -9,11 +11,14 @@ import numpy as np
 from mlxidx._array.array import Array
 from mlxidx._base import dtypes
 from mlxidx._base.convert import as_array, cast
+from mlxidx._base.device import check_size
 from mlxidx._boundary.markers import (
     ArrayLike,
     Operand,
+    Unconverted,
 )
 from mlxidx._boundary.public import complex128_by, public
+from mlxidx._indexing.access import read_fill
 from mlxidx._ops.elementwise.comparison import compare, lack_exact_dtype, searchable
 from mlxidx._ops.ordering.sets import Wanted, is_member, unique
 
@@ -41,29 +46,75 @@ class UniqueInverseResult(NamedTuple):
     inverse_indices: Array
 
 
+def _unique(x: mx.array, wanted: Wanted, size: int | None, fill_value: Any) -> list[mx.array]:
+    if size is None:
+        return unique(x, wanted)
+    check_size((operator.index(size),), mx.int64)
+    return unique(x, wanted, operator.index(size), read_fill(fill_value, x.dtype))
+
+
+def _on_host(wanted: Wanted, make: Callable[[list[Any]], Any]) -> Callable[..., Any]:
+    """NumPy's `unique`, with `size` and `fill_value`."""
+
+    def counterpart(x: Any, size: int | None = None, fill_value: Any = None) -> Any:
+        values, first, inverse, counts = np.unique(x, True, True, True, equal_nan=False)
+        if size is not None:
+            check_size((operator.index(size),), dtypes.complex128)
+            least, place = (values[0], first[0]) if x.size else (0, 0)
+            fill = least if fill_value is None else fill_value
+            values, first, counts = (
+                np.concatenate([part[:size], np.full(max(size - part.size, 0), padding, part.dtype)])
+                for part, padding in [
+                    (values, fill),
+                    (first, place),
+                    (counts, 0),
+                ]
+            )
+        return make([values, *compress([first, inverse, counts], wanted)])
+
+    return counterpart
+
+
+_ALL: Final = Wanted(first=True, inverse=True, counts=True)
+_COUNTS: Final = Wanted(counts=True)
+_INVERSE: Final = Wanted(inverse=True)
+
+
 @public
-def unique_all(x: ArrayLike, /) -> UniqueAllResult:
+@complex128_by(_on_host(_ALL, UniqueAllResult._make))
+def unique_all(x: ArrayLike, /, *, size: int | None = None, fill_value: Unconverted = None) -> UniqueAllResult:
     """The distinct values, where each first occurs, the index of each element's value, and the counts."""
-    return UniqueAllResult._make(unique(x, Wanted(first=True, inverse=True, counts=True)))
+    return UniqueAllResult._make(_unique(x, _ALL, size, fill_value))
 
 
 @public
-def unique_counts(x: ArrayLike, /) -> UniqueCountsResult:
+@complex128_by(_on_host(_COUNTS, UniqueCountsResult._make))
+def unique_counts(x: ArrayLike, /, *, size: int | None = None, fill_value: Unconverted = None) -> UniqueCountsResult:
     """The distinct values, and how often each occurs."""
-    return UniqueCountsResult._make(unique(x, Wanted(counts=True)))
+    return UniqueCountsResult._make(_unique(x, _COUNTS, size, fill_value))
 
 
 @public
-def unique_inverse(x: ArrayLike, /) -> UniqueInverseResult:
+@complex128_by(_on_host(_INVERSE, UniqueInverseResult._make))
+def unique_inverse(x: ArrayLike, /, *, size: int | None = None, fill_value: Unconverted = None) -> UniqueInverseResult:
     """The distinct values, and for each element the index of its value."""
-    return UniqueInverseResult._make(unique(x, Wanted(inverse=True)))
+    return UniqueInverseResult._make(_unique(x, _INVERSE, size, fill_value))
 
 
 @public
-@complex128_by(lambda x: np.unique(x, equal_nan=False))
-def unique_values(x: ArrayLike, /) -> mx.array:
-    """The distinct values. Like the other `unique_*` functions, this waits for their number."""
-    return unique(x, Wanted())[0]
+@complex128_by(_on_host(Wanted(), operator.itemgetter(0)))
+def unique_values(x: ArrayLike, /, *, size: int | None = None, fill_value: Unconverted = None) -> mx.array:
+    """The distinct values. Like the other `unique_*` functions, this waits for their number.
+
+    With `size` they do not wait, and work under `compile` and `vmap`: the values are cut to that length, or padded
+    with `fill_value`, by default the least. The padding has the count 0 and the least value's index. The inverse
+    indices are never cut, so they may point past the end.
+
+    >>> import mlxidx as xp
+    >>> xp.unique_values(xp.asarray([3, 1, 3]), size=3, fill_value=-1).tolist()
+    [1, 3, -1]
+    """
+    return _unique(x, Wanted(), size, fill_value)[0]
 
 
 def _is_integral(x: Operand) -> bool:

@@ -108,7 +108,7 @@ def cut(root: mx.array, layout: Layout) -> mx.array:
         values = mx.reshape(values, [extent if axis in axes.order else 1 for axis, extent in enumerate(place.shape)])
         values = mx.broadcast_to(values, place.shape)
     else:
-        values = gather(items, *_as_indices(items.shape, place))
+        values = gather(mx.reshape(items, items.shape or (1,)), *_as_indices(items.shape or (1,), place))
     return values if place.shape == layout.shape else mx.reshape(as_bits(values, layout.dtype), layout.shape)
 
 
@@ -124,8 +124,8 @@ def paste(root: mx.array, layout: Layout, values: mx.array) -> mx.array:
             values = mx.reshape(mx.transpose(values, [*axes.order, *still]), [n for n, _ in axes.runs])
         result = mx.reshape(replace(mx.reshape(items, slices[0]), slices[1], values), items.shape)
     else:
-        indices, spec = _as_indices(items.shape, place)
-        result = scatter_set(items, indices, values, spec)
+        indices, spec = _as_indices(items.shape or (1,), place)
+        result = mx.reshape(scatter_set(mx.reshape(items, items.shape or (1,)), indices, values, spec), items.shape)
     if items is root:
         return result
     return from_pairs(result) if items.dtype == mx.float32 else mx.reshape(as_bits(result, root.dtype), root.shape)

@@ -1,5 +1,6 @@
 """Distinct values and membership."""
 
+from itertools import compress
 from typing import Final, NamedTuple
 
 import mlx.core as mx
@@ -53,15 +54,26 @@ def _by_counting(x: mx.array, low: int, high: int, wanted: Wanted) -> list[mx.ar
     return results
 
 
-def _by_sorting(x: mx.array, wanted: Wanted) -> list[mx.array]:
+def _sorted_runs(x: mx.array, wanted: Wanted) -> tuple[mx.array, mx.array, list[mx.array]]:
+    """The sorted values, whether each starts a run, and their indices if those are needed."""
     ordered, *indices = arrange(x, 0, SortPlan(indices=wanted.first or wanted.inverse))
     if (is_new := kernels.run_starts(ordered)) is None:
         keys = comparable(ordered)
         is_new = mx.concatenate([mx.array([True]), (keys[1:] != keys[:-1]) | (ordered != ordered)[1:]])
+    return ordered, is_new, indices
+
+
+def _by_sorting(x: mx.array, wanted: Wanted) -> list[mx.array]:
+    ordered, is_new, indices = _sorted_runs(x, wanted)
     if x.dtype == mx.float64 and has_kernels(x, x.size) and not is_traced(x):
         words, *others = on_words(_of_runs, ordered, is_new, indices, wanted)
         return [mx.view(words, x.dtype), *others]
     return _of_runs(ordered, is_new, indices, wanted)
+
+
+def _inverse(is_new: mx.array, indices: list[mx.array]) -> mx.array:
+    ranks = running_sum(mx.stop_gradient(is_new), 0, mx.int32) - 1
+    return cast(scatter_set(ranks, indices, ranks, _DISTINCT), mx.int64)
 
 
 def _of_runs(ordered: mx.array, is_new: mx.array, indices: list[mx.array], wanted: Wanted) -> list[mx.array]:
@@ -73,10 +85,30 @@ def _of_runs(ordered: mx.array, is_new: mx.array, indices: list[mx.array], wante
     if wanted.first:
         results.append(gather(indices[0], [starts], _DISTINCT))
     if wanted.inverse:
-        ranks = running_sum(mx.stop_gradient(is_new), 0, mx.int32) - 1
-        results.append(cast(scatter_set(ranks, indices, ranks, _DISTINCT), mx.int64))
+        results.append(_inverse(is_new, indices))
     if wanted.counts:
         results.append(mx.concatenate([starts[1:], mx.array([ordered.size], mx.int64)]) - starts)
+    return results
+
+
+def _of_size(x: mx.array, wanted: Wanted, size: int, fill: mx.array | None) -> list[mx.array]:
+    """The first `size` results, without a wait. The padding is `fill` or the least value, and its count is 0."""
+    if x.size == 0:
+        zeros = mx.zeros((size,), mx.int64)
+        values = mx.zeros((size,), x.dtype) if fill is None else mx.broadcast_to(fill, (size,))
+        return [values, *compress([zeros, mx.zeros((0,), mx.int64), zeros], wanted)]
+    ordered, is_new, indices = _sorted_runs(x, wanted)
+    ends = compaction.first_positions(is_new, size + 1)
+    starts = mx.maximum(ends[:-1], 0)
+    values = gather(ordered, [starts], _KNOWN)
+    results = [values if fill is None else mx.where(ends[:-1] < 0, fill, values)]
+    if wanted.first:
+        results.append(gather(indices[0], [starts], _KNOWN))
+    if wanted.inverse:
+        results.append(_inverse(is_new, indices))
+    if wanted.counts:
+        ends = mx.where(ends < 0, x.size, ends)
+        results.append(ends[1:] - ends[:-1])
     return results
 
 
@@ -87,14 +119,17 @@ def _by_numpy(x: mx.array, wanted: Wanted) -> list[mx.array]:
     return [from_numpy(values, x.dtype), *map(from_numpy, others)]
 
 
-def unique(x: mx.array, wanted: Wanted) -> list[mx.array]:
+def unique(x: mx.array, wanted: Wanted, size: int | None = None, fill: mx.array | None = None) -> list[mx.array]:
     """The sorted distinct values, with each NaN distinct, and the int64 results that are wanted."""
     flat = mx.flatten(cast(x, mx.uint8) if x.dtype == mx.bool_ else x)
-    span = bounds.value_range(flat) if flat.dtype in dtypes.INTEGRAL and x.size > bounds.FEW else None  # Waits.
-    if span and span[1] - span[0] < x.size // 2:
+    may_count = size is None and flat.dtype in dtypes.INTEGRAL and x.size > bounds.FEW
+    span = bounds.value_range(flat) if may_count else None  # Waits.
+    if size is not None:
+        values, *others = _of_size(flat, wanted, size, fill)
+    elif span and span[1] - span[0] < x.size // 2:
         values, *others = _by_counting(mx.stop_gradient(flat), *span, wanted)
     else:
-        require_values(flat, "a result whose length depends on the data")  # Waits.
+        require_values(flat, "a result whose length depends on the data", "pass size= to a unique_* function")  # Waits.
         on_host = x.size == 0 or (backend() == "cpu" and not has_kernels(flat, x.size) and not is_traced(flat))
         values, *others = (_by_numpy if on_host else _by_sorting)(flat, wanted)
     results = [cast(values, x.dtype), *(cast(other, mx.int64) for other in others)]
