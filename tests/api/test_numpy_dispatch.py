@@ -111,6 +111,7 @@ def outcome(function, arguments):
     return flat(result), [x for x in flat([args, *kwargs.values()]) if isinstance(x, (*OURS, np.ndarray))]
 
 
+@pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
 @pytest.mark.parametrize("name", SHARED)
 def test_a_numpy_function_gives_numpys_answer_in_mlx(name):
     function, stayed, answered = _numpys(name), False, False

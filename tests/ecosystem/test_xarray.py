@@ -29,6 +29,8 @@ PROGRAMS = {
     "reindex": lambda x: x.reindex(time=[1, 9], fill_value=np.nan),
     "dot": lambda x: x.dot(x.isel(time=0), dim="site"),
     "weighted": lambda x: x.weighted(abs(x.isel(site=0))).sum("time"),
+    "weighted mean": lambda x: x.weighted(w := abs(x.isel(site=0))).sum() / w.where(x.notnull(), 0).sum(),
+    "argmax": lambda x: x.argmax("time"),
     "chunk": lambda x: x.chunk(time=4).mean("time", skipna=True).compute(),
     "astype": lambda x: x.astype("float64"),
 }

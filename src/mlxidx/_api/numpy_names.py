@@ -46,8 +46,9 @@ def _bincount(x: Any, weights: Any = None, minlength: int = 0) -> Any:
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
     """The standard's `clip` keeps the dtype of `a`, and NumPy's promotes."""
     bounds = min if a_min is None else a_min, max if a_max is None else a_max
-    samples = (x if type(x) in WEAK else asarray(x) for x in (a, *bounds) if x is not None)
-    return comparison.clip(asarray(a, dtype=data_types.result_type(*samples)), *bounds)
+    x = asarray(a)
+    given = (bound if type(bound) in WEAK else asarray(bound) for bound in bounds if bound is not None)
+    return comparison.clip(asarray(x, dtype=data_types.result_type(x, *given)), *bounds)
 
 
 # Where the standard's function has another meaning than NumPy's. None leaves it to NumPy.
@@ -125,7 +126,10 @@ def _our_name(name: str, function: Function, ours: Function) -> str:
 
 
 def call(function: Function, ours: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """Call `ours` with arguments that were meant for NumPy's `function`. TypeError says that it lacks one."""
+    """Call `ours` with arguments that were meant for NumPy's `function`.
+
+    TypeError says that it lacks one of them, and NotImplemented that its answer would not be NumPy's.
+    """
     if (odd := _ODD_DTYPES.get(function)) and any(dtypes.as_dtype(x.dtype) in odd for x in args if hasattr(x, "dtype")):
         return NotImplemented
     theirs = _parameters(function)
@@ -148,4 +152,8 @@ def call(function: Function, ours: Function, args: tuple[Any, ...], kwargs: dict
         if name not in named:
             break
         leading.append(named.pop(name))
-    return ours(*leading, **named)
+    result = ours(*leading, **named)
+    # NumPy's mean, for one, rounds to an integer dtype that it is given, and ours gives a float.
+    if given.get("dtype") is not None and given.get("out") is None and hasattr(result, "dtype"):
+        return result if result.dtype == dtypes.as_dtype(given["dtype"]) else NotImplemented
+    return result
