@@ -144,6 +144,21 @@ def test_shapeless(row):
     for_each_dtype(row, check)
 
 
+@pytest.mark.compiles
+@pytest.mark.usefixtures("unfused")
+@pytest.mark.parametrize("row", [row for row in ROWS if not row.needs_values], ids=lambda row: row.code)
+def test_compiled_shapeless(row):
+    """Our own `compile` refuses nothing."""
+    rng, compiled = generator(row), xp.compile(row.function, shapeless=True)
+    for size in SMALL, (6, 3):
+        arrays = draw(row, rng, "float32", size)
+        try:
+            expected = run(row.function, arrays)
+        except ValueError:  # The row is not made for these sizes.
+            continue
+        assert_all_close(run(compiled, arrays), expected)
+
+
 @every_row
 def test_mapped(row):
     rng = generator(row)

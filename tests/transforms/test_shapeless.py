@@ -115,3 +115,32 @@ def test_pins_and_sizes_survive_fusion():
         repeated = traced(lambda x: xp.repeat(x, 2), xp.ones(3))
     with pytest.raises(ValueError, match=r"\[reshape\]"):
         repeated(xp.ones(1))
+
+
+def counting(function):
+    """`function` under our own shapeless compile, and the list of its traces."""
+    traces = []
+    return xp.compile(lambda *arrays: traces.append(0) or function(*arrays), shapeless=True), traces
+
+
+def test_our_compile_checks_indices_against_each_size_with_one_trace():
+    read, traces = counting(lambda x, i: x[-3] + x[i])
+    assert_equal(read(xp.arange(3), xp.asarray([1])), [1])
+    assert_equal(read(xp.arange(9), xp.asarray([8, -9])), [14, 6])
+    with pytest.raises(IndexError, match="index 4 is out of bounds for axis 0 with size 4"):
+        read(xp.arange(4), xp.asarray([0, 4]))
+    with pytest.raises(IndexError, match="index -3 is out of bounds for axis 0 with size 2"):
+        read(xp.arange(2), xp.asarray([0]))
+    assert len(traces) == 1
+
+
+@pytest.mark.parametrize(
+    "function",
+    [lambda x: x[1:], lambda x: xp.tile(x, 2), lambda x: xp.asarray(mx.cumsum(x)[1:]), xp.grad(lambda x: x.mean())],
+    ids=["slice", "pinned", "MLX's slice", "gradient"],
+)
+def test_our_compile_traces_for_each_size_where_it_must(function):
+    compiled, traces = counting(function)
+    for length in 3, 5, 3, 5:
+        assert_close(compiled(xp.arange(float(length))), host(function(xp.arange(float(length)))))
+    assert len(traces) == 3

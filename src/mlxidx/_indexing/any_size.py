@@ -1,24 +1,35 @@
 """Indexing by the sizes at replay, for `mx.compile(shapeless=True)`. The arguments have been checked.
 
-MLX 0.32.5 replays only the gather along an axis without a stale size. No index can be refused at replay, so a bad read
-gives the fill value and a bad write is dropped. Each function returns None for what it cannot serve.
+MLX 0.32.5 replays only the gather along an axis without a stale size. Only our `compile` can refuse an index;
+under MLX's a bad read gives the fill value and a bad write is dropped.
+
+Each function returns None for what it cannot serve.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import mlx.core as mx
 import numpy as np
+from numpy.typing import NDArray
 
 from mlxidx._base import dtypes
 from mlxidx._base.axes import MAX_EXTENT
+from mlxidx._base.checks import verify
 from mlxidx._base.convert import as_array, cast
-from mlxidx._indexing.bounds import default_fill
+from mlxidx._indexing.bounds import default_fill, index_error
 from mlxidx._mlx.shapeless import extent, places, spread
 
 
-def _resolved(index: mx.array, length: mx.array, mode: str) -> tuple[mx.array, mx.array]:
+def _judge(axis: int, is_bad: NDArray[Any], index: NDArray[Any], length: NDArray[Any]) -> None:
+    if is_bad.any():
+        raise index_error(index[is_bad][0], axis, int(length))
+
+
+def _resolved(given: mx.array, length: mx.array, axis: int, mode: str) -> tuple[mx.array, mx.array]:
     """The index within the axis, and whether it counts as being there."""
+    index = given
     if index.dtype == mx.uint64:  # From 2**63 these would turn negative.
         index = index % cast(length, mx.uint64) if mode == "wrap" else mx.minimum(index, MAX_EXTENT)
     index = cast(index, mx.int64)
@@ -27,6 +38,8 @@ def _resolved(index: mx.array, length: mx.array, mode: str) -> tuple[mx.array, m
     elif mode != "clip":
         index = mx.where(index < 0, index + length, index)
     inside = mx.clip(index, 0, length - 1)
+    if mode == "raise":
+        verify(partial(_judge, axis), inside != index, given, length)
     return inside, mx.array(True) if mode == "clip" else inside == index
 
 
@@ -37,7 +50,7 @@ def _filled(is_inside: mx.array, values: mx.array, fill_value: Any) -> mx.array:
 
 def take_along_axis(x: mx.array, index: mx.array, axis: int, mode: str, fill_value: Any) -> mx.array:
     """One entry along `axis` for each of `index`, which has the rank of `x`."""
-    index, is_inside = _resolved(index, extent(x, axis), mode)
+    index, is_inside = _resolved(index, extent(x, axis), axis, mode)
     return _filled(is_inside, mx.take_along_axis(x, index, axis), fill_value)
 
 
@@ -46,7 +59,7 @@ def take(x: mx.array, indices: dict[int, mx.array], position: int, mode: str, fi
     flat, is_inside = mx.array(0, mx.int64), mx.array(True)
     for axis, index in indices.items():
         length = extent(x, axis)
-        index, is_there = _resolved(index, length, mode)
+        index, is_there = _resolved(index, length, axis, mode)
         flat, is_inside = flat * length + index, mx.logical_and(is_inside, is_there)
     rest = [axis for axis in range(x.ndim) if axis not in indices]
     rows = mx.flatten(mx.transpose(x, [*indices, *rest]), 0, len(indices) - 1)
@@ -86,7 +99,7 @@ def read(x: mx.array, key: Any) -> mx.array | None:
     """`x[key]`, for a key of integers, arrays of them, whole axes and new ones."""
     if (parts := _split(x, key)) is None:
         return None
-    return take(*parts, "fill") if parts[1] else parts[0]
+    return take(*parts, "raise") if parts[1] else parts[0]
 
 
 def written(x: mx.array, key: Any, value: Any) -> mx.array | None:
@@ -102,6 +115,6 @@ def written(x: mx.array, key: Any, value: Any) -> mx.array | None:
     values = mx.expand_dims(mx.expand_dims(values, range(kept - values.ndim)), list(indices))
     is_chosen = spread(mx.array(True), x)
     for axis, index in indices.items():
-        index, is_inside = _resolved(index, extent(x, axis), "fill")
+        index, is_inside = _resolved(index, extent(x, axis), axis, "raise")
         is_chosen = mx.logical_and(is_chosen, mx.logical_and(is_inside, places(x, axis) == index))
     return mx.where(is_chosen, values, x)

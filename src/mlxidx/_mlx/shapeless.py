@@ -16,7 +16,7 @@ import mlx.core as mx
 from mlxidx._mlx.objects import mlx_set, unwrap
 from mlxidx._mlx.streams import backend, with_cpu_fallback
 from mlxidx._mlx.tape import step
-from mlxidx._mlx.traces import is_within
+from mlxidx._mlx.traces import current, is_within
 from mlxidx._mlx.tracing import can_read, is_traced
 
 R = TypeVar("R")
@@ -182,6 +182,8 @@ def guarded(
     and decides the dtypes and what is a view.
     """
     traced = [unwrap(x) for x in arrays_in(operands) if is_traced(x)]
+    checks = trace.checks if (trace := current()) else []
+    earlier = len(checks)
     _state.is_guarded = True
     try:
         result = run()
@@ -191,7 +193,9 @@ def guarded(
     if not traced:
         can_read(*outputs)  # Waits. As constants they need no replay.
         return result
+    stale = slice(earlier, len(checks))
     if twin and all(x.size for x in traced) and (found := with_cpu_fallback(twin)) is not None:
+        del checks[stale]  # They hold sizes, and the twin has made its own.
         values = [with_cpu_fallback(mx.astype, new, x.dtype) for new, x in zip(arrays_in(found), outputs, strict=True)]
     else:
         values = pinned(name, outputs, traced)

@@ -35,7 +35,6 @@ class Trace:
     # The arrays that the function may write to: those made since the trace began, and its declared state.
     own: set[int] = field(default_factory=set)
     written: set[int] = field(default_factory=set)
-    shapeless: bool = False  # It will be replayed at other sizes.
 
 
 # The innermost trace of each thread. It is nearly always empty, which a fast path can see at almost no cost.
@@ -52,17 +51,11 @@ def is_within(transform: Transform) -> bool:
     return (trace := current()) is not None and transform in trace.within
 
 
-def is_shapeless() -> bool:
-    """Whether the work being built must serve other sizes too, which no kernel of ours and no view of bits does."""
-    return bool(TRACES) and (trace := current()) is not None and trace.shapeless
-
-
 @contextmanager
 def tracing(transform: Transform) -> Iterator[Trace]:
     """Make a new trace the current one."""
     outer = current()
     trace = Trace(transform, frozenset([transform, *(outer.within if outer else ())]))
-    trace.shapeless = outer is not None and outer.shapeless
     try:
         TRACES[get_ident()] = trace
         yield trace

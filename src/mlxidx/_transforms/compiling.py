@@ -9,8 +9,8 @@ import mlx.core as mx
 
 from mlxidx._mlx import errors, random_state
 from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.shapeless import detect
 from mlxidx._mlx.threads import adopt_thread
-from mlxidx._mlx.traces import TRACES
 from mlxidx._transforms.inventory import Inventory
 from mlxidx._transforms.stand_ins import record, with_owner
 from mlxidx._transforms.trees import Function
@@ -22,19 +22,16 @@ R = TypeVar("R")
 _pending: Final = threading.local()
 
 
-def _flat(fun: Function, shapeless: bool) -> Function:
+def _flat(fun: Function) -> Function:
     """`fun` as a function of its leaves and the random key. It gives a recording, the outputs and any new key."""
 
-    def marked(*args: Any, **kwargs: Any) -> Any:
-        TRACES[threading.get_ident()].shapeless |= shapeless
-        return fun(*args, **kwargs)
-
     def flat(tracers: list[mx.array], key: mx.array) -> Any:
+        detect()
         before = unwrap(random_state.get_key())
         random_state.set_key(key)
         given = random_state.get_key()
         try:
-            recording, outputs = record("compile", marked, _pending.call, tracers)
+            recording, outputs = record("compile", fun, _pending.call, tracers)
             after = random_state.get_key()
             return recording, outputs, None if after is given else after
         finally:
@@ -50,7 +47,8 @@ def compile(fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapel
     TypeError. `inputs` and `outputs` both name state: more such trees, which `fun` may read and change. A write to
     an argument or to state reaches the caller. Any other array that `fun` captures is a constant, and a write to it
     raises ValueError. Random numbers are new at each call. A failed check of values, such as of an index, raises at
-    the end of the call, which then changes nothing. With `shapeless`, one trace serves all lengths of the axes.
+    the end of the call, which then changes nothing. With `shapeless`, one trace serves all lengths of the axes, so
+    `fun` must not read them from `shape`. If an operation needs them, each set of shapes gets its trace after all.
 
     >>> import mlxidx as xp
     >>> counts = xp.zeros(3, dtype=xp.int32)
@@ -68,6 +66,23 @@ def compile(fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapel
     state = (inputs,) if outputs is None or outputs is inputs else (inputs, outputs)
     compiled: dict[Hashable, Function] = {}
 
+    def replayed(call: Inventory, key: Hashable, any_size: bool) -> Any:
+        replay = compiled.get(key) or mx.compile(_flat(function), shapeless=any_size)
+        _pending.call = call
+        try:
+            outputs = replay(call.values(), random_state.get_key())
+        except ValueError:
+            if not any_size:
+                raise
+        else:
+            compiled[key] = replay
+            return outputs
+        finally:
+            _pending.call = None
+        # The graph needs the sizes. An error of the function's own comes again.
+        compiled.pop(key, None)
+        return replayed(call, key, any_size=False)
+
     @wraps(fun, updated=())
     def run(*args: Any, **kwargs: Any) -> Any:
         adopt_thread()
@@ -77,11 +92,8 @@ def compile(fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapel
                 "the arguments of a compiled function must be arrays, modules, numbers, strings, dtypes or None, in "
                 f"lists, tuples and dicts, not {call.strangers[0]!r:.80}"
             )
-        if (replay := compiled.get(key := call.key())) is None:
-            replay = compiled[key] = mx.compile(_flat(function, bool(shapeless)), shapeless=bool(shapeless))
-        _pending.call = call
         try:
-            recording, values, random_key = replay(call.values(), random_state.get_key())
+            recording, values, random_key = replayed(call, call.key(), bool(shapeless))
         except ValueError as error:
             if not errors.is_left_from_trace(error):
                 raise
@@ -89,8 +101,6 @@ def compile(fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapel
                 "the function uses an array that has outlived its trace. Inside xp.compile use xp.vmap and not "
                 "mx.vmap, and name in outputs= every container in which a compiled function stores arrays"
             ) from error
-        finally:
-            _pending.call = None
         result = recording.finish(call, values)
         if random_key is not None:
             random_state.set_key(random_key)

@@ -12,8 +12,9 @@ from typing import Any, Final
 import mlx.core as mx
 
 from mlxidx._mlx.dtype_patch import code
-from mlxidx._mlx.shapeless import detect
+from mlxidx._mlx.shapeless import detect, refuse_replay
 from mlxidx._mlx.streams import CPU_ONLY, LOCK
+from mlxidx._mlx.traces import is_within
 from mlxidx._transforms.trees import Function, leaves_of
 
 
@@ -42,7 +43,8 @@ def needs_cpu(arrays: Iterable[mx.array]) -> bool:
 
 def run_transform(transform: Function, function: Function, *arguments: Any) -> Any:
     """`transform(function, *arguments)`, on the CPU stream if need be, and `function` on the caller's stream."""
-    detect()  # `function` is about to get plain arrays as `Array`s.
+    if detect() and is_within("compile"):  # MLX's rules for derivatives and batches keep the sizes that they see.
+        refuse_replay("a transform")
     if not CPU_ONLY:
         return transform(function, *arguments)
     is_running, before = True, bool(_switch.undo)

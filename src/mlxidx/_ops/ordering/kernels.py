@@ -14,7 +14,7 @@ from mlxidx._kernels import launch, sorting
 from mlxidx._kernels.float64 import has_kernels, on_words
 from mlxidx._kernels.sort_plan import Order, SortPlan
 from mlxidx._mlx.compiling import cached_compile
-from mlxidx._mlx.traces import is_shapeless
+from mlxidx._mlx.shapeless import is_shapeless
 from mlxidx._mlx.tracing import may_be_traced
 
 # Below this many elements, MLX's sort ends before a radix sort's many launches do.

@@ -9,8 +9,8 @@ from mlxidx._base.convert import cast
 from mlxidx._indexing.sort_keys import sort_keys
 from mlxidx._kernels.sort_plan import SortPlan
 from mlxidx._mlx import gaps
+from mlxidx._mlx.shapeless import is_shapeless
 from mlxidx._mlx.streams import backend
-from mlxidx._mlx.traces import is_shapeless
 
 
 def _is_comparable(x: mx.array) -> bool:
