@@ -118,3 +118,19 @@ def test_an_export_is_current_after_ctrl_c_cut_a_parting_short(monkeypatch):
         x[0] = 1
     x[1] = 2
     assert (np.asarray(x).tolist(), x.tolist(), old.tolist()) == ([0, 2], [0, 2], [0, 0])
+
+
+@pytest.mark.parametrize("dtype", ["int32", "float64"])
+@pytest.mark.parametrize("view", [lambda x: x, lambda x: x[1:]])
+@pytest.mark.parametrize("key", [[3, 1], ([0, 2], [1, 1]), (slice(2), [4]), []])
+def test_a_few_entries_of_a_large_exported_array_are_read_without_a_copy_of_it(dtype, view, key):
+    theirs = np.arange(2**19, dtype=dtype).reshape(-1, 64)
+    x = xp.asarray(theirs)
+    shared = np.asarray(x)
+    mx.synchronize()
+    mx.reset_peak_memory()
+    before = mx.get_active_memory()
+    found = view(x)[key]
+    shared[...] = -1
+    assert_equal(found, view(theirs)[key])
+    assert mx.get_peak_memory() - before < x.nbytes // 4

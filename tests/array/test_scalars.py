@@ -147,3 +147,12 @@ def test_a_scalar_of_an_exported_scalar_does_not_follow_the_export():
     others = total[()], total.real, total.reshape(())
     shared[...] = 7
     assert [float(x) for x in (total, *others)] == [7, 2, 2, 2]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex128"])
+@pytest.mark.parametrize("cut", [xp.atleast_1d, xp.ravel, lambda s: s[None], lambda s: s[...], lambda s: s.reshape(1)])
+def test_a_scalar_has_no_views(cut, dtype):
+    total = xp.sum(xp.ones(4, dtype=dtype))
+    part = same = cut(total)
+    part /= 2
+    assert (total.item(), same.item()) == (4, 2)

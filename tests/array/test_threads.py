@@ -240,6 +240,26 @@ def test_threads_share_the_caches_and_the_choice_of_stream(pool):
     assert mx.default_device() == device
 
 
+class Deferred:
+    """Like a Dask array, it has threads compute its values."""
+
+    def __init__(self, pool):
+        self.pool = pool
+
+    def __array__(self, dtype=None, copy=None):
+        return self.pool.submit(lambda: np.array(xp.arange(2)[::-1], dtype)).result(timeout=10)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [lambda x, d: xp.asarray(d), lambda x, d: xp.asarray([d, d]), lambda x, d: xp.add(x, d), lambda x, d: x[d],
+     lambda x, d: xp.take(x, d), lambda x, d: x.at[d].add(d), lambda x, d: write(x, ..., d),
+     lambda x, d: write(x, (..., d), d), lambda x, d: xp.put(x, d, d) or x, lambda x, d: xp.copyto(x, d) or x],
+)  # fmt: skip
+def test_an_argument_may_wait_for_threads_that_use_our_arrays(pool, use):
+    assert_equal(use(xp.asarray([5, 6]), Deferred(pool)), np.array(use(xp.asarray([5, 6]), np.array([1, 0]))))
+
+
 def output_of(program, tmp_path):
     script = tmp_path / "program.py"
     script.write_text(textwrap.dedent(program))

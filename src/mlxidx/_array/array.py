@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 
 from mlxidx._array import export, families, views
 from mlxidx._array.families import attach
-from mlxidx._array.scalars import is_scalar
+from mlxidx._array.scalars import as_mutable, is_scalar
 from mlxidx._array.steps import BROADCAST, SELECT, Kind
 from mlxidx._array.write_queue import note_result, overwrite
 from mlxidx._base import device, dtypes
 from mlxidx._base.axes import as_shape
 from mlxidx._base.convert import as_array, scalar
+from mlxidx._base.foreign import fetched
 from mlxidx._indexing import access, any_size
 from mlxidx._indexing.backends import small
 from mlxidx._indexing.basic import NATIVE_BOUNDS, is_native, select, selected_shape
@@ -64,7 +65,7 @@ class Array(_Base):
                 # The commonest key is judged here, which saves a fifth of its time.
                 type(key.start) in NATIVE_BOUNDS and type(key.stop) in NATIVE_BOUNDS
                 if type(key) is slice and key.step is None
-                else is_native(key, self.shape)
+                else (shape := self.shape) and is_native(key, shape)
             ):
                 try:
                     with LOCK:
@@ -80,12 +81,13 @@ class Array(_Base):
                         return result
                 except (ValueError, RuntimeError):
                     pass  # float64 on a GPU, or a bound beyond int32.
-        return with_cpu_fallback(_read, self, key)
+        return with_cpu_fallback(_read, self, fetched(key))
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
         """Write with any NumPy key. With repeated indices the last value wins."""
         if DETECTED and is_unguarded():
             return _write_any_size(self, key, value)
+        key, value = key if type(key) is int else fetched(key), value if type(value) is Array else fetched(value)
         with LOCK:
             if type(self) is Array and get_ident() == MAIN_THREAD and families.is_alone(self):
                 if type(value) in (int, float) and self.size and is_native(key, self.shape) and _is_flat(key):
@@ -161,15 +163,18 @@ def as_view(fresh: mx.array, base: mx.array, kind: Kind, argument: Any) -> Array
     """`wrap` for values that a step cuts from `base`. Hold `LOCK` from the cut on.
 
     A plain array is a value: its own writes cannot be seen, so the view is one of a new array with its values.
+    The same goes for a scalar, as in NumPy.
     """
+    if is_scalar(base):
+        base = unwrap(base)
+        fresh = mlx_copy(kind.cut(base, argument))
+        if not fresh.ndim and kind is not BROADCAST:
+            return wrap(fresh)
     view = wrap(fresh)
-    is_a_scalar = not view.ndim and is_scalar(base) and kind is not BROADCAST
-    if is_a_scalar and type(base) is not SharedArray:
-        return view
     base = base if isinstance(base, Array) else wrap(mlx_copy(base))
     attach(view, base, kind, argument)
     view.__class__ = type(base) if view.size else Array
-    return wrap(unwrap(view)) if is_a_scalar else view
+    return view
 
 
 def view_of(base: mx.array, kind: Kind, argument: Any) -> Array:
@@ -238,11 +243,13 @@ def _read(x: Array, key: Any) -> Array:
                     return as_view(result, x, SELECT, tuple(map(_fixed, entries)))
                 if type(x) is Array:
                     return wrap(result)
+            if type(x) is SharedArray:
+                return wrap(mlx_copy(export.picked(x, lambda values: access.read(values, plan))))
         return wrap(mlx_copy(access.read(unwrap(x), plan)))
     with LOCK:
         if plan.is_view or type(x) is SharedArray:
             view = as_view(select(x, plan.basic), x, SELECT, plan.basic)
-            return view if plan.is_view else wrap(unwrap(view))
+            return as_mutable(view) if plan.is_view else wrap(unwrap(view))
         return wrap(without_parent(select(x, plan.basic), x))
 
 

@@ -17,6 +17,7 @@ from mlxidx._array.steps import BROADCAST, Kind
 from mlxidx._base import dtypes, promotion
 from mlxidx._base.axes import Shape
 from mlxidx._base.convert import from_numpy, to_numpy
+from mlxidx._base.foreign import fetched
 from mlxidx._mlx.streams import on_cpu
 from mlxidx._mlx.threads import LOCK
 from mlxidx._mlx.tracing import is_traced, may_be_traced
@@ -74,11 +75,12 @@ class Complex128Array(_Pairs):
         return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, key: Any, /) -> "Complex128Array":
-        key = host_key(key)
+        key = host_key(fetched(key))
         if any(isinstance(entry, (np.ndarray, list)) for entry in (key if isinstance(key, tuple) else [key])):
             refuse_oversized(lambda args, _: args[0][args[1]], (self, key), {})
         with LOCK:
-            return from_host(to_host(self)[key])
+            found = to_host(self)[key]
+            return as_mutable(from_host(found)) if isinstance(found, np.ndarray) else from_host(found)
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
         values = np.asarray(to_host(value), np.complex128)

@@ -6,6 +6,7 @@ that they miss every short cut and `unwrap` gives snapshots of them. The next wr
 
 import threading
 from collections import deque
+from collections.abc import Callable
 from itertools import repeat
 from typing import Any, Final
 from weakref import WeakValueDictionary, ref
@@ -24,6 +25,7 @@ from mlxidx._mlx import buffers
 from mlxidx._mlx.objects import SNAPSHOTS, mlx_copy, mlx_set
 from mlxidx._mlx.streams import on_cpu
 from mlxidx._mlx.threads import LOCK
+from mlxidx._mlx.traces import TRACES
 from mlxidx._mlx.tracing import is_traced, may_be_traced, require_values
 
 # Up to this size a copy costs less than asking MLX whether anything else holds the memory.
@@ -148,6 +150,17 @@ def snapshot(x: mx.array) -> mx.array:
         # What a broadcast repeats is copied once.
         shape = tuple(extent if stride else 1 for extent, stride in zip(layout.shape, layout.strides, strict=True))
         return on_cpu(mx.broadcast_to, _copied(holder, layout._replace(shape=shape)), layout.shape)
+
+
+def picked(x: mx.array, pick: Callable[[mx.array], mx.array]) -> mx.array:
+    """`pick(snapshot(x))`. From a large array the entries are taken at once, which spares a copy of it all."""
+    with LOCK:
+        root, layout = origin(x)
+        if x.nbytes > _COPY_BYTES and not TRACES and _live_holder(root) is not None:
+            result = mlx_copy(pick(strided.cut(mlx_copy(root), resolved(layout))))
+            if not is_traced(result):
+                return _copied(holder_of(result), of_root(result)) if result.size else result  # Waits.
+        return pick(snapshot(x))
 
 
 def as_buffer(x: mx.array, shared_class: type) -> memoryview:

@@ -16,6 +16,7 @@ from mlxidx._array.complex128 import Complex128Array
 from mlxidx._base.convert import as_argument, as_array, counts_as_array, weak_operand
 from mlxidx._base.device import Device, check_device
 from mlxidx._base.dtypes import FallBackToNumPy, as_dtype, native
+from mlxidx._base.foreign import fetched
 from mlxidx._base.promotion import Scalar
 from mlxidx._mlx.constants import protected
 from mlxidx._mlx.objects import unwrap
@@ -28,7 +29,7 @@ class Marker:
     """How an argument is converted, and what `help` calls its type."""
 
     name: str
-    read: Callable[[Any], Any] | None
+    read: Callable[[Any], Any]
     writes: bool = False
 
     def __repr__(self) -> str:
@@ -40,7 +41,7 @@ def _read_array(value: Any) -> mx.array:
         return protected(unwrap(value)) if TRACES else unwrap(value)
     if isinstance(value, Complex128Array):
         raise FallBackToNumPy
-    return with_cpu_fallback(as_argument, value)
+    return with_cpu_fallback(as_argument, fetched(value))
 
 
 def _read_arrays(values: Any) -> list[mx.array]:
@@ -82,8 +83,8 @@ Endpoint: TypeAlias = Annotated[mx.array | Scalar | Any, Marker("ArrayLike", _re
 Viewed: TypeAlias = Annotated[Array | Any, Marker("ArrayLike", _read_object)]
 # The same, for a function that writes to it. Nothing else is accepted.
 Target: TypeAlias = Annotated[mx.array, Marker("Array", _read_target, writes=True)]
-# Arrives as it was given. The function reads it, as indices or in the dtype of another argument.
-Unconverted: TypeAlias = Annotated[Any, Marker("ArrayLike", None)]
+# Arrives as it was given, or `fetched`. The function reads it, as indices or in the dtype of another argument.
+Unconverted: TypeAlias = Annotated[Any, Marker("ArrayLike", fetched)]
 # Arrives as an MLX dtype.
 DTypeLike: TypeAlias = Annotated[mx.Dtype | Any, Marker("DTypeLike", lambda value: native(as_dtype(value)))]
 # Is checked, and arrives as None.

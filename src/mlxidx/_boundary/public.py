@@ -20,6 +20,7 @@ from mlxidx._array.size_check import refuse_oversized
 from mlxidx._base.convert import Rounded, as_array
 from mlxidx._base.device import check_device
 from mlxidx._base.dtypes import FallBackToNumPy, as_dtype
+from mlxidx._base.foreign import fetched
 from mlxidx._boundary.any_size import run_shapeless
 from mlxidx._boundary.signatures import as_users_see_it, marker_of
 from mlxidx._mlx.objects import unwrap
@@ -122,7 +123,7 @@ def public(function: Callable[..., Any]) -> Callable[..., Any]:
     signature, counterpart = inspect.signature(function), _counterpart(function)
     for place, parameter in enumerate(signature.parameters.values()):
         marker = marker_of(function, parameter)
-        if marker is None or marker.read is None:
+        if marker is None:
             continue
         if parameter.kind is parameter.VAR_POSITIONAL:
             variadic = place, marker.read
@@ -164,6 +165,7 @@ def public(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(function)
     def write(*args: Any, **kwargs: Any) -> Any:
+        args, kwargs = tuple(map(fetched, args)), {name: fetched(value) for name, value in kwargs.items()}
         with LOCK:  # It reads the whole target and stores it again, which would undo another thread's write.
             return call(*args, **kwargs)
 

@@ -28,7 +28,7 @@ def _is_plain(annotation: Any) -> bool:
 
 def _or_none(marker: Marker) -> Marker:
     read = marker.read
-    return Marker(f"{marker} | None", read and (lambda value: None if value is None else read(value)), marker.writes)
+    return Marker(f"{marker} | None", lambda value: None if value is None else read(value), marker.writes)
 
 
 def _marker(annotation: Any) -> Marker | None:
