@@ -52,7 +52,10 @@ def _ordering(rng: np.random.Generator) -> Iterator[_Check]:
 
 
 def checks() -> Iterator[_Check]:
-    """Calls that together reach every kernel. The sizes are just past the point where each takes over."""
+    """Calls that together reach every kernel. The sizes are just past the point where each takes over.
+
+    A small read or sum goes to a kernel if it has a mode to apply.
+    """
     rng = np.random.default_rng(0)
     words = rng.integers(-(2**63), 2**63, 70_000)
     index = rng.integers(-300, 300, words.size)
@@ -63,20 +66,23 @@ def checks() -> Iterator[_Check]:
     x, i, t, f = arrays
 
     yield "diag", lambda: xp.diag(f, 2), np.diag(few, 2)
-    yield "take", lambda: xp.take(x[1:], i), words[1:][index]
-    yield "take wide rows", lambda: t[i[:99]], table[index[:99]]
+    yield "take", lambda: xp.take(x[1:], i, mode="wrap"), words[1:][index]
+    yield "take wide rows", lambda: t.at[i[:99]].get(mode="wrap"), table[index[:99]]
     # This slice starts 8 bytes into its buffer, so words of 16 would be misaligned.
-    yield "take rows", lambda: x[1:60_001].reshape(600, 100)[i[:299]], words[1:60_001].reshape(600, 100)[index[:299]]
+    rows = words[1:60_001].reshape(600, 100)[index[:299]]
+    yield "take rows", lambda: x[1:60_001].reshape(600, 100).at[i[:299]].get(mode="wrap"), rows
+    yield "take strided", lambda: t.T[::-2].at[i[:99]].get(mode="wrap"), table.T[::-2][index[:99]]
     yield "take columns", lambda: t[:, columns], table[:, columns]
-    yield "take pairs", lambda: t[i, i], table[index, index]
+    yield "take pairs", lambda: t.at[i, i].get(mode="wrap"), table[index, index]
     yield "put", lambda: f.at[i].set(x), _updated(None, few, index, words)
     yield "add int64", lambda: f.at[i].add(x), _updated(np.add, few, index, words)
-    yield "add float32", lambda: t[0].at[i].add(1.0), _updated(np.add, table[0], index, 1.0)
+    yield "add float32", lambda: t[0].at[i].add(1.0, mode="wrap"), _updated(np.add, table[0], index, 1.0)
     yield "add rows", lambda: t.at[picks].add(1.0), table + np.bincount(picks).astype(np.float32)[:, None]
     yield "max int64", lambda: f.at[i].max(x), _updated(np.maximum, few, index, words)
     many = rng.integers(0, 190_000, 2_700_000, np.int32)
     yield "bincount", lambda: xp.bincount(many), np.bincount(many)
     yield "mask", lambda: x[mask], words[mask]
+    yield "write mask", lambda: x.at[mask].set(index[mask]), np.where(mask, index, words)
     yield "nonzero", lambda: xp.flatnonzero(xp.asarray(mask)), np.flatnonzero(mask)
     yield "cumulative_sum", lambda: xp.cumulative_sum(x), np.cumsum(words)
     yield from _ordering(rng)

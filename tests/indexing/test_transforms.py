@@ -6,10 +6,9 @@ import mlx.core as mx
 import numpy as np
 import pytest
 from support.helpers import assert_close, assert_equal, host
+from support.routes import IN_PLACE, forced
 
 import mlxidx as xp
-from mlxidx._indexing import bounds, primitives
-from mlxidx._indexing.backends import small
 from mlxidx._kernels import scatter_reduce
 
 ROWS = np.array([2, 0, 2, -1, 2, 1])
@@ -97,14 +96,13 @@ def assert_near(result, expected):
     assert_close(result, np.asarray(expected, "float32"), rtol=1e-4, atol=1e-4)
 
 
-@pytest.fixture(params=["few", "many"], autouse=True)
+@pytest.fixture(params=["few", "many", "sparse"], autouse=True)
 def route(request, monkeypatch):
-    """Small calls take short cuts, so each test also runs as a large call would."""
-    if request.param == "many":
-        monkeypatch.setattr(small, "SMALL", 0)
-        monkeypatch.setattr(bounds, "FEW", 0)
-        monkeypatch.setattr(primitives, "_SPARSE", 2**40)
-        monkeypatch.setattr(scatter_reduce, "LONG_VECTOR", 0)
+    """Each test also runs as a large call would, and as a few entries of a large array would."""
+    monkeypatch.setattr(scatter_reduce, "LONG_VECTOR", 0 if request.param == "many" else scatter_reduce.LONG_VECTOR)
+    ways = {"few": forced(), "many": forced("kernel", "take", "along", SMALL=0), "sparse": forced(**IN_PLACE)}
+    with ways[request.param]:
+        yield
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
@@ -258,7 +256,7 @@ def test_arrays_in_nested_containers():
 
 @pytest.mark.compiles
 def test_constant_rows_read_in_a_compiled_backward_pass():
-    table, rows = xp.ones((small.SMALL, 2)), xp.arange(small.SMALL)
+    table, rows = xp.ones((2**14, 2)), xp.arange(2**14)
     gradient = mx.compile(mx.grad(mx.checkpoint(lambda a: mx.sum(table[rows] * a))))
     assert gradient(mx.array(1.0)).item() == table.size
 

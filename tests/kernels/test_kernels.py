@@ -7,11 +7,11 @@ import mlx.core as mx
 import numpy as np
 import pytest
 from support.helpers import assert_equal, assert_same_bits, host, random_bits, small_numbers
+from support.routes import IN_PLACE, forced
 
 import mlxidx as xp
 from mlxidx import __main__ as self_check
-from mlxidx._indexing import bounds, primitives
-from mlxidx._indexing.backends import small
+from mlxidx._indexing import primitives
 from mlxidx._indexing.spec import IndexSpec
 from mlxidx._kernels import dims, gather_scatter, launch, scatter_reduce
 
@@ -23,11 +23,10 @@ UFUNCS = {"add": np.add, "min": np.minimum, "max": np.maximum}
 
 @pytest.fixture
 def always_kernels(monkeypatch):
-    """Send even the smallest call to the kernels, and let them check the indices."""
-    monkeypatch.setattr(small, "SMALL", 0)
-    monkeypatch.setattr(primitives, "_SPARSE", 2**40)
-    monkeypatch.setattr(bounds, "FEW", 0)
+    """Send even the smallest call to the kernels."""
     monkeypatch.setattr(scatter_reduce, "LONG_VECTOR", 0)
+    with forced("kernel"):
+        yield
 
 
 @pytest.fixture(params=["32-bit", "64-bit"])
@@ -65,6 +64,29 @@ def test_take_and_put_move_rows_of_any_width_and_alignment(rng, always_kernels, 
         assert_same_bits(array[key], x[:, index])
         assert_same_bits(array.at[key].set(shifted(values, shift)), updated("set", x, np.s_[:, index], values))
         assert_same_bits(array.at[key].set(values[0, 0, 0, ...]), updated("set", x, np.s_[:, index], values[0, 0, 0]))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "int64"])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        lambda a: a[:, :, :, :16],
+        lambda a: a[1:, 1::2, :, 4:],
+        lambda a: a[::-1, ::-1, ::-1, ::-1],
+        lambda a: a.transpose(3, 1, 0, 2),
+        lambda a: a[:, :, :1, ::3],
+    ],
+)
+def test_a_source_is_read_as_it_lies(rng, offsets, dtype, layout):
+    base = random_bits(rng, (3, 5, 4, 32), dtype)
+    x, array = layout(base), layout(xp.asarray(base))
+    for axis in range(4):
+        first, second = (rng.integers(-n, n, 9) for n in (x.shape[axis], x.shape[axis - 1]))
+        front, along = (slice(None),) * axis, rng.integers(x.shape[axis], size=x.shape)
+        assert_same_bits(array[(*front, first)], x[(*front, first)])
+        assert_same_bits(xp.take_along_axis(array, along, axis=axis), np.take_along_axis(x, along, axis))
+        if axis:
+            assert_same_bits(array[(*front[1:], second, first)], x[(*front[1:], second, first)])
 
 
 @pytest.mark.parametrize("index_dtype", ["int32", "uint32", "int64", "uint64"])
@@ -124,8 +146,8 @@ def test_along_axis(rng, offsets, axis):
 
 
 @pytest.mark.parametrize(("dtype", "length", "shift"), [("uint8", 4099, 1), ("float32", 8192, 0), ("int64", 513, 1)])
-def test_rows_staged_in_threadgroup_memory(rng, offsets, monkeypatch, dtype, length, shift):
-    monkeypatch.setattr(gather_scatter, "_STAGED_ROWS", 1)
+@forced("staged")
+def test_rows_staged_in_threadgroup_memory(rng, offsets, dtype, length, shift):
     x, index = random_bits(rng, (3, length), dtype), rng.integers(-length, length, (3, 2100))
     array = shifted(x, shift)
     assert_same_bits(xp.take(array, index[0], axis=1), x[:, index[0]])
@@ -137,8 +159,8 @@ def test_rows_staged_in_threadgroup_memory(rng, offsets, monkeypatch, dtype, len
 
 
 @pytest.mark.parametrize("dtype", ["int8", "float16", "float32", "int64", "complex64"])
-def test_a_few_entries_of_a_large_array_go_to_mlx(rng, monkeypatch, dtype):
-    monkeypatch.setattr(primitives, "_LARGE_BYTES", 0)
+@forced(**IN_PLACE)
+def test_a_few_entries_of_a_large_array_go_to_mlx(rng, dtype):
     x, index = small_numbers(rng, 300, dtype), np.array([299, 7, 300, -1, 7, -301, 0])
     values, good = small_numbers(rng, index.size, dtype), [0, 1, 3, 4, 6]
     assert_equal(xp.asarray(x)[::-1][index[good]], x[::-1][index[good]])
@@ -178,9 +200,9 @@ def test_float_reductions_keep_nan_and_infinity(rng, always_kernels, dtype, oper
     assert_equal(xp.asarray(result, dtype=xp.float32), updated(operation, x, index, values))
 
 
-@pytest.mark.parametrize(("dtype", "operation"), [("float32", "add"), ("int64", "add"), ("int32", "max")])
-def test_rows_ordered_by_destination(rng, offsets, monkeypatch, dtype, operation):
-    monkeypatch.setattr(scatter_reduce, "_ORDERED_ELEMENTS", 0)
+@pytest.mark.parametrize(("dtype", "operation"), [("float32", "add"), ("int64", "add")])
+@forced("ordered")
+def test_rows_ordered_by_destination(rng, offsets, dtype, operation):
     for count in 1, 17, 500:
         x, index = small_numbers(rng, (2, 40, 19), dtype), np.minimum(rng.zipf(1.3, count) - 1, 40)
         values, good = small_numbers(rng, (2, count, 19), dtype), index < 40
@@ -188,6 +210,9 @@ def test_rows_ordered_by_destination(rng, offsets, monkeypatch, dtype, operation
         assert_equal(result, updated(operation, x, np.s_[:, index[good]], values[:, good]))
     with pytest.raises(IndexError, match="index 40 "):
         xp.asarray(x).at[:, index].add(values)
+    resident = xp.asarray(index % 40)
+    for _ in range(2):  # The second time, from the order that the index has kept.
+        assert_equal(xp.asarray(x).at[:, resident].add(values), updated("add", x, np.s_[:, index % 40], values))
 
 
 @pytest.mark.parametrize("dtype", ["int32", "uint64"])
@@ -222,6 +247,9 @@ def test_masks_of_any_length_and_density(rng, dtype):
         x, mask = random_bits(rng, size, dtype), rng.random(size) < density
         assert_same_bits(shifted(x, shift)[shifted(mask, shift)], x[mask])
         assert_equal(xp.flatnonzero(shifted(mask, shift)), np.flatnonzero(mask))
+        values = random_bits(rng, np.count_nonzero(mask), dtype)
+        result = shifted(x, shift).at[shifted(mask, shift)].set(shifted(values, shift))
+        assert_same_bits(result, updated("set", x, mask, values))
 
 
 @pytest.mark.parametrize("size", [1, 7, 5000, 12000])
@@ -248,6 +276,15 @@ def test_the_self_check_passes(capsys):
 def test_the_self_check_fails_on_a_wrong_result(monkeypatch):
     monkeypatch.setattr(self_check, "checks", lambda: [("planted", lambda: xp.asarray([1]), np.array([2]))])
     assert self_check.main() == 1
+
+
+def test_a_stale_range_lets_no_kernel_leave_its_array(always_kernels):
+    if not launch.enabled():
+        pytest.skip("only our kernels check an index that is believed to be in range")
+    x, index, spec = mx.arange(9), mx.array([8, 9, 2**30, -10]), IndexSpec(0, "trusted")
+    assert primitives.gather(x, [index], spec, mx.array(-1)).tolist() == [8, -1, -1, -1]
+    assert primitives.scatter_set(x, [index], mx.array(0), spec).tolist() == [*range(8), 0]
+    assert primitives.scatter_add(x, [index], mx.array(1), spec).tolist() == [*range(8), 9]
 
 
 def test_three_long_axes_that_no_kernel_can_join_in_two():

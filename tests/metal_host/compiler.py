@@ -72,11 +72,14 @@ def _entry_point(name, source):
     for declared, attribute, slot in re.findall(r"^  (.+) \w+ \[\[(\w+)(?:\((\d+)\))?\]\]", parameters, re.M):
         if slot and int(slot) > 30:
             raise Rejected("more than 31 buffers")
-        arguments.append(f"({declared})host::buffers[{slot}]" if slot else f"uint3{{{POSITIONS[attribute]}, 0, 0}}")
+        buffer = "((char*)host::buffers[0] + origin)" if slot == "0" else f"host::buffers[{slot}]"
+        arguments.append(f"({declared}){buffer}" if slot else f"uint3{{{POSITIONS[attribute]}, 0, 0}}")
     instance = re.search(r"decltype\((.+?)\) ", source)
     return f"""
 extern "C" const char* launch(
-    int count, int inputs, char** data, size_t* sizes, size_t* offsets, uint grid, uint size) {{
+    int count, int inputs, char** data, size_t* sizes, size_t* offsets, size_t first, uint grid, uint size) {{
+  static size_t origin;
+  origin = first;
   auto call = [] {{ {instance[1] if instance else name}({", ".join(arguments)}); }};
   return run(call, count, inputs, data, sizes, offsets, grid, size);
 }}"""

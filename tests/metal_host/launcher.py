@@ -35,6 +35,15 @@ def _bound(x):
     return np.ascontiguousarray(values), (values.ctypes.data - FRESH_ADDRESS) % 16 if values.flags.c_contiguous else 0
 
 
+def _bound_as_it_lies(x):
+    """The bytes from the lowest element of `x` to the highest, their offset, and where among them `x` starts."""
+    values = np.asarray(mx.view(x, WORDS[x.itemsize]))
+    low, high = np.lib.array_utils.byte_bounds(values)
+    data = np.frombuffer(ctypes.string_at(low, high - low), np.uint8)
+    strides = np.array(values.strides, np.int64) // x.itemsize
+    return [(data, (low - FRESH_ADDRESS) % 16), (strides, 0)], values.ctypes.data - low
+
+
 def _is_placeholder(inputs):
     try:
         mx.eval(inputs)
@@ -45,6 +54,7 @@ def _is_placeholder(inputs):
 
 def metal_kernel(name, *args, **kwargs):
     kernel = _real_metal_kernel(name, *args, **kwargs)
+    is_strided = args[4:5] == (False,)  # Then the first input is bound as it lies, with its strides after it.
 
     def call(*, inputs, init_value=None, **options):
         outputs = list(zip(options["output_shapes"], options["output_dtypes"], strict=True))
@@ -56,12 +66,16 @@ def metal_kernel(name, *args, **kwargs):
         results = [np.full(math.prod(shape) * dtype.size, fill, np.uint8) for shape, dtype in outputs]
         traced = _is_placeholder(inputs)
         if not traced:
-            data, offsets = zip(*map(_bound, inputs), *((result, 0) for result in results), strict=True)
+            first, origin = _bound_as_it_lies(inputs[0]) if is_strided else ([_bound(inputs[0])], 0)
+            bound = [*first, *map(_bound, inputs[1:])]
+            data, offsets = zip(*bound, *((result, 0) for result in results), strict=True)
             sizes = ctypes.c_size_t * len(data)
             pointers, lengths = sizes(*(a.ctypes.data for a in data)), sizes(*(a.nbytes for a in data))
             launch = build(function, source)
             with subnormals.flushed():
-                failure = launch(len(data), len(inputs), pointers, lengths, sizes(*offsets), grid, size)
+                failure = launch(
+                    len(data), len(bound), pointers, lengths, sizes(*offsets), ctypes.c_size_t(origin), grid, size
+                )
             if failure:
                 raise Rejected(failure.decode())
             launched.add(name)

@@ -1,25 +1,31 @@
 """`x.at[key]`: reads and out-of-place updates with any NumPy key."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Final
 
 import mlx.core as mx
 import numpy as np
 from numpy.typing import NDArray
 
 from mlxidx._api import by_position
-from mlxidx._array.array import Array, wrap
+from mlxidx._array import indexed, views
+from mlxidx._array.array import Array
 from mlxidx._base import dtypes
 from mlxidx._base.convert import INTEGER_RANGE, as_array, cast, leaf_types, scalar, widened
 from mlxidx._base.promotion import Scalar
 from mlxidx._boundary.markers import ArrayLike, Unconverted
-from mlxidx._boundary.public import complex128_by, public
+from mlxidx._boundary.public import complex128_by
+from mlxidx._boundary.thin import thin
 from mlxidx._indexing import access
-from mlxidx._indexing.backends import small
-from mlxidx._indexing.basic import replace
 from mlxidx._indexing.bounds import ModeName, read_mode
+from mlxidx._indexing.forms import parse
 from mlxidx._indexing.key import make_plan
 from mlxidx._indexing.scatter import Operation
+from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.objects import mlx_copy
+from mlxidx._mlx.threads import pending_reads
+
+# The least `_rank` of an array that these operations can update.
+_LEAST_RANK: Final = {"subtract": 1, "divide": 2}
 
 
 def _rank(values: Any) -> int:
@@ -33,43 +39,41 @@ def _rank(values: Any) -> int:
     return {"b": 0, "f": 2, "c": 3}.get(kind, 1)
 
 
-def _require_operation(operation: Operation, x: mx.array, values: Any) -> None:
-    least = 2 if operation == "divide" else 1 if operation == "subtract" else 0
-    if operation == "set" or (least == 0 and isinstance(values, mx.array) and values.dtype == x.dtype):
-        return
-    if max(least, _rank(values)) > _rank(x):
+def _operand(x: mx.array, values: Any, operation: Operation) -> mx.array:
+    """`values` in the dtype of `x`, or as float32 if they could overflow in a 16-bit float before they are used."""
+    if type(values) is Array and code(values.dtype) == code(x.dtype) and operation not in _LEAST_RANK:
+        return values
+    if operation != "set" and max(_LEAST_RANK.get(operation, 0), _rank(values)) > _rank(x):
         raise TypeError(
             f"the result of {operation} with these values does not fit an array of dtype "
             f"{dtypes.name_of(x.dtype)}; convert the array or the values with astype"
         )
-
-
-def _operands(x: mx.array, values: Any, operation: Operation) -> tuple[mx.array, mx.array]:
-    """`x` and `values` in one dtype. Values of a wider dtype must not overflow before they are used."""
     if operation == "set" or not hasattr(values, "dtype") or dtypes.as_dtype(values.dtype) == x.dtype:
-        return x, as_array(values, x.dtype)
+        return as_array(values, x.dtype)
     if operation in ("min", "max") and x.dtype in dtypes.INTEGRAL and _rank(values) == 1:
         given = as_array(values)
         have, want = INTEGER_RANGE[given.dtype], INTEGER_RANGE[x.dtype]
         ends = max(have[0], want[0]), min(have[-1], want[-1])
-        return x, cast(mx.clip(given, *(scalar(end, given.dtype) for end in ends)), x.dtype)
-    wide = widened(x)
-    return wide, as_array(values, wide.dtype)
+        return cast(mx.clip(given, *(scalar(end, given.dtype) for end in ends)), x.dtype)
+    return as_array(values, widened(x).dtype)
 
 
-def _get_by_position(*args: Any, **kwargs: Any) -> NDArray[Any]:
-    return by_position.read(_get, *args, **kwargs)
+def _get_by_position(x: Any, key: Any, mode: ModeName, fill_value: Any) -> NDArray[Any]:
+    return by_position.read(lambda places, fill_value: _get(places, key, mode, fill_value), x, fill_value=fill_value)
 
 
-@public
+@thin
 @complex128_by(_get_by_position)
 def _get(x: ArrayLike, key: Unconverted, mode: ModeName, fill_value: Scalar | None) -> mx.array:
-    chosen = read_mode(mode, in_key=True)
-    return access.read(x, make_plan(key, x.shape, chosen), chosen, access.read_fill(fill_value, x.dtype))
+    chosen, fill = read_mode(mode, in_key=True), access.read_fill(fill_value, x.dtype)
+    indexed.note_read(x)
+    if (found := parse(key, x.shape, chosen)) is not None:
+        return access.read_key(x, found, fill)
+    return access.read(x, make_plan(key, x.shape, chosen), chosen, fill)
 
 
 def _update_by_position(x: NDArray[Any], key: Any, values: Any, operation: Operation, mode: ModeName) -> NDArray[Any]:
-    found = np.asarray(_get(by_position.positions_like(x), key, mode, fill_value=-1))
+    found = np.asarray(_get(by_position.positions_like(x), key, mode, -1))
     updates = np.empty(found.shape, x.dtype)
     updates[...] = values
     result, places, updates = x.flatten(), found[found >= 0], updates[found >= 0]
@@ -80,14 +84,17 @@ def _update_by_position(x: NDArray[Any], key: Any, values: Any, operation: Opera
     return result.reshape(x.shape)
 
 
-@public
+@thin
 @complex128_by(_update_by_position)
 def _update(x: ArrayLike, key: Unconverted, values: Unconverted, operation: Operation, mode: ModeName) -> mx.array:
     chosen = read_mode(mode, in_key=True)
-    plan = make_plan(key, x.shape, chosen)
-    _require_operation(operation, x, values)
-    wide, operand = _operands(x, values, operation)
-    return replace(x, plan.basic, cast(access.updated_selection(wide, plan, operand, operation, chosen), x.dtype))
+    if (found := parse(key, x.shape, chosen)) is None:
+        plan = make_plan(key, x.shape, chosen)
+        return mlx_copy(access.updated(x, plan, _operand(x, values, operation), operation, chosen))
+    operand = _operand(x, values, operation)
+    if id(x) in pending_reads:
+        operand = views.values_first(x, operand, operand.nbytes)  # Waits.
+    return access.updated_by_key(x, found, operand, operation)
 
 
 class Selection:
@@ -103,25 +110,17 @@ class Selection:
         self._x = x
         self._key = key
 
-    def _by_short_cut(self, short_cut: Callable[..., mx.array | None], mode: ModeName, *values: Any) -> Array | None:
-        arrays = self._x, self._key, *values
-        result = short_cut(*arrays) if mode == "raise" and set(map(type, arrays)) == {Array} else None
-        return None if result is None else wrap(result)
-
     def get(self, *, mode: ModeName = "raise", fill_value: Scalar | None = None) -> Array:
         """A copy of `x[key]`."""
-        picked = self._by_short_cut(small.take, mode)
-        return _get(self._x, self._key, mode, fill_value=fill_value) if picked is None else picked
+        return _get(self._x, self._key, mode, fill_value)
 
     def set(self, values: Any, /, *, mode: ModeName = "raise") -> Array:
         """Replace the selection. With repeated indices the last value wins."""
-        result = self._by_short_cut(small.put, mode, values)
-        return _update(self._x, self._key, values, "set", mode) if result is None else result
+        return _update(self._x, self._key, values, "set", mode)
 
     def add(self, values: Any, /, *, mode: ModeName = "raise") -> Array:
         """Add `values`, as `np.add.at` does."""
-        result = self._by_short_cut(small.add, mode, values)
-        return _update(self._x, self._key, values, "add", mode) if result is None else result
+        return _update(self._x, self._key, values, "add", mode)
 
     def subtract(self, values: Any, /, *, mode: ModeName = "raise") -> Array:
         """Subtract `values`."""
@@ -132,7 +131,7 @@ class Selection:
         return _update(self._x, self._key, values, "multiply", mode)
 
     def divide(self, values: Any, /, *, mode: ModeName = "raise") -> Array:
-        """Divide by `values`; for a repeated index, once by their product."""
+        """Divide by `values`; for a repeated index, once by their product, which cannot overflow."""
         return _update(self._x, self._key, values, "divide", mode)
 
     def min(self, values: Any, /, *, mode: ModeName = "raise") -> Array:

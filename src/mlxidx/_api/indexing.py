@@ -1,14 +1,14 @@
 """`take`, `put` and their relatives.
 
 `mode` says what an index out of range does. "raise" raises IndexError before anything is written, and so
-waits for the indices; under `compile` and `vmap` it acts as "fill". "wrap" and "clip" are NumPy's.
-"fill" reads `fill_value`, and "drop" skips the write. These never wait.
+waits for indices whose range is not yet known. "wrap" and "clip" are NumPy's. "fill" reads `fill_value`, and "drop"
+skips the write. These never wait for the indices.
 """
 
 import math
 from collections.abc import Callable
-from functools import partial
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, Final
 
 import mlx.core as mx
 import numpy as np
@@ -16,45 +16,50 @@ from numpy.typing import NDArray
 
 from mlxidx._api import by_position
 from mlxidx._api.options import stored
-from mlxidx._array import views
+from mlxidx._array import indexed, views
 from mlxidx._array.array import Array, wrap
-from mlxidx._base.axes import MAX_EXTENT, single_axis
+from mlxidx._base.axes import MAX_EXTENT, Shape, single_axis
 from mlxidx._base.convert import as_array, cast
 from mlxidx._base.device import check_size
 from mlxidx._base.promotion import Scalar
 from mlxidx._boundary.markers import ArrayLike, Target, Unconverted
 from mlxidx._boundary.public import complex128_by, public
-from mlxidx._indexing import bounds, compaction
-from mlxidx._indexing.access import broadcast_indices, fitted, read_fill
-from mlxidx._indexing.backends import small
+from mlxidx._boundary.thin import thin
+from mlxidx._indexing import bounds, compaction, dispatch, facts
+from mlxidx._indexing.access import read_fill
 from mlxidx._indexing.bounds import Mode, ModeName, read_mode
-from mlxidx._indexing.key import index_array, integer_array
+from mlxidx._indexing.key import holds_integers, index_array, integer_array
 from mlxidx._indexing.primitives import gather, scatter_set
 from mlxidx._indexing.rows import unravel, with_grids
 from mlxidx._indexing.scan import running_sum
-from mlxidx._indexing.spec import IndexSpec
+from mlxidx._indexing.spec import IndexSpec, settle
+from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.tracing import require_values
 
 _Access = tuple[mx.array, list[mx.array], IndexSpec]
+_spec: Final = lru_cache(IndexSpec)  # A third of the time that it takes to make one.
 
 
 def _on_axis(x: mx.array, indices: mx.array, axis: int | None, mode: Mode) -> _Access:
     if axis is not None:
-        return x if x.ndim else mx.flatten(x), [indices], IndexSpec(single_axis(axis, max(x.ndim, 1)), mode)
-    if x.size <= MAX_EXTENT:
-        return x if x.ndim == 1 else mx.flatten(x), [indices], IndexSpec(0, mode)
-    # Too long for one axis, so the flat index is split over those of x.
-    if mode == "raise" and indices.size:
-        bounds.check([indices], [x.size], [0])  # Waits.
-    positions = bounds.resolve(indices, x.size, mode)
+        return x if x.ndim else mx.flatten(x), [indices], _spec(single_axis(axis, x.ndim or 1), mode)
+    if x.ndim == 1:
+        return x, [indices], _spec(0, mode)
+    if x.size <= MAX_EXTENT and (x.nbytes < dispatch.LARGE_BYTES or not dispatch.is_sparse(indices.size, x.size)):
+        return facts.inherit(mx.flatten(x), x), [indices], _spec(0, mode)
+    # To flatten x might copy it, or give too long an axis. So the flat index is split over the axes.
+    mode = settle([indices], (x.size,), [0], mode)  # Waits.
+    positions = bounds.resolve(unwrap(indices), x.size, mode)
     first, *others = unravel(positions, x.shape)
-    return x, [mx.where(positions < 0, x.shape[0], first), *others], IndexSpec(0, "fill")
+    if mode != "fill":
+        return x, [first, *others], _spec(0, "trusted")
+    return x, [mx.where(positions < 0, x.shape[0], first), *others], _spec(0, "fill")
 
 
 def _along_axis(x: mx.array, indices: Any, axis: int | None, mode: Mode) -> _Access:
-    index = index_array(indices)
-    if index.dtype == mx.bool_:
+    index = indices if holds_integers(indices) else index_array(indices)
+    if code(index.dtype) not in facts.INTEGRAL:
         raise IndexError("indices must be integers, not bool")
     ndim = 1 if axis is None else x.ndim
     if index.ndim != ndim:
@@ -62,21 +67,34 @@ def _along_axis(x: mx.array, indices: Any, axis: int | None, mode: Mode) -> _Acc
     if axis is None:
         return _on_axis(x, index, None, mode)
     axis = single_axis(axis, ndim)
-    shape = (*x.shape[:axis], index.shape[axis], *x.shape[axis + 1 :])
-    if all(have in (want, 1) for have, want in zip(index.shape, shape, strict=True)):
-        return x, [mx.broadcast_to(index, shape)], IndexSpec(axis, mode, along=True)
+    if _broadcasts_along(index.shape, x.shape, axis):
+        return x, [index], _spec(axis, mode, True)
     # x itself is broadcast, or the shapes do not fit.
-    return x, broadcast_indices(with_grids(index, axis, x.shape)), IndexSpec(0, mode)
+    grids = with_grids(index, axis, x.shape)
+    for other, grid in enumerate(grids):
+        if other != axis:
+            facts.note(grid, 0, x.shape[other] - 1)
+    return x, grids, _spec(0, mode)
 
 
-def _read_by_position(along: bool, *args: Any, **kwargs: Any) -> NDArray[Any]:
-    return by_position.read(take_along_axis if along else _take, *args, **kwargs)
+@lru_cache(maxsize=1024)
+def _broadcasts_along(index_shape: Shape, shape: Shape, axis: int) -> bool:
+    return all(have in (shape[other], 1) for other, have in enumerate(index_shape) if other != axis)
 
 
-@public
-@complex128_by(partial(_read_by_position, False))
+def _take_by_position(x: Any, indices: Any, axis: int | None, mode: ModeName, fill_value: Any) -> NDArray[Any]:
+    def select(places: Any, fill_value: int) -> Array:
+        return _take(places, indices, axis, mode, fill_value)
+
+    return by_position.read(select, x, fill_value=fill_value)
+
+
+@thin
+@complex128_by(_take_by_position)
 def _take(x: ArrayLike, indices: Unconverted, axis: int | None, mode: ModeName, fill_value: Scalar | None) -> mx.array:
-    return gather(*_on_axis(x, integer_array(indices), axis, read_mode(mode)), read_fill(fill_value, x.dtype))
+    index = indices if holds_integers(indices) else integer_array(indices)
+    indexed.note_read(x)
+    return gather(*_on_axis(x, index, axis, read_mode(mode)), read_fill(fill_value, x.dtype))
 
 
 def take(
@@ -96,14 +114,15 @@ def take(
     """
     if out is not None:
         return stored(take(x, indices, axis, None, mode, fill_value=fill_value), out)
-    is_plain = type(x) is type(indices) is Array and mode == "raise" and (x.ndim == 1 if axis is None else axis == 0)
-    if is_plain and (picked := small.take(x, indices)) is not None:
-        return wrap(picked)
-    return _take(x, indices, axis, mode, fill_value=fill_value)
+    return _take(x, indices, axis, mode, fill_value)
 
 
-@public
-@complex128_by(partial(_read_by_position, True))
+def _take_along_by_position(*args: Any, **kwargs: Any) -> NDArray[Any]:
+    return by_position.read(take_along_axis, *args, **kwargs)
+
+
+@thin
+@complex128_by(_take_along_by_position)
 def take_along_axis(
     x: ArrayLike,
     indices: Unconverted,
@@ -114,6 +133,7 @@ def take_along_axis(
     fill_value: Scalar | None = None,
 ) -> mx.array:
     """Select with one index for each element of the result. `mode` and `fill_value` are those of `take`."""
+    indexed.note_read(x)
     return gather(*_along_axis(x, indices, axis, read_mode(mode)), read_fill(fill_value, x.dtype))
 
 
@@ -134,8 +154,15 @@ def cycled(values: mx.array, count: int) -> mx.array:
 
 def _store(target: mx.array, access: _Access, values: mx.array) -> None:
     x, indices, spec = access
-    result = scatter_set(x, indices, fitted(values, spec.selected_shape(x, indices)), spec)
-    views.assign(target, (), mx.reshape(result, target.shape))
+    if x is target:
+        indexed.store(target, indices, values, spec)
+    else:
+        views.assign(target, (), mx.reshape(scatter_set(x, indices, values, spec), target.shape))
+
+
+def _readable(target: mx.array) -> mx.array:
+    """The user's own array if it can be read as it is, so that a write finds its root."""
+    return target if type(target) in facts.READ_AS_THEY_ARE else unwrap(target)
 
 
 @public
@@ -156,7 +183,7 @@ def put(
     if isinstance(axis, str):
         return put(x, indices, values, None, axis)
     index, written = integer_array(indices), as_array(values, x.dtype)
-    access = _on_axis(unwrap(x), index, axis, read_mode(mode))
+    access = _on_axis(_readable(x), index, axis, read_mode(mode))
     if axis is None and written.shape != index.shape:
         if written.size == 0:
             return
@@ -171,7 +198,7 @@ def put_along_axis(
     x: Target, /, indices: Unconverted, values: Unconverted, axis: int | None, *, mode: ModeName = "raise"
 ) -> None:
     """Write `values` in place, where `take_along_axis` would read. With repeated indices the last value wins."""
-    _store(x, _along_axis(unwrap(x), indices, axis, read_mode(mode)), as_array(values, x.dtype))
+    _store(x, _along_axis(_readable(x), indices, axis, read_mode(mode)), as_array(values, x.dtype))
 
 
 @public
@@ -199,7 +226,7 @@ def repeat(x: ArrayLike, /, repeats: Unconverted, axis: int | None = None) -> mx
     if counts.size == 0:
         return x
     require_values(counts, "repeat by an array")  # Waits.
-    least, most = bounds.value_range(counts) or (0, 0)
+    least, most = facts.value_range(counts) or (0, 0)
     if not 0 <= least <= most <= MAX_EXTENT:
         raise ValueError(f"repeats holds {least if least < 0 else most}; the range is 0 to {MAX_EXTENT}")
     ends = running_sum(mx.flatten(mx.stop_gradient(counts)), 0, mx.int64)

@@ -14,6 +14,7 @@ from mlxidx._base.device import Device, check_device
 from mlxidx._base.dtypes import FallBackToNumPy
 from mlxidx._base.foreign import fetched
 from mlxidx._boundary.public import present
+from mlxidx._indexing import facts
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.shapeless import detect
 from mlxidx._mlx.streams import with_cpu_fallback
@@ -72,7 +73,8 @@ def converted(obj: Any, wanted: dtypes.DType | None = None) -> Array:
     if hasattr(obj, "__dlpack__") and _numpy_cannot_read(obj):
         obj = mx.from_dlpack(obj, copy=True)
     try:
-        return present(adjust(without_parent, unwrap(with_cpu_fallback(as_array, fetched(obj), wanted)), obj))
+        values = adjust(without_parent, unwrap(with_cpu_fallback(as_array, fetched(obj), wanted)), obj)
+        return present(facts.converted(values, obj))
     except FallBackToNumPy:
         # In two steps, because NumPy warns when it asks PyTorch for a copy.
         return from_host(np.asarray(to_host(obj), np.complex128).copy())

@@ -14,7 +14,7 @@ from mlxidx._base.convert import cast, from_numpy, scalar
 from mlxidx._base.device import check_size
 from mlxidx._boundary.markers import ArrayLike, Unconverted
 from mlxidx._boundary.public import complex128_by, public
-from mlxidx._indexing import bounds, compaction
+from mlxidx._indexing import bounds, compaction, facts
 from mlxidx._indexing.access import broadcast_indices
 from mlxidx._indexing.key import index_array, integer_array
 from mlxidx._indexing.primitives import histogram, scatter_add
@@ -73,7 +73,7 @@ def argwhere(a: ArrayLike) -> mx.array:
 
 def _require_within(index: mx.array, length: int) -> None:
     """Under `compile` and `vmap` the values are unknown, and pass."""
-    for value in (bounds.value_range(index) or ()) if index.size else ():  # Waits.
+    for value in (facts.range_within(index, 0, length - 1) or ()) if index.size else ():  # Waits.
         if not 0 <= value < length:
             raise ValueError(f"index {value} is out of bounds for size {length}")
 
@@ -89,7 +89,7 @@ def bincount(x: Unconverted, /, weights: ArrayLike | None = None, minlength: int
         shapes = bins.shape if weights is None else f"{bins.shape} and {weights.shape}"
         raise ValueError(f"bincount takes a vector, and weights of the same shape, not {shapes}")
     require_values(bins, "bincount", "use zeros(n).at[x].add(1)")  # Waits.
-    least, most = (bins.size and bounds.value_range(bins)) or (0, -1)
+    least, most = (bins.size and facts.value_range(bins)) or (0, -1)
     if least < 0:
         raise ValueError(f"bincount takes no negative number, but got {least}")
     shape = (max(most + 1, *as_shape(operator.index(minlength))),)

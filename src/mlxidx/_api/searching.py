@@ -17,11 +17,12 @@ from mlxidx._boundary.markers import (
 )
 from mlxidx._boundary.public import public
 from mlxidx._boundary.recorded import recorded
+from mlxidx._indexing import facts, intervals
 from mlxidx._indexing.primitives import gather
 from mlxidx._indexing.spec import IndexSpec
 from mlxidx._kernels.float64 import has_kernels, on_words
 from mlxidx._kernels.launch import words
-from mlxidx._mlx.tape import step
+from mlxidx._mlx.tape import adjust, step
 from mlxidx._mlx.tracing import may_be_traced
 from mlxidx._ops.elementwise.comparison import compare, lack_exact_dtype, nearest, searchable
 from mlxidx._ops.ordering import sorting
@@ -30,9 +31,12 @@ from mlxidx._ops.reductions.summation import total
 
 def _arg_min_max(x: mx.array, axis: int | None, keepdims: bool, largest: bool) -> mx.array:
     if axis is not None:
-        return sorting.arg_min_max(x, single_axis(axis, x.ndim), keepdims, largest)
-    index = sorting.arg_min_max(step(mx.flatten, x), 0, False, largest)
-    return mx.reshape(index, (1,) * x.ndim) if keepdims else index
+        axis = single_axis(axis, x.ndim)
+        index, length = sorting.arg_min_max(x, axis, keepdims, largest), x.shape[axis]
+    else:
+        index, length = sorting.arg_min_max(step(mx.flatten, x), 0, False, largest), x.size
+        index = mx.reshape(index, (1,) * x.ndim) if keepdims else index
+    return adjust(facts.note, index, 0, length - 1)
 
 
 @recorded
@@ -73,9 +77,11 @@ def searchsorted(
     if isinstance(x2, mx.array) and lack_exact_dtype(x1, x2):
         near = nearest(x2, x1.dtype)
         is_before = compare(operator.le if side == "left" else operator.lt, x2, near)
-        return mx.where(is_before, *(sorting.insertion_points(x1, near, end) for end in ("left", "right")))
-    ascending, values = searchable(x1, x2)
-    return sorting.insertion_points(ascending, values, side)
+        points = mx.where(is_before, *(sorting.insertion_points(x1, near, end) for end in ("left", "right")))
+    else:
+        ascending, values = searchable(x1, x2)
+        points = sorting.insertion_points(ascending, values, side)
+    return facts.note(points, 0, x1.size)
 
 
 @overload
@@ -97,4 +103,4 @@ def where(
     if chosen.dtype == mx.float64 and has_kernels(chosen, size) and not may_be_traced(chosen, otherwise):
         choice = partial(mx.where, cast(condition, mx.bool_), words(chosen))
         return mx.view(on_words(choice, otherwise), mx.float64)
-    return step(mx.where, cast(condition, mx.bool_), chosen, otherwise)
+    return intervals.noted(step(mx.where, cast(condition, mx.bool_), chosen, otherwise), intervals.either, x1, x2)

@@ -12,7 +12,7 @@ from weakref import getweakrefcount
 import mlx.core as mx
 from numpy.typing import NDArray
 
-from mlxidx._array import export, families, views
+from mlxidx._array import export, families, indexed, views
 from mlxidx._array.families import attach
 from mlxidx._array.scalars import as_mutable, is_scalar
 from mlxidx._array.steps import BROADCAST, SELECT, Kind
@@ -21,9 +21,9 @@ from mlxidx._base import device, dtypes
 from mlxidx._base.axes import as_shape
 from mlxidx._base.convert import as_array, scalar
 from mlxidx._base.foreign import fetched
-from mlxidx._indexing import access, any_size
-from mlxidx._indexing.backends import small
+from mlxidx._indexing import access, any_size, facts
 from mlxidx._indexing.basic import NATIVE_BOUNDS, is_native, select, selected_shape
+from mlxidx._indexing.forms import from_plan, parse
 from mlxidx._indexing.key import make_plan
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.memory import MAX_BYTES, SHARED_SLACK
@@ -58,10 +58,7 @@ class Array(_Base):
         if DETECTED and is_unguarded():
             return _read_any_size(self, key)
         if type(self) is Array and get_ident() == MAIN_THREAD:
-            if type(key) is Array:
-                if key.ndim and (picked := small.take(self, key)) is not None:
-                    return wrap(picked)
-            elif (
+            if type(key) is not Array and (
                 # The commonest key is judged here, which saves a fifth of its time.
                 type(key.start) in NATIVE_BOUNDS and type(key.stop) in NATIVE_BOUNDS
                 if type(key) is slice and key.step is None
@@ -74,31 +71,39 @@ class Array(_Base):
                         if result.ndim or key is ... or (type(key) is tuple and ... in key):
                             attach(result, self, SELECT, key)
                         elif self.nbytes > SHARED_SLACK or families.record_of(self):
-                            result = without_parent(result, self)
+                            result = facts.inherit(without_parent(result, self), self)
+                        elif id(self) in facts.TABLE:
+                            facts.inherit(result, self)
                         result.__class__ = Array
                         if TRACES:
                             note_new(result)
                         return result
                 except (ValueError, RuntimeError):
                     pass  # float64 on a GPU, or a bound beyond int32.
+            else:
+                with LOCK:  # Or another thread could write to an index between its check and its use.
+                    if (found := parse(key, self.shape)) is not None:
+                        indexed.note_read(self)
+                        return wrap(with_cpu_fallback(access.read_key, self, found))
         return with_cpu_fallback(_read, self, fetched(key))
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
         """Write with any NumPy key. With repeated indices the last value wins."""
         if DETECTED and is_unguarded():
             return _write_any_size(self, key, value)
-        key, value = key if type(key) is int else fetched(key), value if type(value) is Array else fetched(value)
+        key, value = (
+            key if type(key) in (int, Array) else fetched(key),
+            value if type(value) is Array else fetched(value),
+        )
         with LOCK:
-            if type(self) is Array and get_ident() == MAIN_THREAD and families.is_alone(self):
-                if type(value) in (int, float) and self.size and is_native(key, self.shape) and _is_flat(key):
-                    try:
-                        mlx_set(updated := mlx_copy(self), key, scalar(value, self.dtype))
-                    except ValueError:
-                        pass  # float64 on a GPU.
-                    else:
-                        return overwrite([(self, updated, True)])
-                elif type(key) is type(value) is Array and (result := small.put(self, key, value)) is not None:
-                    return overwrite([(self, result, True)])
+            is_simple = type(value) in (int, float) and type(self) is Array and get_ident() == MAIN_THREAD
+            if is_simple and families.is_alone(self) and self.size and is_native(key, self.shape) and _is_flat(key):
+                try:
+                    mlx_set(updated := mlx_copy(self), key, scalar(value, self.dtype))
+                except ValueError:
+                    pass  # float64 on a GPU.
+                else:
+                    return overwrite([(self, updated, True)])
             return with_cpu_fallback(_write, self, key, value)
 
     def __iter__(self) -> Iterator["Array"]:  # type: ignore[override]
@@ -124,6 +129,7 @@ class SharedArray(Array):
 
 SharedArray.__name__ = SharedArray.__qualname__ = "Array"
 SNAPSHOTS[SharedArray] = export.snapshot
+facts.watch(Array, indexed.source_of)
 route_buffer_through_python(Array)
 route_buffer_through_python(SharedArray)
 
@@ -245,7 +251,8 @@ def _read(x: Array, key: Any) -> Array:
                     return wrap(result)
             if type(x) is SharedArray:
                 return wrap(mlx_copy(export.picked(x, lambda values: access.read(values, plan))))
-        return wrap(mlx_copy(access.read(unwrap(x), plan)))
+        indexed.note_read(x)
+        return wrap(access.read(facts.handle(x), plan))
     with LOCK:
         if plan.is_view or type(x) is SharedArray:
             view = as_view(select(x, plan.basic), x, SELECT, plan.basic)
@@ -256,13 +263,17 @@ def _read(x: Array, key: Any) -> Array:
 def _write(x: Array, key: Any, value: Any) -> None:
     if detect() and is_unguarded():
         return _write_any_size(x, key, value)
+    if (found := parse(key, x.shape)) is not None:
+        return indexed.write(x, found, access.read_values(value, x.dtype))
     plan = make_plan(key, x.shape)
     if plan.is_view and views.is_selection(value, x, plan.basic):
         return
     values = as_array(value, x.dtype)
     if values.size == x.size:
         values = without_parent(values, value)
-    if plan.indices:
-        views.assign(x, plan.basic, access.updated_selection(unwrap(x), plan, values))
-    else:
+    if not plan.indices:
         views.assign(x, plan.basic, access.fitted(values, selected_shape(x.shape, plan.basic)))
+    elif (part := access.without_indices(x, plan, values)) is not None:
+        views.assign(x, plan.basic, part)
+    else:
+        indexed.write(x, from_plan(plan, x.ndim, "raise"), values)

@@ -20,7 +20,7 @@ from mlxidx._mlx.threads import LOCK, pending_reads
 from mlxidx._mlx.tracing import can_read, schedule
 
 # From this size a copy of the array costs more than a wait for the device.
-_WAIT_FROM_BYTES: Final = 2**24 if GPU else 2**19
+WAIT_FROM_BYTES: Final = 2**24 if GPU else 2**19
 # Less than this part of a root is a small part of it.
 _SMALL_PART: Final = 8
 
@@ -37,15 +37,15 @@ def is_selection(value: object, x: mx.array, key: Basic) -> bool:
 
 def let_go_of(root: mx.array, readers: list[mx.array]) -> None:
     """Evaluate small lazy arrays that may hold a large `root`, so that MLX can update it in place and not copy it."""
-    if root.nbytes >= _WAIT_FROM_BYTES and schedule(*readers):
+    if root.nbytes >= WAIT_FROM_BYTES and schedule(*readers):
         can_read(*readers)  # Waits.
 
 
-def _values_first(root: mx.array, values: mx.array, written_bytes: int) -> mx.array:
+def values_first(root: mx.array, values: mx.array, written_bytes: int) -> mx.array:
     """`values` for a write to `root`, evaluated first if they may have been computed from it."""
     if id(root) in pending_reads:
         pending_reads.discard(id(root))
-        if root.nbytes >= max(_WAIT_FROM_BYTES, written_bytes * _SMALL_PART):
+        if root.nbytes >= max(WAIT_FROM_BYTES, written_bytes * _SMALL_PART):
             let_go_of(root, [values := mx.contiguous(values)])  # Waits.
     return values
 
@@ -66,7 +66,7 @@ def _write_to_family(target: mx.array, root: mx.array, written: Layout, key: Bas
     if written.nbytes * _SMALL_PART < root.nbytes:
         is_touched = set(map(id, touched))
         _copy_out(root, [entry for entry in family.recent if id(entry) not in is_touched])
-    values = _values_first(root, values, written.nbytes)
+    values = values_first(root, values, written.nbytes)
     new_root = replace(root, key, values) if target is root else strided.paste(mlx_copy(root), written, values)
     if is_shapeless():  # The layouts hold sizes.
         new_root = pinned("a write to an array with views", [new_root], [root, target, values])[0]
@@ -91,7 +91,7 @@ def assign(target: mx.array, key: Basic, values: mx.array) -> None:
     with LOCK:
         if is_alone(target) and type(target) not in SNAPSHOTS:
             if key and target.size and range(0) not in key:
-                values = _values_first(target, values, target.itemsize * math.prod(values.shape))
+                values = values_first(target, values, target.itemsize * math.prod(values.shape))
                 overwrite([(target, replace(target, key, values), True)])
             elif not key and (target.size or values.ndim):
                 overwrite([(target, replace(target, key, values), True)])

@@ -8,6 +8,7 @@ from typing import Final, TypeAlias
 
 import mlx.core as mx
 
+from mlxidx._indexing import facts
 from mlxidx._mlx.objects import mlx_copy, mlx_set
 from mlxidx._mlx.threads import after_evaluation, on_main_thread
 from mlxidx._mlx.traces import TRACES, note_writes
@@ -40,8 +41,13 @@ def overwrite(updates: Sequence[Update]) -> None:
     if not is_lazy:
         # First, so that a value which this thread cannot evaluate leaves every array as it was.
         schedule(*values)
+    if facts.TABLE:
+        for target in targets:
+            facts.forget(target)
     # No Python code runs in this loop, so Ctrl-C cannot come between a root and its views.
     deque(map(mlx_set, targets, repeat(()), values), 0)
+    if id(values[0]) in facts.TABLE and type(targets[0]) in facts.WATCHED:
+        facts.share(targets[0], values[0])
     for target, _, grows in updates:
         if grows and is_lazy:
             _written[id(target)] = weakref.ref(target)

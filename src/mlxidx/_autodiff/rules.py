@@ -28,9 +28,9 @@ def as_tuple(value: Any) -> tuple[Any, ...]:
 
 
 def with_rules(
-    forward: Callable[..., Arrays], vjp: Vjp, jvp: Jvp, vmap: Vmap, *, has_flag: bool = False
+    forward: Callable[..., Arrays], vjp: Vjp, jvp: Jvp, vmap: Vmap, *, probes: bool = True
 ) -> Callable[..., Arrays]:
-    """`forward` with these rules. It returns a result, and with `has_flag` the out-of-bounds flag, which has none."""
+    """`forward`, which returns a list of one result, with these rules. Unless it `probes`, they are always attached."""
 
     # MLX passes on tangents of any dtype, and the kernels take all their operands to have one item size.
     def backward(primals: Arrays, cotangent: mx.array, result: mx.array) -> Arrays:
@@ -41,25 +41,20 @@ def with_rules(
         pairs = zip(primals, tangents, strict=True)
         return jvp([mx.zeros_like(p) if t is None else cast(t, p.dtype) for p, t in pairs], *primals)
 
-    def unset_flag() -> list[mx.array]:
-        return [mx.zeros((1,), mx.uint32)] if has_flag else []
-
     def batch(primals: Any, axes: Any) -> tuple[list[mx.array], list[int | None]]:
         result, axis = with_cpu_fallback(partial(vmap, as_tuple(axes)), *as_tuple(primals))
-        return [result, *unset_flag()], [axis, None][: 1 + has_flag]
+        return [result], [axis]
 
     # MLX calls the rules later, from its own stream, so each chooses a stream anew.
-    function: Any = mx.custom_function(lambda *arrays: list(forward(*arrays))[: 1 + has_flag])
+    function: Any = mx.custom_function(lambda *arrays: list(forward(*arrays)))
     function.vjp(
         lambda primals, cotangents, results: with_cpu_fallback(backward, as_tuple(primals), cotangents[0], results[0])
     )
-    function.jvp(
-        lambda primals, tangents: [with_cpu_fallback(tangent, as_tuple(primals), as_tuple(tangents)), *unset_flag()]
-    )
+    function.jvp(lambda primals, tangents: [with_cpu_fallback(tangent, as_tuple(primals), as_tuple(tangents))])
     function.vmap(batch)
     traced = unless_replayed(function, forward)
     # A custom function keeps its inputs alive, which would stop MLX from updating one in place.
-    return lambda *arrays: (traced if may_be_traced(*arrays) else forward)(*arrays)
+    return (lambda *arrays: (traced if may_be_traced(*arrays) else forward)(*arrays)) if probes else traced
 
 
 def derivatives_of(reference: Function, inputs: int) -> tuple[Vjp, Jvp]:

@@ -18,6 +18,7 @@ from mlxidx._base.device import Device, check_device
 from mlxidx._base.dtypes import FallBackToNumPy, as_dtype, native
 from mlxidx._base.foreign import fetched
 from mlxidx._base.promotion import Scalar
+from mlxidx._indexing import facts
 from mlxidx._mlx.constants import protected
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import with_cpu_fallback
@@ -38,7 +39,8 @@ class Marker:
 
 def _read_array(value: Any) -> mx.array:
     if isinstance(value, mx.array):
-        return protected(unwrap(value)) if TRACES else unwrap(value)
+        handle = facts.handle(value)
+        return facts.share(protected(handle), handle) if TRACES else handle
     if isinstance(value, Complex128Array):
         raise FallBackToNumPy
     return with_cpu_fallback(as_argument, fetched(value))
@@ -70,7 +72,7 @@ def _read_target(value: Any) -> mx.array:
     return _read_object(value)
 
 
-# Arrives as a plain `mx.array`, with MLX's own operators.
+# Arrives as a plain `mx.array`, with MLX's own operators. It shares the user's `facts`, so never update it in place.
 ArrayLike: TypeAlias = Annotated[mx.array | Any, Marker("ArrayLike", _read_array)]
 # Arrives as a list of them.
 ArrayLikes: TypeAlias = Annotated[Sequence[mx.array] | Any, Marker("Sequence[ArrayLike]", _read_arrays)]

@@ -23,6 +23,7 @@ from mlxidx._base.dtypes import FallBackToNumPy, as_dtype
 from mlxidx._base.foreign import fetched
 from mlxidx._boundary.any_size import run_shapeless
 from mlxidx._boundary.signatures import as_users_see_it, marker_of
+from mlxidx._indexing import facts
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.shapeless import detect, is_unguarded
 from mlxidx._mlx.streams import LOCK, with_cpu_fallback
@@ -39,7 +40,7 @@ _Reader: TypeAlias = Callable[[Any], Any]
 def present(result: Any) -> Any:
     """`result` with an `Array` for each plain array in it or in its tuples."""
     if type(result) in (mx.array, Rounded):
-        return adjust(wrap, unwrap(result))
+        return adjust(wrap, facts.share(unwrap(result), result))
     if isinstance(result, tuple):
         items = map(present, result)
         return result._make(items) if hasattr(result, "_make") else tuple(items)

@@ -1,46 +1,29 @@
-"""Reads and writes by a plan."""
+"""Reads and updates by a key. Their cost follows the entries that the key selects."""
 
+import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any
 
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._base.axes import MAX_EXTENT, Shape
-from mlxidx._base.convert import as_array
+from mlxidx._base.axes import Shape
+from mlxidx._base.convert import as_array, cast, from_numpy
 from mlxidx._base.device import check_size
-from mlxidx._indexing import compaction
-from mlxidx._indexing.basic import select
-from mlxidx._indexing.bounds import Mode, check
+from mlxidx._indexing import compaction, dispatch, facts
+from mlxidx._indexing.basic import replace, select, selected_shape
+from mlxidx._indexing.bounds import Mode
+from mlxidx._indexing.forms import Form, Key, from_plan
 from mlxidx._indexing.key import Plan
 from mlxidx._indexing.primitives import gather
 from mlxidx._indexing.rows import per_row
 from mlxidx._indexing.scatter import COMBINE, Operation, combined_where, scatter
-from mlxidx._indexing.spec import IndexSpec
-
-
-class _Arranged(NamedTuple):
-    """A selection whose indexed axes stand side by side, at the plan's position."""
-
-    x: mx.array
-    order: Sequence[int] | None  # The permutation that led there, if any; a reshape may have followed.
-    indices: list[mx.array]
-    spec: IndexSpec
-
-
-def fitted(values: mx.array, shape: Shape) -> mx.array:
-    """`values` broadcast to `shape` as in an assignment, except that a single value becomes 0-d."""
-    if values.shape == shape or not values.ndim:
-        return values
-    if values.size == 1:
-        return mx.reshape(values, ())
-    extra = max(values.ndim - len(shape), 0)
-    kept = values.shape[extra:]
-    if any(extent != 1 for extent in values.shape[:extra]) or any(
-        have not in (want, 1) for have, want in zip(reversed(kept), reversed(shape), strict=False)
-    ):
-        raise ValueError(f"could not broadcast values of shape {values.shape} to the selected shape {shape}")
-    return mx.broadcast_to(mx.reshape(values, kept), shape)
+from mlxidx._indexing.spec import IndexSpec, are_distinct, common_shape, settle
+from mlxidx._indexing.spec import fitted as fitted
+from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.streams import GPU
 
 
 def read_fill(fill_value: Any, dtype: mx.Dtype) -> mx.array | None:
@@ -48,87 +31,150 @@ def read_fill(fill_value: Any, dtype: mx.Dtype) -> mx.array | None:
     return None if fill_value is None else fitted(as_array(fill_value, dtype), ())
 
 
+def read_values(values: Any, dtype: mx.Dtype) -> mx.array:
+    """A user's values for an update by index arrays, which may be exactly an `Array`."""
+    is_ready = type(values) in facts.READ_AS_THEY_ARE and code(values.dtype) == code(dtype)
+    return values if is_ready else as_array(values, dtype)
+
+
 def broadcast_indices(indices: Sequence[mx.array], error: type[Exception] = IndexError) -> list[mx.array]:
     """Index arrays in their common shape."""
-    shapes = [index.shape for index in indices]
-    if len(set(shapes)) == 1:
-        return list(indices)
-    try:
-        shape = np.broadcast_shapes(*shapes)
-    except ValueError:
-        listed = " ".join(map(str, shapes))
-        raise error(f"shape mismatch: index arrays of shapes {listed} do not broadcast together") from None
+    shape = common_shape([index.shape for index in indices], error)
     check_size(shape, max((index.dtype for index in indices), key=lambda dtype: dtype.size))
-    return [mx.broadcast_to(index, shape) for index in indices]
+    return [index if index.shape == shape else facts.inherit(mx.broadcast_to(index, shape), index) for index in indices]
 
 
-def _lone_mask(x: mx.array, plan: Plan) -> mx.array | None:
-    """The plan's only array, if it is a mask, shaped to broadcast against the selection `x`."""
-    mask, is_mask, axis, _ = plan.indices[0]
-    if not is_mask or len(plan.indices) > 1 or mask.shape != x.shape[axis : axis + mask.ndim]:
-        return None
-    return per_row(mask, x.ndim - axis)
+def _arranged(x: mx.array, form: Form, integers: Sequence[int]) -> mx.array:
+    """The part of `x` that the arrays index, with their axes side by side. It shares the memory of `x`."""
+    x = select(x, form.filled(integers))
+    return mx.transpose(x, form.order) if form.order else x
 
 
-def _arrange(x: mx.array, plan: Plan, mode: Mode) -> _Arranged:
-    axes: list[int] = []
-    source_axes: list[int] = []
-    for array, is_mask, axis, source_axis in plan.indices:
-        taken = array.ndim if is_mask else 1
-        axes += range(axis, axis + taken)
-        source_axes += range(source_axis, source_axis + taken)
-    is_lone_mask = _lone_mask(x, plan) is not None
-    order = None
-    if axes[0] != plan.position or axes[-1] - axes[0] >= len(axes):
-        rest = [axis for axis in range(x.ndim) if axis not in axes]
-        order = rest[: plan.position] + axes + rest[plan.position :]
-        x = mx.transpose(x, order)
-
-    first = plan.indices[0].array
-    if is_lone_mask and first.size <= MAX_EXTENT:
-        # One index into the mask's axes, flattened, is less to write and to read than one for each.
-        x = mx.flatten(x, plan.position, plan.position + first.ndim - 1)
-        return _Arranged(x, order, [compaction.positions(first)], IndexSpec(plan.position, "trusted", distinct=True))
-    indices: list[mx.array] = []
-    for array, is_mask, _, _ in plan.indices:
-        indices += compaction.coordinates(array) if is_mask else [array]
-    spec = IndexSpec(plan.position, mode, names=tuple(source_axes))
-    common = broadcast_indices(indices)
-    if mode == "raise" and common[0].size == 0:
-        # Nothing is selected, but NumPy still checks a 0-d index, as it does an integer.
-        for index, length, name in zip(indices, spec.lengths(x, indices), source_axes, strict=True):
-            if index.ndim == 0:
-                check([index], [length], [name])  # Waits.
-    return _Arranged(x, order, common, spec)
+def read_key(x: mx.array, key: Key, fill: mx.array | None = None) -> mx.array:
+    """`x[key]`, as a fresh handle."""
+    form, integers, arrays = key
+    if form.is_plain:
+        return gather(x, arrays, form.spec, fill)
+    return gather(facts.inherit(_arranged(x, form, integers), x), arrays, form.spec, fill)
 
 
 def read(x: mx.array, plan: Plan, mode: Mode = "raise", fill: mx.array | None = None) -> mx.array:
-    """`x[key]`."""
-    x = select(x, plan.basic)
+    """`x[key]`, as a fresh handle."""
     if not plan.indices:
-        return x
+        return select(x, plan.basic)
     mask, is_mask, _, _ = plan.indices[0]
-    if is_mask and len(plan.indices) == 1 and mask.shape == x.shape:
-        return compaction.compress(x, mask)
-    arranged = _arrange(x, plan, mode)
-    return gather(arranged.x, arranged.indices, arranged.spec, fill)
+    if is_mask and len(plan.indices) == 1 and mask.shape == selected_shape(x.shape, plan.basic):
+        return facts.inherit(compaction.compress(select(x, plan.basic), mask), x)
+    return read_key(x, from_plan(plan, x.ndim, mode), fill)
 
 
-def updated_selection(
-    x: mx.array, plan: Plan, values: mx.array, operation: Operation = "set", mode: Mode = "raise"
-) -> mx.array:
-    """The basic part of the plan, cut from `x`, after the update. `values` has the dtype of `x`."""
-    x = select(x, plan.basic)
+@lru_cache(maxsize=1024)
+def _constant(entry: int | range, ndim: int, dtype: mx.Dtype) -> mx.array:
+    """An entry of a key as an index array of `ndim` axes, which runs along the first."""
+    values = np.array(entry).reshape((-1, *[1] * (ndim - 1)) if ndim else ())
+    return from_numpy(values, dtype)
+
+
+def _as_index(entry: int | range, ndim: int, dtype: mx.Dtype) -> mx.array:
+    if isinstance(entry, range) and len(entry) > dispatch.TINY:
+        return per_row(cast(mx.arange(len(entry), dtype=mx.int64) * entry.step + entry.start, dtype), ndim)
+    return _constant(entry, ndim, dtype)
+
+
+class _Spread:
+    """How a form becomes index arrays for each axis up to the last that it touches. All later axes are whole."""
+
+    def __init__(self, form: Form, shape: Shape, entries: Shape) -> None:
+        touched = len(selected_shape(shape[: len(form.basic) - form.basic.count(None)], form.basic))
+        whole = shape[len(form.basic) - form.basic.count(None) :][: max(form.axes[-1] + 1 - touched, 0)]
+        kept = selected_shape(shape, form.basic)
+        rest = [extent for axis, extent in enumerate(kept) if axis not in form.axes]
+        position, others = form.spec.axis, touched + len(whole) - len(form.axes)
+        self.shape = (*rest[:position], *entries, *rest[position:])  # Of the selection.
+        self.lengths = tuple(kept[axis] for axis in form.axes)
+        self.behind = (1,) * (others - position)  # The axes that each array gains.
+        self.has_new_axes = None in form.basic
+        # For each axis: a range with the number of axes of its grid, or None for an array, or an integer.
+        self.sources: list[tuple[int | range | None, int]] = []
+        axis = other = 0
+        for entry in (*form.basic, *map(range, whole)):
+            if isinstance(entry, int):
+                self.sources.append((entry, 0))
+                continue
+            if axis in form.axes:
+                self.sources.append((None, 0))
+            else:
+                if entry is not None:
+                    self.sources.append((entry, others - other + (len(entries) if other < position else 0)))
+                other += 1
+            axis += 1
+        # A 0-d mask indexes a new axis, which the array itself does not have.
+        self.is_possible = len(self.sources) == len(form.basic) - form.basic.count(None) + len(whole)
+        self.is_wanted = self.is_possible and not dispatch.is_bulk(math.prod(self.shape), math.prod(shape))
+
+
+_spread = lru_cache(maxsize=1024)(_Spread)
+
+
+def as_indices(x: mx.array, key: Key, values: mx.array) -> tuple[Sequence[mx.array], mx.array, IndexSpec] | None:
+    """An update as index arrays into `x` itself, which MLX can make in place. None if it is better made in bulk."""
+    form, integers, arrays = key
+    if form.is_plain:
+        return arrays, values, form.spec
+    spread = _spread(form, x.shape, arrays[0].shape if len(arrays) == 1 else common_shape([a.shape for a in arrays]))
+    if not spread.is_wanted:
+        return None
+    mode = settle(arrays, spread.lengths, form.spec.names, form.spec.mode)  # Waits.
+    distinct = form.spec.distinct or bool(GPU and mode == "trusted" and are_distinct(arrays))
+    dtype = arrays[0].dtype if arrays[0].itemsize >= 4 else mx.int32
+    given, numbers, behind = iter(arrays), iter(integers), spread.behind
+    indices = []
+    for entry, ndim in spread.sources:
+        if entry is None:
+            index = next(given)
+            indices.append(mx.reshape(index, index.shape + behind))
+        else:
+            indices.append(_as_index(next(numbers) if type(entry) is int else entry, ndim, dtype))
+    spec = IndexSpec(0, mode, False, distinct)
+    if spread.has_new_axes and (values := fitted(values, spread.shape)).ndim:
+        values = mx.reshape(values, spec.selected_shape(x, indices))
+    return indices, values, spec
+
+
+def updated_part(x: mx.array, key: Key, values: mx.array, operation: Operation = "set") -> mx.array:
+    """The basic part of the key, cut from `x`, after the update."""
+    form, integers, arrays = key
+    result = scatter(_arranged(x, form, integers), arrays, values, form.spec, operation)
+    return mx.transpose(result, np.argsort(form.order).tolist()) if form.order else result
+
+
+def updated_by_key(x: mx.array, key: Key, values: mx.array, operation: Operation) -> mx.array:
+    """`x` after the update, as a fresh handle. `values` are as for `scatter`."""
+    if found := as_indices(x, key, values):
+        return scatter(x, *found, operation)
+    return replace(x, key[0].filled(key[1]), updated_part(x, key, values, operation))
+
+
+def without_indices(x: mx.array, plan: Plan, values: mx.array, operation: Operation = "set") -> mx.array | None:
+    """The basic part of the plan, cut from `x`, after an update that needs no index arrays. Otherwise None."""
+    combine = COMBINE[operation]
     if not plan.indices:
-        return COMBINE[operation](x, fitted(values, x.shape))
-    mask = _lone_mask(x, plan)
-    if mask is not None and values.size == 1:
-        # No count is needed, so this does not wait.
-        return combined_where(mask, COMBINE[operation], x, mx.reshape(values, ()))
-    arranged = _arrange(x, plan, mode)
-    values = fitted(values, arranged.spec.selected_shape(arranged.x, arranged.indices))
-    result = scatter(arranged.x, arranged.indices, values, arranged.spec, operation)
-    if arranged.order is None:
-        return mx.reshape(result, x.shape)
-    result = mx.reshape(result, [x.shape[axis] for axis in arranged.order])
-    return mx.transpose(result, np.argsort(arranged.order).tolist())
+        part = select(unwrap(x), plan.basic)
+        return cast(combine(part, fitted(unwrap(values), part.shape)), x.dtype)
+    mask, is_mask, axis, _ = plan.indices[0]
+    shape = selected_shape(x.shape, plan.basic)
+    if not is_mask or len(plan.indices) > 1 or mask.shape != shape[axis : axis + mask.ndim]:
+        return None
+    if values.size == 1:  # No count is needed, so this does not wait.
+        part = select(unwrap(x), plan.basic)
+        return combined_where(per_row(mask, part.ndim - axis), combine, part, mx.reshape(values, ()))
+    if operation == "set" and mask.shape == shape:
+        return compaction.expand(select(unwrap(x), plan.basic), mask, unwrap(values))
+    return None
+
+
+def updated(x: mx.array, plan: Plan, values: mx.array, operation: Operation, mode: Mode) -> mx.array:
+    """`x` after the update. `values` are as for `scatter`."""
+    if (part := without_indices(x, plan, values, operation)) is not None:
+        return replace(x, plan.basic, part)
+    return updated_by_key(x, from_plan(plan, x.ndim, mode), values, operation)

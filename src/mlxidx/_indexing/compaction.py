@@ -1,5 +1,6 @@
 """Results whose length depends on a mask. Each waits once, for the count, unless it is given a size."""
 
+import math
 from functools import lru_cache, partial
 from typing import Final
 
@@ -10,11 +11,13 @@ from mlxidx._autodiff import rules
 from mlxidx._base.axes import MAX_EXTENT
 from mlxidx._base.convert import cast, from_numpy, to_numpy
 from mlxidx._base.device import check_size
+from mlxidx._indexing import facts
 from mlxidx._indexing.primitives import gather, scatter_set
 from mlxidx._indexing.rows import unravel
-from mlxidx._indexing.spec import IndexSpec
+from mlxidx._indexing.spec import IndexSpec, fitted
 from mlxidx._kernels import launch, masks
-from mlxidx._mlx.tracing import require_values
+from mlxidx._mlx.compiling import fused
+from mlxidx._mlx.tracing import may_be_traced, require_values
 
 _PURPOSE: Final = "a result whose length depends on the data"
 _REMEDY: Final = "use where, or nonzero with size="
@@ -34,17 +37,31 @@ def positions(mask: mx.array) -> mx.array:
     """The row-major positions of the true entries, as int64."""
     if mask.size == 0:
         return mx.zeros((0,), mx.int64)
-    if not launch.enabled():
+    if launch.enabled():
+        bits, counts, size = _counted(mask)
+        found = masks.compact(bits, counts, size) if size else mx.zeros((0,), mx.int64)
+    else:
         require_values(mask, _PURPOSE, _REMEDY)  # Waits.
-        return from_numpy(np.flatnonzero(to_numpy(mask)), mx.int64)
-    bits, counts, size = _counted(mask)
-    return masks.compact(bits, counts, size) if size else mx.zeros((0,), mx.int64)
+        found = from_numpy(np.flatnonzero(to_numpy(mask)), mx.int64)
+    return facts.note(found, 0, mask.size - 1, distinct=True, ascending=True)
+
+
+@fused
+def _coordinate(found: mx.array, stride: mx.array, length: mx.array) -> mx.array:
+    return (found.astype(stride.dtype) // stride % length).astype(mx.int64)
 
 
 def coordinates(mask: mx.array) -> tuple[mx.array, ...]:
     """The indices of the true entries, one array for each axis."""
     found = positions(mask)
-    return unravel(found, mask.shape) if found.size else (found,) * mask.ndim
+    if mask.ndim == 1 or not found.size:
+        return (found,) * mask.ndim
+    word = mx.uint32 if mask.size < 2**32 else mx.uint64  # Division in 64 bits is slow.
+    strides = [mx.array(math.prod(mask.shape[axis + 1 :]), word) for axis in range(mask.ndim)]
+    return tuple(
+        facts.note(_coordinate(found, stride, mx.array(length, word)), 0, length - 1)
+        for stride, length in zip(strides, mask.shape, strict=True)
+    )
 
 
 def _scatter_first(size: int, mask: mx.array) -> mx.array:
@@ -87,3 +104,22 @@ def compress(x: mx.array, mask: mx.array) -> mx.array:
         return mx.zeros((0,), x.dtype)
     compact = partial(masks.compact, bits, counts, size)
     return rules.with_rules_of(lambda x: _read_at(x, compact()), compact, reused=False)(x)
+
+
+def _write_at(x: mx.array, found: mx.array, values: mx.array) -> mx.array:
+    if x.size <= MAX_EXTENT:
+        return mx.reshape(scatter_set(mx.flatten(x), [found], values, _FOUND), x.shape)
+    return scatter_set(x, unravel(found, x.shape), values, _FOUND)
+
+
+def expand(x: mx.array, mask: mx.array, values: mx.array) -> mx.array:
+    """`x` after `x[mask] = values`, for a mask of the same shape."""
+    if not launch.enabled() or mask.size == 0:
+        return _write_at(x, positions(mask), values)
+    bits, counts, size = _counted(mask)
+    values = mx.broadcast_to(fitted(values, (size,)), (size,))
+    if size == 0:
+        return x
+    if may_be_traced(x, values):
+        return _write_at(x, masks.compact(bits, counts, size), values)
+    return masks.expand(bits, counts, x, values)

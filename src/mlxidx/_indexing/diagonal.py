@@ -27,8 +27,6 @@ def diagonal(x: mx.array, offset: int, axis1: int, axis2: int) -> mx.array:
     others = [axis for axis in range(x.ndim) if axis not in (axis1, axis2)]
     if count == 0 or x.size == 0:
         return mx.zeros([*(x.shape[axis] for axis in others), count], x.dtype)
-    if not others and axis1 == 1:  # Spares a copy of the transposed matrix.
-        axis1, axis2, offset = 0, 1, -offset
     x = mx.transpose(x, [*others, axis1, axis2])
     return gather(x, _indices(count, offset), IndexSpec(len(others), "trusted", distinct=True))
 

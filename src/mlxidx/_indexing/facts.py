@@ -22,19 +22,20 @@ import mlx.core as mx
 import numpy as np
 
 from mlxidx._base import dtypes
-from mlxidx._mlx import buffers
+from mlxidx._base.convert import INTEGER_RANGE, leaf_types
+from mlxidx._mlx import buffers, tape
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.memory import MAX_BYTES
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import LOCK, backend
-from mlxidx._mlx.tracing import can_read
+from mlxidx._mlx.tracing import can_read, schedule
 
 Derived = TypeVar("Derived", bound=Sequence[mx.array])
 
 INTEGRAL: Final = dtypes.codes(dtypes.INTEGRAL)
 
 # Up to this many entries are read on the host, which costs less than a launch. Up to _LISTED, without NumPy.
-_FEW: Final = 4096
+FEW: Final = 4096
 _LISTED: Final = 48
 # A pass over this many entries costs about as much as a wait for the device.
 _ONE_WAIT: Final = 2**16
@@ -62,7 +63,7 @@ class Facts:
         self.distinct = distinct  # No value occurs twice in the whole array. None if that is unknown.
         self.ascending = ascending  # In row-major order.
         self.source: Facts | None = None  # Of an array that holds all these values, and has no known range yet.
-        self.owner: ref[mx.array] | None = None  # For a source, that array.
+        self.owner: ref[mx.array] | None = None  # The `Array` that has this value, through which a source is read.
         self.spent = 0  # For a source, the work of reading its parts one by one.
 
 
@@ -75,14 +76,20 @@ class _Entry(ref[mx.array]):
 # By the id of the array. An entry goes as its array dies, so before the id can be reused.
 TABLE: Final[dict[int, _Entry]] = {}
 
-_watched: dict[type, Callable[[Any], mx.array | None]] = {}
+# The classes that may be read without `unwrap`.
+READ_AS_THEY_ARE: Final[set[type]] = {mx.array}
+WATCHED: Final[dict[type, Callable[[Any, bool], mx.array | None]]] = {}
 # Least recently used first.
 _kept: Final[dict[tuple[ref[Facts], Hashable], Sequence[mx.array]]] = {}
 
 
-def watch(kind: type, root_of: Callable[[Any], mx.array | None]) -> None:
-    """Name the class whose writes all call `forget`. `root_of(view)` is the array whose entries a view holds."""
-    _watched[kind] = root_of
+def watch(kind: type, root_of: Callable[[Any, bool], mx.array | None]) -> None:
+    """Name the class whose writes all call `forget`.
+
+    `root_of(view, once)` is the array whose entries a view holds, with `once` each at most once, or else None.
+    """
+    READ_AS_THEY_ARE.add(kind)
+    WATCHED[kind] = root_of
 
 
 def _drop(entry: _Entry, pop: Callable[[int, None], object] = TABLE.pop) -> None:
@@ -106,7 +113,12 @@ def forget(x: mx.array) -> None:
 def note(
     x: mx.array, low: int, high: int, *, exact: bool = False, distinct: bool = False, ascending: bool = False
 ) -> mx.array:
-    """Record that the fresh result `x`, which is returned, lies in [low, high]. MLX's scatter will rely on it."""
+    """Record that the fresh result `x`, which is returned, lies in [low, high]. MLX's scatter will rely on it.
+
+    If the range depends only on shapes and options, `tape.adjust(note, ...)` lets the call be recorded.
+    """
+    if tape.ACTIVE:
+        tape.log("spoil")
     return attach(x, Facts(low, high, exact and x.size > 0, distinct or None, ascending))
 
 
@@ -120,11 +132,12 @@ def _own(x: mx.array) -> Facts | None:
     """The record of `x`. An integer `Array` gets an empty one if it has none."""
     if (entry := TABLE.get(id(x))) is not None:
         return entry.facts
-    if (root_of := _watched.get(type(x))) is None or code(x.dtype) not in INTEGRAL:
+    if (root_of := WATCHED.get(type(x))) is None or code(x.dtype) not in INTEGRAL:
         return None
     known = Facts()
+    known.owner = ref(x)
     attach(x, known)
-    if (root := root_of(x)) is not None:
+    if (root := root_of(x, False)) is not None:
         _derive(known, root)
     return known
 
@@ -136,23 +149,32 @@ def _owner(source: Facts) -> mx.array | None:
 
 
 def _derive(known: Facts, x: mx.array) -> None:
-    if (whole := of(x)) is None:
+    if (whole := _current(x)) is None:
         return
     known.low, known.high = whole.low, whole.high
     if whole.high < _BEYOND:
         return
     if whole.source is not None and _owner(whole.source) is not None:
         known.source = whole.source
-    elif type(x) in _watched:
-        whole.source, whole.owner, known.source = None, ref(x), whole
+        return
+    if type(x) in WATCHED:
+        whole.owner = ref(x)
+    if whole.owner is not None:
+        whole.source, known.source = None, whole
 
 
-def of(x: mx.array) -> Facts | None:
-    """The facts of `x`, if it has or can keep any. This never waits."""
+def _current(x: mx.array) -> Facts | None:
     known = _own(x)
     if known is not None and (source := known.source) is not None and source.high < _BEYOND:
         known.low, known.high, known.source = max(known.low, source.low), min(known.high, source.high), None
     return known
+
+
+def of(x: mx.array) -> Facts | None:
+    """The facts of `x`, if it has or can keep any. This never waits."""
+    if tape.ACTIVE:  # What the call does next depends on more than shapes.
+        tape.log("spoil")
+    return _current(x)
 
 
 def known_range(x: mx.array) -> tuple[int, int] | None:
@@ -163,6 +185,8 @@ def known_range(x: mx.array) -> tuple[int, int] | None:
 
 def handle(x: mx.array) -> mx.array:
     """A plain handle on `x` that shares its facts, those learnt later too."""
+    if code(x.dtype) not in INTEGRAL:
+        return unwrap(x)
     with LOCK:
         known = _own(x)
         return unwrap(x) if known is None else attach(unwrap(x), known)
@@ -170,32 +194,45 @@ def handle(x: mx.array) -> mx.array:
 
 def inherit(result: mx.array, x: mx.array) -> mx.array:
     """Record that the fresh `result`, which is returned, holds only values that `x` holds."""
-    if id(x) in TABLE or (type(x) in _watched and code(x.dtype) in INTEGRAL):
+    return tape.adjust(_inherit, result, x) if tape.ACTIVE else _inherit(result, x)
+
+
+def _inherit(result: mx.array, x: mx.array) -> mx.array:
+    if id(x) in TABLE or (type(x) in WATCHED and code(x.dtype) in INTEGRAL):
         known = Facts()
         _derive(known, x)
         attach(result, known)
     return result
 
 
+def join(result: mx.array, *parts: mx.array) -> mx.array:
+    """Record that the fresh `result`, which is returned, holds only values of these arrays."""
+    ranges = [found for found in map(known_range, parts) if found]
+    return note(result, min(ranges)[0], max(high for _, high in ranges)) if len(ranges) == len(parts) else result
+
+
 def _read_range(x: mx.array, on_host: bool) -> tuple[int, int] | None:
-    if not (on_host or x.size <= _FEW or backend() == "cpu"):
+    if not (on_host or x.size <= FEW or backend() == "cpu"):
         ends = mx.stack([mx.min(x), mx.max(x)])
         return tuple(ends.tolist()) if can_read(ends) else None  # type: ignore[arg-type, return-value]  # Waits.
-    if not can_read(x):  # Waits.
+    if not (on_host or can_read(x)):  # Waits.
         return None
     if x.ndim == 1 and x.size <= _LISTED:
         listed: Any = x.tolist()
         return min(listed), max(listed)
     values = buffers.read_only(x)
-    if x.size <= _FEW:  # These start faster than `min` and `max`.
+    if x.size <= FEW:  # These start faster than `min` and `max`.
         return values.item(values.argmin()), values.item(values.argmax())
     return int(values.min()), int(values.max())
 
 
 def value_range(x: mx.array, on_host: bool = False) -> tuple[int, int] | None:
-    """The least and greatest of some integers, or None if a trace hides them. Only the first call waits."""
+    """The least and greatest of some integers, or None if a trace hides them. Only the first call waits.
+
+    `on_host` says that the host has just written `x`.
+    """
     with LOCK:
-        known, values = _own(x), unwrap(x)
+        known, values = of(x), unwrap(x)
     if known is not None and known.exact:
         return known.low, known.high
     found = _read_range(values, on_host)  # Waits.
@@ -210,6 +247,21 @@ def from_host(x: mx.array) -> mx.array:
     if code(x.dtype) in INTEGRAL and 0 < x.size <= _ONE_WAIT:
         value_range(attach(x, Facts()), on_host=True)
     return x
+
+
+def converted(result: mx.array, source: Any) -> mx.array:
+    """Pass on to the fresh `result`, which is returned, what is known of the array or host data it was made from."""
+    if code(result.dtype) not in INTEGRAL:
+        return result
+    if not isinstance(source, mx.array):
+        is_lazy = result.size > _ONE_WAIT or any(issubclass(kind, mx.array) for kind in leaf_types(source))
+        return result if is_lazy else from_host(result)
+    if code(source.dtype) not in INTEGRAL:
+        return result
+    # Even a range that comes later is still right after a cast that holds every value.
+    have, want = INTEGER_RANGE[source.dtype], INTEGER_RANGE[result.dtype]
+    low, high = (have[0], have[-1]) if have[0] in want and have[-1] in want else known_range(source) or (-_BEYOND, 0)
+    return inherit(result, source) if low in want and high in want else result
 
 
 def range_within(x: mx.array, low: int, high: int) -> tuple[int, int] | None:
@@ -233,9 +285,11 @@ def is_distinct(x: mx.array) -> bool:
     if (entry := TABLE.get(id(x))) is None:
         return False
     known = entry.facts
-    if known.distinct is None and known.exact and x.size <= _FEW and can_read(x):
+    if known.distinct is None and known.exact and x.size <= FEW and can_read(x):
         values = np.sort(buffers.read_only(x), axis=None)
         known.distinct = not np.count_nonzero(values[1:] == values[:-1])
+    if known.distinct is None and type(x) in WATCHED and (root := WATCHED[type(x)](x, True)) is not None:
+        return is_distinct(root)
     return bool(known.distinct)
 
 
@@ -247,7 +301,7 @@ def _release(dead: ref[Facts]) -> None:
 def kept(x: mx.array, name: Hashable, build: Callable[[], Derived] | None = None) -> Derived | None:
     """The arrays that `build()` derives from `x`, which are kept under `name` while `x` keeps its value.
 
-    The first call waits for them. Without `build`, this only looks.
+    The first call starts their evaluation. Without `build`, this only looks.
     """
     if (known := _own(x)) is None:
         return build and build()
@@ -259,7 +313,8 @@ def kept(x: mx.array, name: Hashable, build: Callable[[], Derived] | None = None
     if build is None:
         return None
     built = build()
-    if can_read(*built):  # Waits. What a placeholder went into is of no use after its trace.
+    # What a placeholder went into is of no use after its trace.
+    if schedule(*built) or can_read(*built):  # Waits, under `grad`.
         with LOCK:
             _kept[key] = built
             while sum(part.nbytes for parts in _kept.copy().values() for part in parts) > _KEPT_BYTES:

@@ -10,16 +10,15 @@ import numpy as np
 from mlxidx._base import dtypes
 from mlxidx._base.axes import Shape
 from mlxidx._base.convert import as_array, cast, from_numpy, leaf_types
+from mlxidx._indexing import facts
 from mlxidx._indexing.basic import Basic
 from mlxidx._indexing.bounds import Mode, index_error
 from mlxidx._mlx.dtype_patch import code
-from mlxidx._mlx.objects import unwrap
 
 _Entry: TypeAlias = int | slice | EllipsisType | mx.array | None
 
 _MAX_AXES: Final = 64
 _INEXACT: Final = dtypes.codes(dtypes.INEXACT)
-_INTEGRAL: Final = dtypes.codes(dtypes.INTEGRAL)
 _VALID: Final = "only integers, slices (`:`), ellipsis (`...`), None and integer or boolean arrays are valid indices"
 _INTEGERS: Final = "indices and counts must be integers of at most 64 bits"
 
@@ -42,10 +41,15 @@ class Plan(NamedTuple):
     is_view: bool  # Whether NumPy gives a view, and not a copy or a scalar.
 
 
+def holds_integers(value: Any) -> bool:
+    """Whether `value` is an index array that needs no conversion."""
+    return type(value) in facts.WATCHED and code(value.dtype) in facts.INTEGRAL
+
+
 def index_array(value: Any, error: type[Exception] = IndexError) -> mx.array:
     """Anything array-like as an array of integers or booleans. Other contents raise `error`."""
     if isinstance(value, mx.array) or any(issubclass(kind, mx.array) for kind in leaf_types(value)):
-        array = as_array(value)
+        array = facts.handle(value) if isinstance(value, mx.array) else as_array(value)
         if code(array.dtype) in _INEXACT:
             raise error(f"an index array must hold integers or booleans, not {dtypes.name_of(array.dtype)}")
         return array
@@ -54,7 +58,7 @@ def index_array(value: Any, error: type[Exception] = IndexError) -> mx.array:
         values = values.astype(np.int64)
     if values.dtype.kind not in "biu":
         raise error(f"{_VALID if error is IndexError else _INTEGERS}, not {value!r:.80}")
-    return from_numpy(values)
+    return facts.from_host(from_numpy(values))
 
 
 def integer_array(value: Any) -> mx.array:
@@ -76,10 +80,6 @@ def _is_mask(array: mx.array) -> bool:
     return array.itemsize == 1 and array.dtype == mx.bool_  # The first test is much the cheaper.
 
 
-def _holds_integers(entry: Any) -> bool:
-    return isinstance(entry, mx.array) and code(entry.dtype) in _INTEGRAL
-
-
 def _axes_taken(entry: _Entry) -> int:
     if isinstance(entry, mx.array) and _is_mask(entry):
         return entry.ndim
@@ -98,8 +98,6 @@ def _check_mask(mask: mx.array, shape: Shape, axis: int) -> None:
 def make_plan(key: Any, shape: Shape, mode: Mode = "raise") -> Plan:
     """Check `key` against `shape`. The values in index arrays are checked when they are used."""
     given = key if isinstance(key, tuple) else (key,)
-    if 0 < len(given) <= len(shape) and all(map(_holds_integers, given)):  # The commonest key, in a third of the time.
-        return Plan((), tuple([Index(unwrap(entry), False, n, n) for n, entry in enumerate(given)]), 0, False)
     entries: list[_Entry] = [
         entry if entry is None or entry is ... or type(entry) in (int, slice) else _as_index(entry) for entry in given
     ]

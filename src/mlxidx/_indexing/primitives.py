@@ -1,35 +1,65 @@
 """Gather, assign and add by index arrays. They are linear, and each one's derivative is made of the others.
 
-`values` have the dtype of `x`, and are 0-d or of the selection's shape.
+An array may be plain or exactly an `Array`, and the result is a fresh handle. `values` have the dtype of `x`, and
+broadcast to the selection. The indices are checked, and all else is planned once for each set of shapes and dtypes.
 """
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
-from typing import Final, TypeAlias
+from functools import lru_cache, partial
+from typing import Any, Final, TypeAlias
 
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._autodiff.rules import Arrays, Jvp, Vjp, with_rules
+from mlxidx._autodiff.in_place import with_rules_in_place
+from mlxidx._autodiff.rules import Arrays, Function, Jvp, Vjp, with_rules
 from mlxidx._base import dtypes
-from mlxidx._base.convert import from_numpy, widened
+from mlxidx._base.axes import Shape
+from mlxidx._base.convert import from_numpy
 from mlxidx._base.device import check_size
-from mlxidx._indexing import bounds
-from mlxidx._indexing.backends import mlx_ops, numpy_cpu, small
-from mlxidx._indexing.rows import per_row
-from mlxidx._indexing.spec import IndexSpec, check_bounds, kernel_dims, run_checked
-from mlxidx._kernels import gather_scatter, launch, scatter_reduce
-from mlxidx._mlx.streams import backend
+from mlxidx._indexing import bounds, dispatch, facts
+from mlxidx._indexing.backends import kernels, mlx_ops, numpy_cpu
+from mlxidx._indexing.facts import TABLE, Facts
+from mlxidx._indexing.rows import Rows, per_row
+from mlxidx._indexing.spec import Access, IndexSpec, are_distinct, checked, fitted
+from mlxidx._kernels import launch, scatter_reduce
+from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.objects import mlx_copy
+from mlxidx._mlx.streams import GPU, backend
+from mlxidx._mlx.tracing import can_read, may_be_traced
 
 Update: TypeAlias = Callable[[mx.array, Arrays, mx.array, IndexSpec], mx.array]
+# Makes the call that serves an access: `call(x, other, *indices)`.
+Planner: TypeAlias = Callable[[Access], Function]
 
-# A kernel writes a new array. MLX's scatter updates in place, which wins if x is this much larger.
-_SPARSE: Final = 16
-# Summing into a table takes two more passes over x than MLX's scatter does, so x may be only this much larger.
-_DENSE: Final = 2
-# From about here a pass over x costs more than the sort that orders a GPU's writes.
-_LARGE_BYTES: Final = 2**22
+_MOST_PLANS: Final = 2048
+plans: Final[dict[tuple[Any, ...], Function]] = {}
+
+
+def planned(planner: Planner, x: mx.array, indices: Arrays, spec: IndexSpec, given: Shape = ()) -> Function:
+    """Check the indices, and find the call for these shapes and dtypes. `given` is the shape of the values."""
+    shape, axis, mode = x.shape, spec.axis, "trusted"
+    key: tuple[Any, ...] = planner, spec, given, shape, code(x.dtype), GPU and backend()
+    for index in indices:
+        entry = TABLE.get(id(index))
+        if entry is None or not 0 <= entry.facts.low <= entry.facts.high < shape[axis]:
+            mode = ""
+        key += index.shape, code(index.dtype)
+        axis += 1
+    if not mode:
+        key += ((spec := checked(x, indices, spec)).mode,)  # Waits.
+    if (call := plans.get(key)) is None:
+        if len(plans) >= _MOST_PLANS:
+            plans.clear()
+        access = Access(x, indices, spec._replace(mode="trusted", names=()) if mode else spec, math.prod(given) == 1)
+        call = planner(access)
+        call = plans[key] = call if given in ((), access.selected_shape) else partial(_fitting, call, access)
+    return call
+
+
+def _fitting(call: Function, access: Access, x: mx.array, values: mx.array, *indices: mx.array) -> mx.array:
+    return call(x, fitted(mlx_copy(values), access.selected_shape), *indices)
 
 
 @lru_cache
@@ -53,26 +83,7 @@ def _batched(
     if all(axis is None for axis in axes[2:]):
         return [x, other, *indices], spec._replace(axis=spec.axis + 1), 0
     member = per_row(mx.arange(size), lifted[0].ndim)
-    return (
-        [mx.moveaxis(x, 0, spec.axis), other, mx.broadcast_to(member, lifted[0].shape), *lifted],
-        spec,
-        spec.axis,
-    )
-
-
-def update_rules(
-    update: Update, forward: Callable[..., Arrays], spec: IndexSpec, vjp: Vjp, jvp: Jvp
-) -> Callable[..., Arrays]:
-    """Give `forward(x, values, *indices)`, which computes `update`, these derivatives and the vmap rule."""
-
-    def vmap(axes: Sequence[int | None], *primals: mx.array) -> tuple[mx.array, int]:
-        (x, values, *indices), whole, axis = _batched(spec.unchecked, axes, *primals)
-        shape = list(whole.selected_shape(x, indices))
-        shape.insert(0, shape.pop(axis))
-        values = per_row(values, len(shape))
-        return update(x, indices, mx.moveaxis(mx.broadcast_to(values, shape), 0, axis), whole), axis
-
-    return with_rules(forward, vjp, jvp, vmap, has_flag=spec.mode == "raise")
+    return [mx.moveaxis(x, 0, spec.axis), other, member, *lifted], spec, spec.axis
 
 
 def _zero(x: mx.array) -> mx.array:
@@ -83,84 +94,117 @@ def _like_values(gradient: mx.array, values: mx.array) -> mx.array:
     return gradient if values.ndim else mx.sum(gradient)
 
 
-@lru_cache(maxsize=256)
-def _gather_function(spec: IndexSpec, by_kernel: bool) -> Callable[..., Arrays]:
-    again = spec.unchecked
+def _recalled(known: Facts | None, indices: Arrays) -> Arrays:
+    """The indices that a rule was given, with the facts of the first, which MLX does not pass on."""
+    return indices if known is None else [facts.attach(mlx_copy(indices[0]), known), *indices[1:]]
 
-    def forward(x: mx.array, fills: mx.array, *indices: mx.array) -> Arrays:
-        if by_kernel:
-            return gather_scatter.gather(x, kernel_dims(x, indices, spec), fills, spec.selected_shape(x, indices))
-        picked = numpy_cpu.gather(x, indices, spec)
-        return [mlx_ops.gather(x, indices, spec, fills) if picked is None else picked]
+
+def _with_rules_for(access: Access, make: Callable[[Facts | None], Callable[..., Arrays]]) -> Function:
+    """The call of `make(None)`. A sum that is large enough to use the facts of its index gets a function of its own."""
+    shared, is_ordered = make(None), dispatch.is_ordered(access) and not access.is_broadcast
+
+    def call(x: mx.array, other: mx.array, *indices: mx.array) -> mx.array:
+        function = make(facts.of(indices[0])) if is_ordered else shared
+        return function(x, other, *access.spread(indices))[0]
+
+    return call
+
+
+def _gather_rules(access: Access, forward: Function, known: Facts | None) -> Callable[..., Arrays]:
+    spec = access.spec
+    onto_zeros = spec._replace(onto_zeros=True)
 
     def vjp(cotangent: mx.array, x: mx.array, _: mx.array, *indices: mx.array) -> Arrays:
-        return [scatter_add(mx.zeros_like(x), indices, cotangent, again._replace(onto_zeros=True))]
+        return [scatter_add(mx.broadcast_to(_zero(x), x.shape), _recalled(known, indices), cotangent, onto_zeros)]
 
     def jvp(tangents: Arrays, x: mx.array, _: mx.array, *indices: mx.array) -> mx.array:
-        return gather(tangents[0], indices, again, _zero(x))
+        return gather(tangents[0], indices, spec, _zero(x))
 
     def vmap(axes: Sequence[int | None], x: mx.array, fills: mx.array, *indices: mx.array) -> tuple[mx.array, int]:
         if axes[1] is not None:
             raise ValueError("vmap cannot map over fill_value; choose the fill values afterwards with where")
-        (batch, _, *every), whole, axis = _batched(again, axes, x, fills, *indices)
+        (batch, _, *every), whole, axis = _batched(spec, axes, x, fills, *indices)
         if axes[0] is None and not spec.along:  # All members read the same array.
-            return gather(x, every[1:], again, fills[0]), axis
+            return gather(x, every[1:], spec, fills[0]), axis
         return gather(batch, every, whole, fills[0]), axis
 
-    return with_rules(forward, vjp, jvp, vmap, has_flag=spec.mode == "raise")
+    return with_rules(lambda *arrays: [forward(*arrays)], vjp, jvp, vmap, probes=False)
+
+
+def _gather_by(route: dispatch.GatherRoute, access: Access) -> Function:
+    if route in ("kernel", "staged"):
+        return kernels.gather(access, route == "staged")
+    return mlx_ops.take_along(access) if route == "along" else mlx_ops.take(access)
+
+
+def _plan_gather(access: Access) -> Function:
+    check_size(access.selected_shape, access.dtype)
+    default = _default_fills(access.dtype)
+    if not (access.selected and access.size):
+        return lambda _, fills, *__: mx.full(access.selected_shape, (default if fills is None else fills)[0])
+    route, traced_route = dispatch.gather(access, False), dispatch.gather(access, True)
+    eager = traced = _gather_by(route, access)
+    if traced_route == "along":
+        traced = eager if route == "along" else mlx_ops.take_along(access)
+    else:
+        traced = _with_rules_for(access, partial(_gather_rules, access, _gather_by(traced_route, access)))
+
+    def call(x: mx.array, fills: mx.array | None, *indices: mx.array) -> mx.array:
+        if fills is None:
+            return (traced if may_be_traced(x, *indices) else eager)(x, default, *indices)
+        return (traced if may_be_traced(x, fills, *indices) else eager)(x, fills, *indices)
+
+    def of_integers(x: mx.array, fills: mx.array | None, *indices: mx.array) -> mx.array:
+        # They have no derivative, so MLX's own rule for vmap is all that they need.
+        if access.in_range and route in ("along", "take") and len(indices) == 1 and not access.spec.along:
+            picked = eager(mx.stop_gradient(x), default, mx.stop_gradient(indices[0]))
+        else:
+            picked = call(mx.stop_gradient(x), fills, *indices)
+        return picked if access.spec.mode == "fill" else facts.inherit(picked, x)
+
+    if access.dtype not in dtypes.INEXACT:
+        return of_integers
+    return eager if traced is eager and access.in_range else call
 
 
 def gather(x: mx.array, indices: Arrays, spec: IndexSpec, fill: mx.array | None = None) -> mx.array:
     """The selection. `fill`, 0-d and of the dtype of `x`, is what a bad index reads in mode "fill"."""
-    is_plain = spec.axis == 0 and spec.mode == "raise" and len(indices) == 1 and not spec.along
-    if is_plain and (picked := small.take(x, indices[0])) is not None:
-        return picked
-    shape = spec.selected_shape(x, indices)
-    check_size(shape, x.dtype)
-    fills = _default_fills(x.dtype) if fill is None else mx.broadcast_to(mx.stop_gradient(fill), (16,))
-    if 0 in shape or x.size == 0:
-        check_bounds(x, indices, spec)
-        return mx.full(shape, fills[0], x.dtype)
-    # A kernel's launch copies a strided x whole, and for single items MLX's gather is as fast.
-    is_rare = x.nbytes >= 16 * _LARGE_BYTES and len(indices) == x.ndim == 1 and indices[0].size * 4 < x.size
-    return run_checked(_gather_function, launch.enabled() and not is_rare, x, fills, indices, spec)
+    fills = None if fill is None else mx.broadcast_to(mx.stop_gradient(fill), (16,))
+    return planned(_plan_gather, x, indices, spec)(x, fills, *indices)
 
 
-def run_update(
-    function: Callable[[IndexSpec, bool], Callable[..., Arrays]],
-    by_kernel: bool,
-    x: mx.array,
-    indices: Arrays,
-    values: mx.array,
-    spec: IndexSpec,
-) -> mx.array:
-    """Check the indices, and call `function(site, by_kernel)` unless there is nothing to update."""
-    if x.size == 0 or indices[0].size == 0:
-        check_bounds(x, indices, spec)
-        return x
-    return run_checked(function, by_kernel, x, values, indices, spec)
+def unchanged(x: mx.array, *_: mx.array) -> mx.array:
+    """The call for an update of nothing."""
+    return mlx_copy(x)
 
 
-@lru_cache(maxsize=256)
-def _set_function(spec: IndexSpec, by_kernel: bool) -> Callable[..., Arrays]:
-    again = spec.unchecked
+def update_call(
+    update: Update, access: Access, forward: Function, vjp: Vjp, jvp: Jvp, linear: bool = False
+) -> Function:
+    """`forward`, which computes `update`, with these derivatives and the rule for vmap whenever it is traced.
 
-    def forward(x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
-        if by_kernel:
-            return gather_scatter.scatter_set(x, kernel_dims(x, indices, spec), values)
-        result = None if _is_sparse(x, indices, spec) else numpy_cpu.scatter_set(x, indices, values, spec)
-        return [mlx_ops.scatter_set(x, indices, values, spec) if result is None else result]
+    The rules of a `linear` update read only the shape and dtype of the array.
+    """
+    spec = access.spec._replace(onto_zeros=False)
 
-    def vjp(cotangent: mx.array, x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
-        reached = gather(cotangent, indices, again, _zero(x))
-        if not spec.distinct:
-            reached = mx.where(_wins(x, indices, again), reached, _zero(x))
-        return [scatter_set(cotangent, indices, _zero(x), again), _like_values(reached, values)]
+    def vmap(axes: Sequence[int | None], *primals: mx.array) -> tuple[mx.array, int]:
+        (x, values, *indices), whole, axis = _batched(spec, axes, *primals)
+        shape = list(whole.selected_shape(x, indices))
+        shape.insert(0, shape.pop(axis))
+        values = per_row(values, len(shape))
+        return update(x, indices, mx.moveaxis(mx.broadcast_to(values, shape), 0, axis), whole), axis
 
-    def jvp(tangents: Arrays, _x: mx.array, _values: mx.array, *indices: mx.array) -> mx.array:
-        return scatter_set(tangents[0], indices, tangents[1], again)
+    def make(known: Facts | None) -> Callable[..., Arrays]:
+        def listed(x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
+            return [forward(x, values, *_recalled(known, indices))]
 
-    return update_rules(scatter_set, forward, spec, vjp, jvp)
+        if linear and dispatch.is_in_place(access):
+            return with_rules_in_place(listed, vjp, jvp, vmap)
+        return with_rules(listed, vjp, jvp, vmap, probes=False)
+
+    traced = _with_rules_for(access, make)
+    # Rules keep their inputs alive, and cost more than a small update does.
+    return lambda *arrays: (traced if may_be_traced(*arrays) else forward)(*arrays)
 
 
 def _wins(x: mx.array, indices: Arrays, spec: IndexSpec) -> mx.array:
@@ -171,54 +215,84 @@ def _wins(x: mx.array, indices: Arrays, spec: IndexSpec) -> mx.array:
     return gather(scatter_set(places, indices, entries, spec), indices, spec) == entries
 
 
-def _is_sparse(x: mx.array, indices: Arrays, spec: IndexSpec) -> bool:
-    return math.prod(spec.selected_shape(x, indices)) <= max(small.SMALL, x.size // _SPARSE)
+def _plan_set(access: Access) -> Function:
+    if not (access.selected and access.size):
+        return unchanged
+    spec, route = access.spec, dispatch.scatter_set(access)
+    if route == "scatter":
+        forward = mlx_ops.scatter_set(access, dispatch.is_in_place(access))
+    else:
+        forward = {"kernel": kernels.scatter_set, "numpy": numpy_cpu.scatter_set, "along": mlx_ops.put_along}[route](
+            access
+        )
+
+    def vjp(cotangent: mx.array, x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
+        reached = gather(cotangent, indices, spec, _zero(x))
+        if not spec.distinct:
+            reached = mx.where(_wins(x, indices, spec), reached, _zero(x))
+        return [scatter_set(cotangent, indices, _zero(x), spec), _like_values(reached, values)]
+
+    def jvp(tangents: Arrays, _x: mx.array, _values: mx.array, *indices: mx.array) -> mx.array:
+        return scatter_set(tangents[0], indices, tangents[1], spec)
+
+    return update_call(scatter_set, access, forward, vjp, jvp, linear=True)
 
 
 def scatter_set(x: mx.array, indices: Arrays, values: mx.array, spec: IndexSpec) -> mx.array:
     """`x` with `values` in the selection. Of repeated indices the last wins, and only it has a gradient."""
-    in_place = x.nbytes >= _LARGE_BYTES and indices[0].size <= bounds.FEW and _is_sparse(x, indices, spec)
-    return run_update(_set_function, launch.enabled() and not in_place, x, indices, values, spec)
+    if GPU and values.ndim and not spec.distinct:  # Only a GPU needs help to keep the order.
+        spec = checked(x, indices, spec)
+        if spec.mode == "trusted" and not spec.along and are_distinct(indices):
+            spec = IndexSpec(spec.axis, "trusted", distinct=True)
+    return planned(_plan_set, x, indices, spec, values.shape)(x, values, *indices)
 
 
-@lru_cache(maxsize=256)
-def _add_function(spec: IndexSpec, by_kernel: bool) -> Callable[..., Arrays]:
-    again = spec.unchecked
+def locally(update: Update, access: Access) -> Function:
+    """Any update of a few entries, made on a copy of just their rows, which is then assigned."""
+    spec = access.spec
 
-    def forward(x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
-        if by_kernel:
-            totals, *out_of_bounds = scatter_reduce.accumulate(kernel_dims(x, indices, spec), values, x.shape)
-        elif _mlx_can_add(x) and (backend() != "cpu" or _is_sparse(x, indices, spec)):
-            return [mlx_ops.scatter_reduce(x, indices, values, spec, "add")]
-        else:
-            totals, out_of_bounds = mlx_ops.totals(x, indices, widened(values), spec), []
-        return [
-            mlx_ops.totals_as(totals, x.dtype) if spec.onto_zeros else mlx_ops.add_totals(x, totals),
-            *out_of_bounds,
-        ]
+    def call(x: mx.array, values: mx.array, *given: mx.array) -> mx.array:
+        indices = access.spread(given)
+        rows = Rows.of(mlx_copy(x), indices, spec)
+        old, new = rows.arranged(gather(x, indices, spec)), rows.arranged(mlx_copy(values))
+        # The last entry for each place collects all of them, and is the one that the assignment keeps.
+        last = mx.arange(len(old)) if spec.distinct else rows.last_entries()
+        result = update(old, [last], new, IndexSpec(0, "trusted", distinct=spec.distinct, is_local=True))
+        if not may_be_traced(result):
+            can_read(result)  # Waits, or the pending read would make MLX copy the array.
+        return scatter_set(x, indices, mx.reshape(result, access.selected_shape), spec)
+
+    return call
+
+
+def _plan_add(access: Access) -> Function:
+    if not (access.selected and access.size):
+        return unchanged
+    spec, route = access.spec._replace(onto_zeros=False), dispatch.scatter_add(access)
+    if route == "local":
+        return locally(scatter_add, access)
+    if route == "scatter":
+        forward = mlx_ops.scatter_reduce(access, "add", -0.0)
+    elif route == "along":
+        forward = mlx_ops.add_along(access, dispatch.sums_by_columns(access))
+    else:
+        forward = {"ordered": kernels.ordered_add, "kernel": kernels.scatter_add, "totals": mlx_ops.totals}[route](
+            access
+        )
 
     def vjp(cotangent: mx.array, x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
-        return [cotangent, _like_values(gather(cotangent, indices, again, _zero(x)), values)]
+        return [cotangent, _like_values(gather(cotangent, indices, spec, _zero(x) if fills else None), values)]
 
     def jvp(tangents: Arrays, _x: mx.array, _values: mx.array, *indices: mx.array) -> mx.array:
-        return scatter_add(tangents[0], indices, tangents[1], again)
+        return scatter_add(tangents[0], indices, tangents[1], spec)
 
-    return update_rules(scatter_add, forward, spec, vjp, jvp)
-
-
-def _is_half(x: mx.array) -> bool:
-    return x.itemsize == 2 and x.dtype in dtypes.REAL_FLOATING
-
-
-def _mlx_can_add(x: mx.array) -> bool:
-    return not _is_half(x) and (x.itemsize <= 4 or x.dtype == mx.complex64 or backend() == "cpu")
+    fills = spec.mode == "fill"
+    return update_call(scatter_add, access, forward, vjp, jvp, linear=True)
 
 
 def scatter_add(x: mx.array, indices: Arrays, values: mx.array, spec: IndexSpec) -> mx.array:
     """`x` with each value added at its index. 16-bit floats are summed in float32 and rounded once."""
-    is_rare = x.nbytes >= _LARGE_BYTES and math.prod(spec.selected_shape(x, indices)) * _DENSE < x.size
-    by_mlx = x.dtype == mx.complex64 or (is_rare and _mlx_can_add(x) and not spec.onto_zeros)
-    return run_update(_add_function, launch.enabled() and not by_mlx, x, indices, values, spec)
+    return planned(_plan_add, x, indices, spec, values.shape)(x, values, *indices)
 
 
 def histogram(bins: mx.array, size: int) -> mx.array:

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import mlx.core as mx
-import numpy as np
 
 from mlxidx._base.axes import MAX_EXTENT, Shape, as_shape
-from mlxidx._base.convert import cast
+from mlxidx._base.convert import scalar
+from mlxidx._indexing.bounds import Mode
 from mlxidx._indexing.spec import IndexSpec, linear_positions
+from mlxidx._mlx.tracing import may_be_traced
 
 
 def unravel(positions: mx.array, lengths: Shape) -> tuple[mx.array, ...]:
     """The coordinates of row-major `positions`."""
     coordinates = []
-    for length in reversed(lengths[1:]):
+    for length in [scalar(length, positions.dtype) for length in reversed(lengths[1:])]:
         coordinates.append(positions % length)
         positions = positions // length
     return positions, *reversed(coordinates)
@@ -31,27 +32,35 @@ def with_grids(index: mx.array, axis: int, shape: Shape) -> list[mx.array]:
     return [index if other == axis else per_row(mx.arange(n), len(shape) - other) for other, n in enumerate(shape)]
 
 
+def leading(shape: Shape, indices: Sequence[mx.array], spec: IndexSpec) -> list[mx.array]:
+    """The indices, and before them one for each axis in front, so that together they select from the first axis on."""
+    if spec.along:
+        return with_grids(indices[0], spec.axis, shape)
+    ndim = spec.axis + max(index.ndim for index in indices)
+    return [*(per_row(mx.arange(n), ndim - axis) for axis, n in enumerate(shape[: spec.axis])), *indices]
+
+
 class Rows(NamedTuple):
-    """An access with the indexed axes in front, joined into one if an axis can be that long."""
+    """An access with its leading axes joined into one, if an axis can be that long. Nothing is transposed."""
 
     x: mx.array
     lengths: Shape
-    positions: mx.array  # A vector.
-    spec: IndexSpec
-    shape: Shape  # Of the original array.
+    positions: mx.array  # A vector, with -1 for an entry that is dropped.
+    mode: Mode
 
     @classmethod
     def of(cls, x: mx.array, indices: Sequence[mx.array], spec: IndexSpec) -> "Rows":
-        shape, lengths = x.shape, spec.lengths(x, indices)
+        lengths = spec.lengths(x, indices)
         positions = linear_positions(indices, lengths, spec.mode)
-        if spec.along:
-            flat = linear_positions(with_grids(positions, spec.axis, shape), shape, "trusted")
-            positions, lengths = mx.where(positions < 0, -1, flat), shape
-        elif spec.axis:
-            x = mx.transpose(x, _to_front(spec.axis, len(indices), x.ndim))
+        if spec.axis or spec.along:
+            behind = x.shape[spec.axis + 1 :] if spec.along else ()
+            joined = (*x.shape[: spec.axis], math.prod(lengths), *behind)
+            flat = linear_positions(leading(x.shape, [positions], spec), joined, "trusted")
+            positions = mx.where(positions < 0, -1, flat) if spec.mode == "fill" else flat
+            lengths = x.shape[: spec.axis] + lengths + behind
         if len(lengths) > 1 and math.prod(lengths) <= MAX_EXTENT:
             x, lengths = mx.flatten(x, 0, len(lengths) - 1), (math.prod(lengths),)
-        return cls(x, lengths, mx.flatten(positions), spec, shape)
+        return cls(x, lengths, mx.flatten(positions), spec.mode)
 
     @property
     def places(self) -> int:
@@ -60,31 +69,28 @@ class Rows(NamedTuple):
 
     @property
     def key(self) -> tuple[mx.array, ...]:
+        """The positions as indices for MLX, which reads -1 as the last row."""
         return unravel(self.positions, self.lengths)
 
-    def arranged(self, values: mx.array, index: mx.array) -> mx.array:
+    def arranged(self, values: mx.array) -> mx.array:
         """Values that are 0-d or of the selection's shape, with one row for each position."""
         shape = (self.positions.size, *self.x.shape[len(self.lengths) :])
-        if values.ndim and self.spec.axis and not self.spec.along:
-            values = mx.transpose(values, _to_front(self.spec.axis, index.ndim, values.ndim))
         values = mx.reshape(values, shape) if values.ndim else mx.broadcast_to(values, shape)
         # Beyond 2**31 elements, the CUDA scatter of MLX 0.32.5 skips the broadcast axes of its values.
         return mx.contiguous(values) if self.x.size > MAX_EXTENT else values
 
-    def neutralised(self, values: mx.array, index: mx.array, neutral: float) -> mx.array:
-        """The `arranged` values, with `neutral` for each entry that is dropped."""
-        updates = self.arranged(values, index)
-        if self.spec.mode != "fill":
+    def neutralised(self, updates: mx.array, neutral: float) -> mx.array:
+        """`arranged` values, with `neutral` for each entry that is dropped."""
+        if self.mode != "fill":
             return updates
-        return mx.where(per_row(self.positions < 0, updates.ndim), cast(mx.array(neutral), updates.dtype), updates)
+        return mx.where(per_row(self.positions < 0, updates.ndim), scalar(neutral, updates.dtype), updates)
 
-    def restored(self, result: mx.array, indexed: int) -> mx.array:
-        """An array shaped like `self.x`, in the original shape."""
-        if self.spec.along or not self.spec.axis:
-            return mx.reshape(result, self.shape)
-        order = _to_front(self.spec.axis, indexed, len(self.shape))
-        return mx.transpose(mx.reshape(result, [self.shape[axis] for axis in order]), np.argsort(order).tolist())
-
-
-def _to_front(start: int, count: int, ndim: int) -> list[int]:
-    return [*range(start, start + count), *range(start), *range(start + count, ndim)]
+    def last_entries(self) -> mx.array:
+        """For each entry, the last one with the same position."""
+        order = mx.argsort(self.positions)
+        ordered, count = self.positions[order], order.size
+        if not may_be_traced(self.positions):
+            return order[mx.searchsorted(ordered, self.positions, side="right") - 1]
+        # MLX 0.32.5 cannot map that search with vmap.
+        ends = mx.where(ordered != mx.roll(ordered, -1), mx.arange(count), count - 1)
+        return mx.stop_gradient(order[mx.cummin(ends, reverse=True)[mx.argsort(order)]])

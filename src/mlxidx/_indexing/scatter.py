@@ -1,20 +1,32 @@
 """Updates by index arrays, with every operation of `.at`."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 from typing import Final, Literal, TypeAlias
 
 import mlx.core as mx
 
-from mlxidx._autodiff.rules import Arrays, derivatives_of
-from mlxidx._base.convert import cast, widened
-from mlxidx._indexing import sort_keys
-from mlxidx._indexing.backends import mlx_ops
-from mlxidx._indexing.primitives import gather, run_update, scatter_add, scatter_set, update_rules
+from mlxidx._autodiff.rules import Arrays, Function, derivatives_of
+from mlxidx._base import dtypes
+from mlxidx._base.convert import INTEGER_RANGE, cast, widened
+from mlxidx._indexing import dispatch, facts, scaled, sort_keys
+from mlxidx._indexing.backends import kernels, mlx_ops
+from mlxidx._indexing.primitives import (
+    Planner,
+    Update,
+    gather,
+    locally,
+    planned,
+    scatter_add,
+    scatter_set,
+    unchanged,
+    update_call,
+)
 from mlxidx._indexing.rows import Rows, per_row
-from mlxidx._indexing.spec import IndexSpec, fits_kernels, kernel_dims
-from mlxidx._kernels import launch, scatter_reduce
-from mlxidx._mlx.streams import backend
+from mlxidx._indexing.spec import Access, IndexSpec, kernel_dims
+from mlxidx._kernels import scatter_reduce
+from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.objects import mlx_copy
 from mlxidx._mlx.tracing import may_be_traced
 
 Operation: TypeAlias = Literal["set", "add", "subtract", "multiply", "divide", "min", "max"]
@@ -35,7 +47,7 @@ COMBINE: Final[dict[Operation, _Combine]] = {
 def combined_where(chosen: mx.array, combine: _Combine, x: mx.array, values: mx.array) -> mx.array:
     """`combine(x, values)` in the chosen places, and `x` in the others."""
     operands = [x, values]
-    if combine in (mx.multiply, mx.divide) and may_be_traced(x, values):
+    if combine in (mx.multiply, mx.divide, scaled.multiply, scaled.divide) and may_be_traced(x, values):
         # A discarded result has a zero cotangent, which an infinite operand would turn into NaN.
         operands = [mx.where(chosen, operand, mx.ones((), x.dtype)) for operand in operands]
     return mx.where(chosen, cast(combine(*operands), x.dtype), x)
@@ -48,7 +60,7 @@ def _fold(x: mx.array, indices: Arrays, values: mx.array, spec: IndexSpec, combi
     """
     rows = Rows.of(x, indices, spec)
     order, known = mx.argsort(rows.positions), IndexSpec(0, "trusted")
-    positions, totals = (gather(a, [order], known) for a in (rows.positions, rows.arranged(values, indices[0])))
+    positions, totals = (gather(a, [order], known) for a in (rows.positions, rows.arranged(values)))
     step = 1
     while step < positions.size:
         same = per_row(positions[step:] == positions[:-step], totals.ndim)
@@ -59,92 +71,119 @@ def _fold(x: mx.array, indices: Arrays, values: mx.array, spec: IndexSpec, combi
     result = combined_where(
         per_row(last >= 0, rows.x.ndim), combine, rows.x, gather(totals, [last], IndexSpec(0, "clip"))
     )
-    return rows.restored(result, len(indices))
+    return mx.reshape(result, x.shape)
 
 
-@lru_cache(maxsize=256)
-def _multiply_function(spec: IndexSpec, _: bool) -> Callable[..., Arrays]:
+def _update_by(plan: Planner, route: Callable[[Access], str]) -> Update:
+    """The update that `plan` serves, unless there is nothing to update or `route` gives it to a copy of its rows."""
+
+    def planner(access: Access) -> Function:
+        if not (access.selected and access.size):
+            return unchanged
+        return locally(update, access) if route(access) == "local" else plan(access)
+
+    def update(x: mx.array, indices: Arrays, values: mx.array, spec: IndexSpec) -> mx.array:
+        return planned(planner, x, indices, spec, values.shape)(mlx_copy(x), mlx_copy(values), *indices)
+
+    return update
+
+
+def _plan_multiply(access: Access) -> Function:
     def reference(x: mx.array, values: mx.array, *indices: mx.array) -> mx.array:
-        return _fold(x, indices, values, spec, mx.multiply)
+        return cast(_fold(widened(x), access.spread(indices), widened(values), access.spec, mx.multiply), x.dtype)
 
-    def forward(x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
-        # Metal cannot swap 64 bits atomically, and a dropped complex factor has no neutral stand-in.
-        if x.dtype == mx.complex64 or (x.itemsize == 8 and backend() != "cpu"):
-            return [reference(x, values, *indices)]
-        return [mlx_ops.scatter_reduce(x, indices, values, spec, "multiply")]
+    by_mlx = mlx_ops.scatter_reduce(access, "multiply", 1)
 
-    return update_rules(_multiply, forward, spec, *derivatives_of(reference, 2))
+    def forward(x: mx.array, values: mx.array, *indices: mx.array) -> mx.array:
+        return cast(by_mlx(widened(x), widened(values), *indices), x.dtype)
 
-
-def _multiply(x: mx.array, indices: Arrays, values: mx.array, spec: IndexSpec) -> mx.array:
-    return cast(run_update(_multiply_function, False, widened(x), indices, widened(values), spec), x.dtype)
+    # Metal cannot swap 64 bits atomically, and a dropped complex factor has no neutral stand-in.
+    folds = access.dtype == mx.complex64 or (access.dtype.size == 8 and not access.on_cpu)
+    return update_call(_multiply, access, reference if folds else forward, *derivatives_of(reference, 2))
 
 
-def _divide(x: mx.array, indices: Arrays, values: mx.array, spec: IndexSpec) -> mx.array:
-    divisors = _multiply(mx.ones_like(widened(x)), indices, widened(values), spec)
-    named = scatter_set(mx.zeros(x.shape, mx.bool_), indices, mx.array(True), spec.unchecked)
-    return combined_where(named, mx.divide, x, divisors)
+def _plan_divide(access: Access) -> Function:
+    spec = access.spec
+
+    def call(x: mx.array, values: mx.array, *given: mx.array) -> mx.array:
+        # The product of a place's divisors can overflow where the quotient does not, so its exponent is kept apart.
+        indices, wide = access.spread(given), widened(x)
+        divisors = scaled.split(mx.broadcast_to(widened(values), access.selected_shape))
+        products = _fold(scaled.split(mx.ones_like(wide)), indices, divisors, spec, scaled.multiply)
+        named = scatter_set(mx.zeros(x.shape, mx.bool_), indices, mx.array(True), spec)
+        quotients = combined_where(named[..., None], scaled.divide, scaled.split(wide), products)
+        return mx.where(named, cast(scaled.join(quotients), x.dtype), x)
+
+    return call
 
 
-def _greatest_keys(x: mx.array, indices: Arrays, keys: mx.array, spec: IndexSpec) -> mx.array:
-    """The greatest of the uint32 or uint64 `keys` aimed at each place of `x`, or 0."""
-    if keys.itemsize == 8 and backend() != "cpu":
+def _greatest_keys(access: Access, keys: mx.array, indices: Arrays) -> mx.array:
+    """The greatest of the uint32 or uint64 `keys` aimed at each place, or 0."""
+    if keys.itemsize == 8 and not access.on_cpu:
         # Metal has no usable 64-bit maximum: settle the high halves, then the low halves of the winners.
         high_keys = cast(keys >> 32, mx.uint32)
-        high = _greatest_keys(x, indices, high_keys, spec)
-        low = _greatest_keys(
-            x, indices, mx.where(high_keys == gather(high, indices, spec), cast(keys, mx.uint32), 0), spec
-        )
-        return cast(high, mx.uint64) << 32 | cast(low, mx.uint64)
-    if launch.enabled() and fits_kernels(x, indices, spec):
-        return scatter_reduce.accumulate(
-            kernel_dims(x, indices, spec), keys, x.shape, sort_keys.key_rule(mx.uint32, True)
-        )[0]
-    return mlx_ops.scatter_reduce(mx.zeros(x.shape, keys.dtype), indices, keys, spec, "maximum")
+        high = _greatest_keys(access, high_keys, indices)
+        low_keys = mx.where(high_keys == gather(high, indices, access.spec), cast(keys, mx.uint32), 0)
+        return cast(high, mx.uint64) << 32 | cast(_greatest_keys(access, low_keys, indices), mx.uint64)
+    if access.has_kernels:
+        rule = sort_keys.key_rule(mx.uint32, True)
+        return scatter_reduce.accumulate(kernel_dims(access, indices), keys, access.shape, rule)
+    return mlx_ops.scatter_reduce(access, "maximum", 0)(mx.zeros(access.shape, keys.dtype), keys, *indices)
 
 
-@lru_cache(maxsize=256)
-def _min_max_function(largest: bool, spec: IndexSpec, by_kernel: bool) -> Callable[..., Arrays]:
-    update, again = partial(_scatter_min_max, largest), spec.unchecked
+def _plan_min_max(largest: bool, access: Access) -> Function:
+    update, spec, route = _maximum if largest else _minimum, access.spec, dispatch.min_max(access)
 
-    def forward(x: mx.array, values: mx.array, *indices: mx.array) -> Arrays:
-        if by_kernel:
-            wide = sort_keys.keyable(values)
-            rule = sort_keys.key_rule(wide.dtype, largest)
-            keys, out_of_bounds = scatter_reduce.accumulate(
-                kernel_dims(x, indices, spec), launch.words(wide), x.shape, rule
-            )
-            return [sort_keys.with_winners(x, keys, largest), out_of_bounds]
+    def by_keys(x: mx.array, values: mx.array, *given: mx.array) -> mx.array:
+        indices = access.spread(given)
         if x.dtype == mx.complex64:
-            return [_fold(x, indices, values, spec, partial(sort_keys.min_or_max, largest=largest))]
-        return [sort_keys.with_winners(x, _greatest_keys(x, indices, sort_keys.to_key(values, largest), spec), largest)]
+            return _fold(x, indices, values, spec, partial(sort_keys.min_or_max, largest=largest))
+        return sort_keys.with_winners(x, _greatest_keys(access, sort_keys.to_key(values, largest), indices), largest)
 
     def mean_of_winners(x: mx.array, values: mx.array, *indices: mx.array) -> mx.array:
         """A linear function with the same derivative: ties share it equally, as in PyTorch."""
-        result = update(mx.stop_gradient(x), indices, mx.stop_gradient(values), again)
+        result = update(mx.stop_gradient(x), indices, mx.stop_gradient(values), spec)
         x_wins = (x == result) | (x != x)
-        value_wins = (values == gather(result, indices, again)) | (values != values)
-        winners = scatter_add(cast(x_wins, x.dtype), indices, cast(value_wins, x.dtype), again)
-        total = scatter_add(mx.where(x_wins, x, 0), indices, mx.where(value_wins, values, 0), again)
+        value_wins = (values == gather(result, indices, spec)) | (values != values)
+        winners = scatter_add(cast(x_wins, x.dtype), indices, cast(value_wins, x.dtype), spec)
+        total = scatter_add(mx.where(x_wins, x, 0), indices, mx.where(value_wins, values, 0), spec)
         return total / mx.stop_gradient(mx.where(winners == 0, 1, winners))
 
-    return update_rules(update, forward, spec, *derivatives_of(mean_of_winners, 2))
+    if route == "scatter":
+        method, neutral = ("maximum", 0) if largest else ("minimum", -1)
+        forward = mlx_ops.scatter_reduce(access, method, INTEGER_RANGE[access.dtype][neutral])
+    else:
+        forward = kernels.min_max(access, largest) if route == "kernel" else by_keys
+    return update_call(update, access, forward, *derivatives_of(mean_of_winners, 2))
 
 
-def _scatter_min_max(largest: bool, x: mx.array, indices: Arrays, values: mx.array, spec: IndexSpec) -> mx.array:
-    return run_update(
-        partial(_min_max_function, largest), launch.enabled() and x.itemsize <= 4, x, indices, values, spec
-    )
+def _plan_wider(operation: Operation, access: Access) -> Function:
+    """For float32 values and an array of 16-bit floats."""
+    return lambda x, values, *indices: cast(scatter(widened(x), indices, values, access.spec, operation), x.dtype)
+
+
+_multiply: Final = _update_by(_plan_multiply, dispatch.by_rows)
+_minimum: Final = _update_by(partial(_plan_min_max, False), dispatch.min_max)
+_maximum: Final = _update_by(partial(_plan_min_max, True), dispatch.min_max)
+_UPDATES: Final[dict[Operation, Update]] = {
+    "set": scatter_set,
+    "add": scatter_add,
+    "subtract": lambda x, indices, values, spec: scatter_add(x, indices, mx.negative(values), spec),
+    "multiply": _multiply,
+    "divide": _update_by(_plan_divide, dispatch.by_rows),
+    "min": _minimum,
+    "max": _maximum,
+}
+_WIDER: Final = {name: _update_by(partial(_plan_wider, name), dispatch.by_rows) for name in _UPDATES}
+_FOR_BOOL: Final = {**_UPDATES, "add": _maximum, "multiply": _minimum}
+_INEXACT: Final = dtypes.codes(dtypes.INEXACT)
+_BOOL: Final = code(mx.bool_)
 
 
 def scatter(x: mx.array, indices: Arrays, values: mx.array, spec: IndexSpec, operation: Operation = "set") -> mx.array:
-    """`x` after the update. `values` have its dtype, and are 0-d or of the selection's shape."""
-    if operation == "set":
-        return scatter_set(x, indices, values, spec)
-    if x.dtype == mx.bool_ and operation in ("add", "multiply"):
-        operation = "max" if operation == "add" else "min"
-    if operation in ("add", "subtract"):
-        return scatter_add(x, indices, values if operation == "add" else -values, spec)
-    if operation in ("min", "max"):
-        return _scatter_min_max(operation == "max", x, indices, values, spec)
-    return (_multiply if operation == "multiply" else _divide)(x, indices, values, spec)
+    """`x` after the update. `values` broadcast to the selection, and have its dtype, or float32 for a 16-bit float."""
+    dtype = code(x.dtype)
+    if dtype in _INEXACT:
+        return (_UPDATES if values.itemsize == x.itemsize else _WIDER)[operation](x, indices, values, spec)
+    result = (_FOR_BOOL if dtype == _BOOL else _UPDATES)[operation](x, indices, values, spec)
+    return facts.join(result, x, values) if id(x) in facts.TABLE and operation in ("set", "min", "max") else result

@@ -14,8 +14,6 @@ _NUMBERS: Final = "outer first_length second_length count inner mode along"
 # Below this size, offsets take 32 bits and have room to step past the end.
 _NARROW_BYTES: Final = 2**31
 
-FLAG_OUTPUT: Final[tuple[Shape, mx.Dtype]] = (1,), mx.uint32
-
 
 def indexing_kernel(name: str, inputs: str, outputs: str, numbers: str = "", **constants: int) -> Kernel:
     """A kernel that reads a `KernelDims`, and then `numbers` of its own."""

@@ -1,4 +1,4 @@
-"""Launches of the kernels that move data without reading it. Those with indices also return the out-of-bounds flag."""
+"""Launches of the kernels that move data without reading it."""
 
 import math
 from typing import Final
@@ -6,21 +6,20 @@ from typing import Final
 import mlx.core as mx
 
 from mlxidx._base.axes import Shape
-from mlxidx._kernels.dims import FLAG_OUTPUT, KernelDims, indexing_kernel
+from mlxidx._kernels.dims import KernelDims, indexing_kernel
 from mlxidx._kernels.launch import FLIGHT, MAX_GROUPS, THREADS, Kernel, groups_for, words
 
-# Rows worth staging: they fit in threadgroup memory, and are long and many enough to occupy the GPU.
-_STAGED_BYTES: Final = range(4096, 32768 + 1)
-_STAGED_ROWS: Final = 256
+# The most axes of the array that `gather` reads, and the longest row that `gather_staged` holds.
+MAX_AXES: Final = 8
+STAGED_BYTES: Final = 32768
 # The rows that one team of `claim` covers, and the most teams. Each team reads every index.
 _CLAIM_SPAN: Final = 2**22
 _CLAIM_TEAMS: Final = 8
 
-_GATHER: Final = indexing_kernel("gather", "x first second fill", "out out_of_bounds")
-_GATHER_STAGED: Final = indexing_kernel(
-    "gather_staged", "x first fill", "out out_of_bounds", STAGED_BYTES=_STAGED_BYTES[-1]
-)
-_CLAIM: Final = indexing_kernel("claim", "first second", "owners out_of_bounds", "team_size span")
+_EXTENTS: Final = [f"extent{axis}" for axis in range(MAX_AXES)]
+_GATHER: Final = indexing_kernel("gather", "x first second fill", "out", " ".join(["axis ndim", *_EXTENTS])).strided()
+_GATHER_STAGED: Final = indexing_kernel("gather_staged", "x first fill", "out", STAGED_BYTES=STAGED_BYTES)
+_CLAIM: Final = indexing_kernel("claim", "first second", "owners", "team_size span")
 _MERGE: Final = indexing_kernel("merge", "x owners values", "out", "single")
 _DIAGONAL: Final = Kernel("diagonal", "x", "out", "size start step")
 
@@ -32,44 +31,38 @@ def _groups_for_rows(rows: int, dims: KernelDims, itemsize: int) -> int:
     return groups_for(dims.outer * rows * row_bytes // width, THREADS * FLIGHT)
 
 
-def gather(x: mx.array, dims: KernelDims, fill: mx.array, shape: Shape) -> list[mx.array]:
-    """The selection, of `shape`. `fill` holds the value for a bad index 16 times."""
-    result, out_of_bounds = _gather_words(words(x), dims, words(fill), shape)
-    return [mx.view(result, x.dtype), out_of_bounds]
-
-
-def _gather_words(x: mx.array, dims: KernelDims, fill: mx.array, shape: Shape) -> list[mx.array]:
-    outputs = [(shape, x.dtype), FLAG_OUTPUT]
-    if (
-        dims.inner == 1
-        and len(dims.indices) == 1
-        and dims.length * x.itemsize in _STAGED_BYTES
-        and _STAGED_ROWS <= dims.outer < 2**31
-        and dims.length <= 4 * dims.entries < 2**32
-    ):
-        groups = min(dims.outer, MAX_GROUPS)
-        return _GATHER_STAGED([x, dims.indices[0], fill], dims.numbers(), outputs, groups)
-    return _GATHER(
-        [x, *dims.pair, fill],
-        dims.numbers(),
-        outputs,
+def gather(x: mx.array, axis: int, dims: KernelDims, fill: mx.array, shape: Shape) -> mx.array:
+    """The selection, of `shape`, from `x` in any layout. `fill` holds the value for a bad index 16 times."""
+    items, extents = words(x), dict(zip(_EXTENTS, x.shape + (1,) * MAX_AXES, strict=False))
+    (result,) = _GATHER(
+        [items, *dims.pair, words(fill)],
+        dims.numbers(axis=axis, ndim=x.ndim, **extents),
+        [(shape, items.dtype)],
         _groups_for_rows(dims.entries, dims, x.itemsize),
         PAIR=len(dims.indices) == 2,
         Offset=dims.offset(x.itemsize),
     )
+    return mx.view(result, x.dtype)
 
 
-def scatter_set(x: mx.array, dims: KernelDims, values: mx.array) -> list[mx.array]:
+def gather_staged(x: mx.array, dims: KernelDims, fill: mx.array, shape: Shape) -> mx.array:
+    """The same for one index array on the last axis, which holds up to STAGED_BYTES."""
+    inputs = [words(x), dims.indices[0], words(fill)]
+    (result,) = _GATHER_STAGED(inputs, dims.numbers(), [(shape, inputs[0].dtype)], min(dims.outer, MAX_GROUPS))
+    return mx.view(result, x.dtype)
+
+
+def scatter_set(x: mx.array, dims: KernelDims, values: mx.array) -> mx.array:
     """`x` with the selection replaced by `values`, which are 0-d or of its shape. The last entry wins."""
     if dims.entries >= 2**32 - 1:
         raise ValueError(f"cannot assign through {dims.entries} indices; the limit is {2**32 - 2}")
     offset = dims.offset(x.itemsize)
     teams = 1 if dims.along else min(-(-dims.length // _CLAIM_SPAN), _CLAIM_TEAMS)
     team_size = min(groups_for(dims.indices[0].size, THREADS * FLIGHT), MAX_GROUPS // teams)
-    owners, out_of_bounds = _CLAIM(
+    (owners,) = _CLAIM(
         dims.pair,
         dims.numbers(team_size=team_size, span=-(-dims.length // teams)),
-        [(x.shape if dims.along else dims.lengths, mx.uint32), FLAG_OUTPUT],
+        [(x.shape if dims.along else dims.lengths, mx.uint32)],
         teams * team_size,
         True,
         Offset=offset,
@@ -81,7 +74,7 @@ def scatter_set(x: mx.array, dims: KernelDims, values: mx.array) -> list[mx.arra
     groups = _groups_for_rows(dims.length, dims, x.itemsize)
     inputs = [words(x), owners, words(values)]
     (result,) = _MERGE(inputs, dims.numbers(single=single), [(x.shape, inputs[0].dtype)], groups, Offset=offset)
-    return [mx.view(result, x.dtype), out_of_bounds]
+    return mx.view(result, x.dtype)
 
 
 def write_diagonal(x: mx.array, shape: Shape, start: int, step: int) -> mx.array:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from importlib.resources import files
-from typing import Any, Final
+from typing import Any, Final, Self
 
 import mlx.core as mx
 
@@ -20,12 +20,8 @@ FLIGHT: Final = 4
 # The grid counts threads in an int32. Kernels that may need more groups loop.
 MAX_GROUPS: Final = 2**22
 
-# A kernel writes this word when it meets a bad index. Clearing the word first would clear the large
-# outputs too, so it may start as anything: a false alarm only costs the exact check that follows.
-OUT_OF_BOUNDS: Final = 0x5BD1E995
-
 # Metal binds a smaller input in another address space, which would need a variant of every kernel.
-_LEAST_INPUT: Final = 8
+LEAST_INPUT: Final = 8
 
 _BUFFER_TYPES: Final = [f"Buffer{slot}" for slot in range(31)]
 
@@ -45,7 +41,7 @@ def groups_for(items: int, per_group: int) -> int:
 @lru_cache(maxsize=1024)
 def _numbers(values: tuple[int, ...]) -> mx.array:
     # Sizes are inputs, so a new size compiles nothing. They are kept, since CUDA must page in a new buffer.
-    return mx.array([*values, *[0] * (_LEAST_INPUT - len(values))], mx.int64)
+    return mx.array([*values, *[0] * (LEAST_INPUT - len(values))], mx.int64)
 
 
 def words(x: mx.array) -> mx.array:
@@ -54,7 +50,7 @@ def words(x: mx.array) -> mx.array:
 
 
 def _padded(x: mx.array) -> mx.array:
-    return x if x.size >= _LEAST_INPUT else mx.pad(mx.flatten(x), (0, _LEAST_INPUT - x.size))
+    return x if x.size >= LEAST_INPUT else mx.pad(mx.flatten(x), (0, LEAST_INPUT - x.size))
 
 
 def _enumerations(namespace: str, values: Mapping[str, int]) -> str:
@@ -70,13 +66,27 @@ class Kernel:
     `constants` as `ix::NAME`.
     """
 
-    def __init__(self, name: str, inputs: str, outputs: str, numbers: str, needs: str = "", **constants: int) -> None:
+    def __init__(
+        self,
+        name: str,
+        inputs: str,
+        outputs: str,
+        numbers: str,
+        needs: str = "",
+        **constants: int,
+    ) -> None:
         self.name = name
         self._numbers = numbers.split()
-        self._constants = {"THREADS": THREADS, "FLIGHT": FLIGHT, "OUT_OF_BOUNDS": OUT_OF_BOUNDS, **constants}
+        self._constants = {"THREADS": THREADS, "FLIGHT": FLIGHT, **constants}
         self._inputs = [*inputs.split(), "numbers"]
         self._outputs = outputs.split()
+        self._is_strided = False
         self._files = [f"dialect_{streams.GPU}", "words", *needs.split(), name]
+
+    def strided(self) -> Self:
+        """This kernel, reading its first input as it lies, by `x_strides`. That has at least LEAST_INPUT elements."""
+        self._is_strided = True
+        return self
 
     @cached_property
     def _compiled(self) -> Any:
@@ -86,7 +96,7 @@ class Kernel:
         header, body = "".join(part[0] for part in parts), "".join(part[2] for part in parts)
         slots = {name.upper(): slot for slot, name in enumerate(self._numbers)}
         shared = _enumerations("ix", self._constants) + _enumerations("arg", slots)
-        return make(f"mlxidx_{self.name}", self._inputs, self._outputs, body, shared + header)
+        return make(f"mlxidx_{self.name}", self._inputs, self._outputs, body, shared + header, not self._is_strided)
 
     def __call__(
         self,
@@ -98,7 +108,7 @@ class Kernel:
         **template: bool | int | mx.Dtype,
     ) -> list[mx.array]:
         """Queue `groups` groups of THREADS threads. No input or output may be empty."""
-        for x in inputs:
+        for x in inputs[self._is_strided :]:
             if x.nbytes > MAX_BYTES:  # A broadcast, which the launch would copy out in full.
                 device.check_size(x.shape, x.dtype)
         output_dtypes = [dtype for _, dtype in outputs]
@@ -108,6 +118,8 @@ class Kernel:
         else:
             # MLX 0.32.5 reuses a compiled CUDA kernel for other dtypes, unless they are template arguments.
             arguments += zip(_BUFFER_TYPES, [*(x.dtype for x in inputs), *output_dtypes], strict=False)
+        if self._is_strided:
+            inputs = [inputs[0], *map(mx.contiguous, inputs[1:])]
         return self._compiled(
             inputs=[*inputs, _numbers(tuple([int(numbers[name]) for name in self._numbers]))],
             output_shapes=[shape for shape, _ in outputs],

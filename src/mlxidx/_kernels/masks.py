@@ -1,4 +1,4 @@
-"""Launches of the kernels that compact by a mask: count first, then write."""
+"""Launches of the kernels that compact and expand by a mask: count first, then write."""
 
 from typing import Final
 
@@ -8,6 +8,7 @@ from mlxidx._kernels.launch import THREADS, Kernel, words
 
 _COUNT: Final = Kernel("count", "mask", "bits counts", "size", "prefix")
 _COMPACT: Final = Kernel("compact", "x bits ends", "out", "size", "prefix")
+_EXPAND: Final = Kernel("expand", "x values bits ends", "out", "size count", "prefix")
 
 
 def pack(mask: mx.array) -> list[mx.array]:
@@ -22,3 +23,10 @@ def compact(bits: mx.array, counts: mx.array, size: int, x: mx.array | None = No
     output = (size,), mx.int64 if x is None else inputs[0].dtype
     (result,) = _COMPACT(inputs, {"size": size}, [output], counts.size, VALUES=x is not None)
     return result if x is None else mx.view(result, x.dtype)
+
+
+def expand(bits: mx.array, counts: mx.array, x: mx.array, values: mx.array) -> mx.array:
+    """`x` with the vector `values` at the ones."""
+    inputs = [words(x), words(values), bits, mx.cumsum(counts)]
+    (result,) = _EXPAND(inputs, {"size": x.size, "count": values.size}, [(x.shape, inputs[0].dtype)], counts.size)
+    return mx.view(result, x.dtype)

@@ -6,13 +6,11 @@ import mlx.core as mx
 
 from mlxidx._base import dtypes
 from mlxidx._base.axes import MAX_EXTENT, Shape
-from mlxidx._kernels.dims import FLAG_OUTPUT, KernelDims, indexing_kernel
+from mlxidx._kernels.dims import KernelDims, indexing_kernel
 from mlxidx._kernels.launch import FLIGHT, MAX_GROUPS, THREADS, Kernel, groups_for, words
 from mlxidx._mlx.compiling import fused
 
-# Sorting the entries by destination pays for this many elements, in rows at least this long.
-_ORDERED_ELEMENTS: Final = 2**25
-_ORDERED_INNER: Final = 16
+# The entries that a thread joins, when they are ordered by destination.
 _ORDERED_RUN: Final = 32
 # A group's cache is worth clearing and emptying for this many runs per thread, given enough groups.
 _PASSES: Final = 16
@@ -30,7 +28,7 @@ LONG_VECTOR: Final = 2**16
 _ACCUMULATE: Final = indexing_kernel(
     "accumulate",
     "first second values order",
-    "table out_of_bounds",
+    "table",
     "single passes copies clear set nan_above",
     CACHE_BYTES=_CACHE_BYTES,
 )
@@ -60,9 +58,10 @@ def _from_halves(table: mx.array) -> mx.array:
     return table - ((table & 2**31) << 1)
 
 
-def _order_by_destination(dims: KernelDims) -> list[mx.array]:
+def order_by_destination(dims: KernelDims) -> mx.array:
+    """The entries, counted from 1, with those for one place together. Zeros at the end stand for dropped ones."""
     rows = dims._replace(outer=1, inner=1)
-    counts, out_of_bounds = accumulate(rows, mx.array(1, mx.uint32), (rows.length,))
+    counts = accumulate(rows, mx.array(1, mx.uint32), (rows.length,))
     order, _ = _PLACE(
         [*rows.pair, running_sum(counts, mx.uint32)],
         rows.numbers(),
@@ -72,22 +71,19 @@ def _order_by_destination(dims: KernelDims) -> list[mx.array]:
         PAIR=len(rows.indices) == 2,
         Offset=rows.offset(4),
     )
-    return [order, out_of_bounds]
+    return order
 
 
-def accumulate(dims: KernelDims, values: mx.array, shape: Shape, rule: KeyRule | None = None) -> list[mx.array]:
-    """A table of `shape` with the sum of the real `values` aimed at each place, and the out-of-bounds flag.
+def accumulate(
+    dims: KernelDims, values: mx.array, shape: Shape, rule: KeyRule | None = None, order: mx.array | None = None
+) -> mx.array:
+    """A table of `shape` with the sum of the real `values` aimed at each place.
 
     `values` are 0-d or of the selection's shape. With a `rule` they are uint32, and their greatest key is kept.
+    With the `order_by_destination`, most sums need no atomic.
     """
     sum_type = _sum_type(values.dtype)
-    ordered = (
-        not dims.along
-        and dims.inner >= _ORDERED_INNER
-        and dims.outer * dims.entries * dims.inner >= _ORDERED_ELEMENTS
-        and max(dims.entries, dims.length) <= MAX_EXTENT
-    )
-    order, *order_flag = _order_by_destination(dims) if ordered else dims.indices[:1]
+    ordered = order is not None
     run, columns = (_ORDERED_RUN, 4) if ordered else (FLIGHT, 1)
     items = dims.outer * -(-dims.entries // run) * -(-dims.inner // columns)
     passes = 1 if ordered else min(-(-items // (THREADS * _ENOUGH_GROUPS)), _PASSES)
@@ -95,12 +91,12 @@ def accumulate(dims: KernelDims, values: mx.array, shape: Shape, rule: KeyRule |
     size = dims.outer * dims.length * dims.inner
     copies = min(_CACHE_BYTES // sum_type.size // size, 32)
     single = values.ndim == 0
-    table, out_of_bounds = _ACCUMULATE(
-        [*dims.pair, mx.broadcast_to(values, (16,)) if single else values, order],
+    (table,) = _ACCUMULATE(
+        [*dims.pair, mx.broadcast_to(values, (16,)) if single else values, dims.indices[0] if order is None else order],
         dims.numbers(
             single=single, passes=passes, copies=1 << copies.bit_length() >> 1, **(rule or KeyRule(0, 0, 0))._asdict()
         ),
-        [(shape, sum_type), FLAG_OUTPUT],
+        [(shape, sum_type)],
         groups_for(items, THREADS * passes),
         True,
         Offset=dims.offset(1),
@@ -112,7 +108,7 @@ def accumulate(dims: KernelDims, values: mx.array, shape: Shape, rule: KeyRule |
         CACHED=not ordered and size < 2**32,
         **dims.index_template(),
     )
-    return [_from_halves(table) if table.itemsize == 8 else table, *(order_flag or [out_of_bounds])]
+    return _from_halves(table) if table.itemsize == 8 else table
 
 
 def fits_histogram(indices: mx.array, bins: int) -> bool:

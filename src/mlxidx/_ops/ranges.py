@@ -6,8 +6,9 @@ from typing import Final
 import mlx.core as mx
 
 from mlxidx._base import dtypes
-from mlxidx._base.convert import cast, scalar
+from mlxidx._base.convert import INTEGER_RANGE, cast, scalar
 from mlxidx._base.device import check_size
+from mlxidx._indexing import facts
 from mlxidx._indexing.rows import per_row
 from mlxidx._mlx.streams import on_cpu
 
@@ -54,13 +55,17 @@ def arange(start: float, step: float, count: int, dtype: mx.Dtype) -> mx.array:
     if dtype == mx.bool_ and count > 2:
         raise TypeError(f"a range of dtype bool can have at most 2 values, not {count}")
     if count < 2:
-        return mx.full((count,), scalar(start if count else 0, dtype))
+        values = mx.full((count,), scalar(start if count else 0, dtype))
+        return facts.note(values, start, start) if type(start) is int and dtype in dtypes.INTEGRAL else values
     if dtype in dtypes.INTEGRAL:
         # As in NumPy, the first two values must fit and set the step, and later ones wrap.
         first, second = int(start), int(start + step)
         for value in first, second:
             scalar(value, dtype)
-        return _integers(first, second - first, count, dtype)
+        values, last = _integers(first, second - first, count, dtype), first + (count - 1) * (second - first)
+        if first == last or last not in INTEGER_RANGE[dtype]:
+            return values
+        return facts.note(values, min(first, last), max(first, last), exact=True, distinct=True, ascending=first < last)
     if start % 1 == step % 1 == 0 and _is_small(start, step, count):
         return cast(_integers(int(start), int(step), count, mx.int32), dtype)
     # MLX 0.32.5 adds the step up on the CPU, which drifts, and a GPU has no float64.

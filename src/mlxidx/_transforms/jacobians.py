@@ -6,7 +6,7 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._base.convert import as_array
+from mlxidx._base.convert import as_array, cast
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._transforms.float64 import run_transform
@@ -55,7 +55,12 @@ def _linearised(transform: Function, fun: Function, primals: list[Any], vectors:
         return values
 
     directions = _flat(vectors)
-    values, products = run_transform(transform, flat, _flat(primals), directions)
+    points = _flat(primals)
+    if transform is mx.jvp and len(points) == len(directions):  # MLX would pass on a tangent's own dtype.
+        directions = [
+            with_cpu_fallback(cast, *pair) for pair in zip(directions, [x.dtype for x in points], strict=True)
+        ]
+    values, products = run_transform(transform, flat, points, directions)
     return _refilled(outputs, iter(values)), iter(products)
 
 

@@ -18,30 +18,31 @@ from mlxidx._boundary.markers import (
     Viewed,
 )
 from mlxidx._boundary.public import complex128_by, public
+from mlxidx._indexing import intervals
 from mlxidx._ops.elementwise import complex64, complex_parts, float_bits, integer
 from mlxidx._ops.elementwise import real as real_ops
 from mlxidx._ops.elementwise.decimals import round_to
 
 
-@binary(mx.array.__add__, ALL)
+@binary(mx.array.__add__, ALL, intervals.add)
 @public
 def add(x1: Operand, x2: Operand, /) -> mx.array:
     """`x1 + x2`."""
-    return mx.add(*common(x1, x2))
+    return intervals.noted(mx.add(*common(x1, x2)), intervals.add, x1, x2)
 
 
-@binary(mx.array.__sub__, NUMERIC)
+@binary(mx.array.__sub__, NUMERIC, intervals.subtract)
 @public
 def subtract(x1: Operand, x2: Operand, /) -> mx.array:
     """`x1 - x2`."""
-    return mx.subtract(*promoted("subtract", NUMERIC, x1, x2))
+    return intervals.noted(mx.subtract(*promoted("subtract", NUMERIC, x1, x2)), intervals.subtract, x1, x2)
 
 
-@binary(mx.array.__mul__, ALL)
+@binary(mx.array.__mul__, ALL, intervals.multiply)
 @public
 def multiply(x1: Operand, x2: Operand, /) -> mx.array:
     """`x1 * x2`."""
-    return mx.multiply(*common(x1, x2))
+    return intervals.noted(mx.multiply(*common(x1, x2)), intervals.multiply, x1, x2)
 
 
 @binary(mx.divide, REAL_FLOATING)
@@ -56,14 +57,16 @@ def divide(x1: Operand, x2: Operand, /) -> mx.array:
 def floor_divide(x1: Operand, x2: Operand, /) -> mx.array:
     """The exact quotient, rounded down. An integer over 0 gives 0."""
     a, b = numbers("floor_divide", REAL, x1, x2)
-    return integer.floor_divide(a, b) if a.dtype in INTEGRAL else real_ops.floor_divide(a, b)
+    quotient = integer.floor_divide(a, b) if a.dtype in INTEGRAL else real_ops.floor_divide(a, b)
+    return intervals.noted(quotient, intervals.floor_divide, x1, x2)
 
 
 @public
 def remainder(x1: Operand, x2: Operand, /) -> mx.array:
     """The remainder of `floor_divide`, with the sign of `x2`. An integer over 0 gives 0."""
     a, b = numbers("remainder", REAL, x1, x2)
-    return integer.remainder(a, b) if a.dtype in INTEGRAL else real_ops.remainder(a, b)
+    rest = integer.remainder(a, b) if a.dtype in INTEGRAL else real_ops.remainder(a, b)
+    return intervals.noted(rest, intervals.remainder, x1, x2)
 
 
 def divmod(x1: Any, x2: Any, /) -> tuple[Array, Array]:

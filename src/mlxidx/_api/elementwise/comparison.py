@@ -15,6 +15,7 @@ from mlxidx._boundary.markers import (
     Operand,
 )
 from mlxidx._boundary.public import complex128_by, public
+from mlxidx._indexing import intervals
 from mlxidx._indexing.sort_keys import min_or_max
 from mlxidx._mlx import mapping
 from mlxidx._ops.elementwise import comparison, float_bits
@@ -63,20 +64,20 @@ def greater_equal(x1: Operand, x2: Operand, /) -> mx.array:
     return compare(operator.ge, x1, x2)
 
 
-@binary(mx.maximum, REAL)
+@binary(mx.maximum, REAL, intervals.maximum)
 @public
 def maximum(x1: Operand, x2: Operand, /) -> mx.array:
     """The greater of each pair. NaN wins."""
     a, b = common(x1, x2)
-    return min_or_max(a, b, largest=True)
+    return intervals.noted(min_or_max(a, b, largest=True), intervals.maximum, x1, x2)
 
 
-@binary(mx.minimum, REAL)
+@binary(mx.minimum, REAL, intervals.minimum)
 @public
 def minimum(x1: Operand, x2: Operand, /) -> mx.array:
     """The lesser of each pair. NaN wins."""
     a, b = common(x1, x2)
-    return min_or_max(a, b, largest=False)
+    return intervals.noted(min_or_max(a, b, largest=False), intervals.minimum, x1, x2)
 
 
 def _clip_on_host(x: Any, /, min: Any = None, max: Any = None) -> Any:
@@ -90,8 +91,8 @@ def _clip_on_host(x: Any, /, min: Any = None, max: Any = None) -> Any:
 def clip(x: ArrayLike, /, min: Operand | None = None, max: Operand | None = None) -> mx.array:
     """Hold `x` between `min` and `max`, in the dtype of `x`. NaN in any of the three wins."""
     if min is not None:
-        x = limit(x, min, is_lower=True)
-    return x if max is None else limit(x, max, is_lower=False)
+        x = intervals.noted(limit(x, min, is_lower=True), intervals.maximum, x, min)
+    return x if max is None else intervals.noted(limit(x, max, is_lower=False), intervals.minimum, x, max)
 
 
 @unary(comparison.isfinite, ALL)

@@ -1,7 +1,7 @@
 """A way past `@public` for the calls that MLX already answers as the standard does."""
 
 from collections.abc import Callable, Set
-from functools import wraps
+from functools import partial, wraps
 from threading import get_ident
 from typing import Any, Final, TypeVar, cast
 
@@ -12,6 +12,8 @@ from mlxidx._base import dtypes
 from mlxidx._base.convert import scalar
 from mlxidx._base.dtypes import DType
 from mlxidx._base.promotion import with_scalar
+from mlxidx._indexing.facts import TABLE
+from mlxidx._indexing.intervals import Rule, noted
 from mlxidx._mlx import streams
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.memory import MAX_BYTES
@@ -38,7 +40,9 @@ def _unary_call(native: Callable[..., mx.array], served: Set[int], general: Call
     return call
 
 
-def _binary_call(native: Callable[..., mx.array], served: Set[int], general: Callable[..., Any]) -> Callable[..., Any]:
+def _binary_call(
+    rule: Rule | None, native: Callable[..., mx.array], served: Set[int], general: Callable[..., Any]
+) -> Callable[..., Any]:
     absorbs = {(key, kind) for key, kind in _ABSORBS if key in served}
 
     def call(x1: Any, x2: Any, /) -> Any:
@@ -59,6 +63,8 @@ def _binary_call(native: Callable[..., mx.array], served: Set[int], general: Cal
             pass  # A comparison takes an integer of any size.
         if result is None or result.nbytes > MAX_BYTES:
             return general(x1, x2)
+        if rule and TABLE and (id(x1) in TABLE or id(x2) in TABLE):
+            noted(result, rule, x1, x2)
         result.__class__ = Array
         return result
 
@@ -77,6 +83,6 @@ def unary(native: Callable[..., mx.array], served: Set[DType]) -> Callable[[F], 
     return _decorator(_unary_call, native, served)
 
 
-def binary(native: Callable[..., mx.array], served: Set[DType]) -> Callable[[F], F]:
-    """Above `@public`: for the dtypes `served`, this function of two operands is `native`."""
-    return _decorator(_binary_call, native, served)
+def binary(native: Callable[..., mx.array], served: Set[DType], rule: Rule | None = None) -> Callable[[F], F]:
+    """Above `@public`: for the dtypes `served`, this function of two operands is `native`, with this `rule`."""
+    return _decorator(partial(_binary_call, rule), native, served)

@@ -22,6 +22,7 @@ from mlxidx._array.scalars import is_scalar
 from mlxidx._base import dtypes
 from mlxidx._base.promotion import require_same_kind
 from mlxidx._boundary.recorded import recorded
+from mlxidx._indexing import facts
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import with_cpu_fallback
@@ -74,7 +75,7 @@ def _updated(x: Any, result: Any) -> Any:
         require_same_kind(result.dtype, x.dtype)
         result = asarray(result, dtype=x.dtype)
     if isinstance(x, Array):
-        with_cpu_fallback(views.assign, x, (), unwrap(result))
+        with_cpu_fallback(views.assign, x, (), facts.share(unwrap(result), result))
     else:
         x[...] = result
     return x

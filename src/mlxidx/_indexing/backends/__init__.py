@@ -1,1 +1,1 @@
-"""The ways to gather and scatter without a kernel of ours."""
+"""The routes of an indexed access. `dispatch` chooses among them."""

@@ -1,22 +1,27 @@
-"""The kernels' twins, made of MLX operations: the CPU path, and the path for a few entries on a GPU.
+"""The routes made of MLX operations. They are the kernels' twins, and the routes for small and sparse work.
 
-Modes are settled by now, so "raise" does not occur. An index that is left out of range becomes -1,
-which MLX reads as the last row, so memory outside the array is never touched.
+Each function is given an `Access` once, and returns the call that serves it: `call(x, other, *indices)`, where `other`
+is the fill value or the values. MLX sees only indices that are in range, or -1, which it reads as the last row.
 """
 
-import math
 from collections.abc import Sequence
+from typing import Final
 
 import mlx.core as mx
 
+from mlxidx._autodiff.rules import Function
 from mlxidx._base import dtypes
-from mlxidx._base.axes import MAX_EXTENT
-from mlxidx._base.convert import cast
-from mlxidx._indexing.rows import Rows, per_row, unravel
-from mlxidx._indexing.spec import IndexSpec, linear_positions
+from mlxidx._base.axes import MAX_EXTENT, Shape
+from mlxidx._base.convert import INTEGER_RANGE, cast, widened
+from mlxidx._indexing import bounds
+from mlxidx._indexing.rows import Rows, leading, per_row
+from mlxidx._indexing.spec import Access, linear_positions
+from mlxidx._kernels.launch import words
 from mlxidx._mlx.compiling import fused
-from mlxidx._mlx.objects import unwrap
-from mlxidx._mlx.streams import backend
+from mlxidx._mlx.objects import mlx_copy, mlx_get, mlx_set
+
+# CUDA's gather and scatter hold 10 axes, those of the array and the indices together. Metal's hold 11 index arrays.
+_MOST_AXES: Final = 10
 
 
 @fused
@@ -24,104 +29,206 @@ def _add_floats(x: mx.array, totals: mx.array) -> mx.array:
     return mx.where(totals == 0, x, (x.astype(totals.dtype) + totals).astype(x.dtype))
 
 
-def totals_as(totals: mx.array, dtype: mx.Dtype) -> mx.array:
-    """Sums in `dtype`. Those of integers may have been formed as unsigned words."""
-    return mx.view(totals, dtype) if totals.itemsize == dtype.size else cast(totals, dtype)
-
-
-def add_totals(x: mx.array, totals: mx.array) -> mx.array:
+def with_totals(access: Access, x: mx.array, totals: mx.array) -> mx.array:
     """`x + totals` in the dtype of `x`. Where nothing was added, -0.0 and NaN payloads stay as they are."""
-    return _add_floats(x, totals) if x.dtype in dtypes.INEXACT else x + totals_as(totals, x.dtype)
+    if x.dtype in dtypes.INEXACT and not access.spec.onto_zeros:
+        return _add_floats(x, totals)
+    # Sums of integers may have been formed as unsigned words.
+    totals = mx.view(totals, x.dtype) if totals.itemsize == x.itemsize else cast(totals, x.dtype)
+    return totals if access.spec.onto_zeros else x + totals
 
 
-def _along_form(x: mx.array, indices: Sequence[mx.array], spec: IndexSpec) -> tuple[mx.array, mx.array, int] | None:
-    """The access as one `*_along_axis` call, which on the CPU moves single items many times faster."""
-    lengths = spec.lengths(x, indices)
-    if not spec.along and (math.prod(x.shape[spec.axis + len(indices) :]) > 1 or x.size > MAX_EXTENT):
-        return None
-    is_ready = spec.mode == "trusted" and len(indices) == 1
-    positions = indices[0] if is_ready else linear_positions(indices, lengths, spec.mode)
-    if spec.along:
-        return x, positions, spec.axis
-    return mx.reshape(x, (-1, math.prod(lengths))), mx.reshape(positions, (1, -1)), 1
+def _takes_as_they_are(access: Access) -> bool:
+    """Whether MLX can be given the indices themselves. It promotes uint64 with any other to a float."""
+    is_mixed = mx.uint64 in access.index_dtypes and (len(set(access.index_dtypes)) > 1 or access.spec.along)
+    axes = len(access.shape) + len(access.index_shape) + (0 if access.spec.along else access.spec.axis)
+    return access.in_range and not is_mixed and axes <= _MOST_AXES
 
 
-def gather(x: mx.array, indices: Sequence[mx.array], spec: IndexSpec, fill: mx.array) -> mx.array:
-    """The selection, with `fill[0]` for a bad index."""
-    shape = spec.selected_shape(x, indices)
-    if form := _along_form(x, indices, spec):
-        x, positions, axis = form
-        picked = mx.take_along_axis(x, positions, axis)
-        return mx.reshape(mx.where(positions < 0, fill[0], picked) if spec.mode == "fill" else picked, shape)
-    lengths = spec.lengths(x, indices)
-    positions = linear_positions(indices, lengths, spec.mode)
-    if math.prod(lengths) <= MAX_EXTENT:
-        picked = mx.take(mx.flatten(x, spec.axis, spec.axis + len(indices) - 1), positions, spec.axis)
-    else:
-        picked = x[(slice(None),) * spec.axis + unravel(positions, lengths)]
-    if spec.mode != "fill":
-        return picked
-    return mx.where(per_row(positions < 0, picked.ndim - spec.axis), fill[0], picked)
+def _along_shapes(access: Access) -> tuple[Shape, Shape]:
+    """Shapes for the array and its positions that make the access one `*_along_axis` call."""
+    axis, behind = access.spec.axis, access.shape[access.spec.axis + len(access.lengths) :]
+    if access.spec.along:
+        return access.shape, access.selected_shape
+    return (*access.shape[:axis], access.length, *behind), (*[1] * axis, access.entries, *[1] * len(behind))
 
 
-def _as_words(x: mx.array) -> mx.array:
+def _along_positions(access: Access, indices: Sequence[mx.array], shape: Shape) -> mx.array:
+    is_ready = access.in_range and len(indices) == 1
+    positions = indices[0] if is_ready else linear_positions(indices, access.lengths, access.spec.mode)
+    return mx.broadcast_to(positions, shape) if access.spec.along else mx.reshape(positions, shape)
+
+
+def take_along(access: Access) -> Function:
+    """A read by `take_along_axis`, which has every derivative, and on the CPU moves single items fastest."""
+    axis, selected = access.spec.axis, access.selected_shape
+    lines, places = _along_shapes(access)
+    take, stop, reshape = mx.take_along_axis, mx.stop_gradient, mx.reshape
+    if access.in_range and len(access.lengths) == 1:
+        if access.spec.along or places == access.index_shape:
+            return lambda x, _, index: take(x, stop(index), axis)
+        if len(access.index_shape) == 1:
+            return lambda x, _, index: take(x, reshape(stop(index), places), axis)
+
+    def call(x: mx.array, fills: mx.array, *indices: mx.array) -> mx.array:
+        positions = _along_positions(access, [*map(stop, indices)], places)
+        picked = take(reshape(x, lines), positions, axis)
+        return reshape(mx.where(positions < 0, fills[0], picked) if access.spec.mode == "fill" else picked, selected)
+
+    return call
+
+
+def take(access: Access) -> Function:
+    """A read by MLX's gather, which follows any strides of the array and the indices."""
+    spec, count, ndim = access.spec, len(access.lengths), len(access.index_shape)
+    axis, is_ready = spec.axis, _takes_as_they_are(access)
+    if count == 1 and access.in_range and not spec.along:
+        return lambda x, _, index: mx.take(x, index, axis)
+    if is_ready and not (axis or spec.along):
+        return lambda x, _, *indices: mlx_get(x, indices)
+
+    def call(x: mx.array, fills: mx.array, *given: mx.array) -> mx.array:
+        indices: Sequence[mx.array] = [*map(mlx_copy, given)]
+        if not is_ready:
+            indices = [bounds.resolve(*pair, spec.mode) for pair in zip(indices, access.lengths, strict=True)]
+        if spec.along:
+            picked = mlx_get(x, tuple(leading(x.shape, indices, spec)))
+        elif count == 1 or (count > _MOST_AXES and access.length <= MAX_EXTENT):
+            positions = linear_positions(indices, access.lengths, "fill" if count > 1 else "trusted")
+            picked = mx.take(mx.flatten(x, axis, axis + count - 1), positions, axis)
+        else:
+            picked = mlx_get(mx.transpose(x, _swapped(axis, count, x.ndim)), tuple(indices))
+            picked = mx.transpose(picked, _swapped(ndim, axis, picked.ndim))
+        if spec.mode != "fill":
+            return picked
+        is_bad = indices[0] < 0
+        for index in indices[1:]:
+            is_bad = is_bad | (index < 0)
+        return mx.where(is_bad if spec.along else per_row(is_bad, picked.ndim - axis), fills[0], picked)
+
+    return call
+
+
+def _swapped(first: int, second: int, ndim: int) -> list[int]:
+    """The order of axes in which the `second` axes after the `first` ones come in front."""
+    return [*range(first, first + second), *range(first), *range(first + second, ndim)]
+
+
+def _along_values(access: Access, values: mx.array, lines: Shape) -> mx.array:
+    shape = (*lines[: access.spec.axis], access.entries, *lines[access.spec.axis + 1 :])
+    return mx.reshape(values, shape) if values.ndim else mx.broadcast_to(values, shape)
+
+
+def put_along(access: Access) -> Function:
+    """An assignment by `put_along_axis`, which on the CPU goes in order, and three times as fast as its scatter."""
+    lines, places = _along_shapes(access)
+
+    def call(x: mx.array, values: mx.array, *indices: mx.array) -> mx.array:
+        positions = _along_positions(access, [*map(mlx_copy, indices)], places)
+        written = _along_values(access, values, lines)
+        return mx.reshape(mx.put_along_axis(mx.reshape(x, lines), positions, written, access.spec.axis), access.shape)
+
+    return call
+
+
+def add_along(access: Access, by_columns: bool) -> Function:
+    """A sum by the CPU's fast scatter, which Python reaches only as the gradient of `take_along_axis`."""
+    lines, places = _along_shapes(access)
+
+    def call(x: mx.array, values: mx.array, *given: mx.array) -> mx.array:
+        indices, axis, shape = [*map(mlx_copy, given)], access.spec.axis, lines
+        positions, updates = _along_positions(access, indices, places), _along_values(access, widened(values), lines)
+        if access.spec.mode == "fill":
+            updates = mx.where(positions < 0, mx.zeros((), updates.dtype), updates)
+        if not by_columns:
+            # A negative position counts from the end here too.
+            starts = cast(mx.reshape(positions, (-1, 1)), mx.int64) * access.inner
+            positions = mx.reshape(starts + mx.arange(access.inner), (1, -1))
+            axis, shape, updates = 1, (access.outer, -1), mx.reshape(updates, (access.outer, -1))
+        zeros = mx.reshape(mx.zeros(lines, updates.dtype), shape)
+        (sums,) = mx.vjp(lambda a: mx.take_along_axis(a, positions, axis), [zeros], [updates])[1]
+        return with_totals(access, mlx_copy(x), mx.reshape(sums, access.shape))
+
+    return call
+
+
+def _is_direct(access: Access) -> bool:
+    # See `Rows.arranged` for the size.
+    is_mixed = mx.uint64 in access.index_dtypes and access.spec.axis > 0
+    return _takes_as_they_are(access) and access.size <= MAX_EXTENT and not is_mixed
+
+
+def _halves(x: mx.array) -> mx.array:
     return mx.view(mx.contiguous(x)[..., None], mx.uint32)
 
 
-def scatter_set(x: mx.array, indices: Sequence[mx.array], values: mx.array, spec: IndexSpec) -> mx.array:
-    """`x` with `values` in the selection. The last entry wins."""
-    on_cpu = backend() == "cpu"  # MLX's scatters go in order there, and in any order on a GPU.
-    if on_cpu and spec.mode != "fill" and (form := _along_form(x, indices, spec)):
-        lines, positions, axis = form
-        if values.ndim and not spec.along:
-            values = mx.reshape(values, (-1, positions.size))
-        return mx.reshape(mx.put_along_axis(lines, positions, values, axis), x.shape)
+def scatter_set(access: Access, in_place: bool) -> Function:
+    """An assignment by MLX's scatter, which updates in place if nothing else holds the array."""
+    spec = access.spec
+    # MLX's scatters go in order on the CPU and in any order on a GPU, where they also refuse 8-byte items.
+    any_order = spec.distinct or access.single or access.entries == 1
+    by_halves = not access.on_cpu and access.dtype.size == 8
 
-    rows = Rows.of(x, indices, spec)
-    positions, written = rows.positions, rows.arranged(values, indices[0])
-    if not (on_cpu or spec.distinct or values.ndim == 0 or positions.size == 1):
-        # Every entry writes what the last entry for its place does, so the order no longer matters.
-        order = mx.argsort(positions)
-        written = written[order[mx.searchsorted(positions[order], positions, side="right") - 1]]
-    as_words = not on_cpu and x.itemsize == 8  # MLX refuses to scatter these on a GPU.
-    result = _as_words(rows.x) if as_words else unwrap(rows.x)
-    result[rows.key] = _as_words(written) if as_words else written
-    if as_words:
-        result = mx.view(result, x.dtype)[..., 0]
-    if spec.mode == "fill":
-        # Dropped entries have landed on the last row, so it is written once more.
-        last = tuple(length - 1 for length in rows.lengths)
-        winner = mx.max(mx.where(positions == math.prod(rows.lengths) - 1, mx.arange(positions.size), -1))
-        result[last] = mx.where(winner < 0, rows.x[last], written[winner])
-    return rows.restored(result, len(indices))
+    def direct(x: mx.array, values: mx.array, *indices: mx.array) -> mx.array:
+        key = tuple(leading(x.shape, indices, spec)) if spec.axis or spec.along else indices
+        mlx_set(result := mlx_copy(x), key if len(key) > 1 else key[0], values)
+        return result
 
+    def call(x: mx.array, values: mx.array, *indices: mx.array) -> mx.array:
+        rows = Rows.of(mlx_copy(x), [*map(mlx_copy, indices)], spec)
+        result, written = mlx_copy(rows.x), rows.arranged(mlx_copy(values))
+        by_bounds = spec.mode == "fill" and in_place
+        if not any_order and (by_bounds or not access.on_cpu):
+            written = written[rows.last_entries()]  # Now the order does not matter.
+        if by_halves or by_bounds:
+            result, written = map(_halves if by_halves else words, (result, written))
+        if by_bounds:
+            # To skip an entry, a scatter would have to read what is there, and a read makes MLX copy the array.
+            # A minimum and a maximum of the bits leave the same value, and have neutral operands.
+            result = result.at[rows.key].minimum(rows.neutralised(written, INTEGER_RANGE[written.dtype][-1]))
+            result = result.at[rows.key].maximum(rows.neutralised(written, 0))
+        elif spec.mode == "fill":
+            result = mx.concatenate([result, result[:1]])  # Dropped entries land on this last row.
+            result[rows.key] = written
+            result = result[:-1]
+        else:
+            result[rows.key] = written
+        return mx.reshape(mx.view(result, x.dtype), access.shape)
 
-def scatter_reduce(
-    x: mx.array, indices: Sequence[mx.array], values: mx.array, spec: IndexSpec, method: str
-) -> mx.array:
-    """MLX's own `at[].add`, `multiply` or `maximum`; for the last, `x` is unsigned.
-
-    On a GPU MLX takes items of up to 4 bytes, and complex64 for `add`.
-    """
-    rows = Rows.of(x, indices, spec)
-    updates = rows.neutralised(values, indices[0], 1.0 if method == "multiply" else -0.0)
-    return rows.restored(getattr(rows.x.at[rows.key], method)(updates), len(indices))
+    return direct if _is_direct(access) and (any_order or access.on_cpu) and not by_halves else call
 
 
-def totals(x: mx.array, indices: Sequence[mx.array], values: mx.array, spec: IndexSpec) -> mx.array:
-    """The sum of the `values` aimed at each place of `x`, in their dtype."""
-    zeros = mx.zeros(x.shape, values.dtype)
-    rows = Rows.of(zeros, indices, spec)
-    updates = rows.neutralised(values, indices[0], 0.0)
-    if backend() == "cpu" and rows.x.ndim == 1:
-        # Only as this gradient does Python reach the CPU's fast scatter-add.
-        (sums,) = mx.vjp(lambda a: mx.take_along_axis(a, rows.positions, 0), [rows.x], [updates])[1]
-    elif backend() != "cpu" and values.itemsize == 8:
-        # Sorted by place, each sum is a difference of running sums, which is exact for integers.
-        order = mx.argsort(rows.positions)
-        running = mx.cumsum(mx.concatenate([mx.zeros_like(updates[:1]), updates[order]]), 0)
-        edges = running[mx.searchsorted(rows.positions[order], mx.arange(rows.places + 1, dtype=mx.int64))]
-        sums = edges[1:] - edges[:-1]
-    else:
-        sums = rows.x.at[rows.key].add(updates)
-    return rows.restored(sums, len(indices))
+def scatter_reduce(access: Access, method: str, neutral: float) -> Function:
+    """MLX's own `at[].add`, `multiply`, `minimum` or `maximum`. A GPU takes 4-byte items, and complex64 for `add`."""
+    spec, update = access.spec, getattr(mx.ArrayAt, method)
+
+    def direct(x: mx.array, values: mx.array, *indices: mx.array) -> mx.array:
+        key = tuple(leading(x.shape, indices, spec)) if spec.axis or spec.along else indices
+        base = mx.zeros_like(x) if spec.onto_zeros else mlx_copy(x)
+        return update(base.at[key if len(key) > 1 else key[0]], values)
+
+    def call(x: mx.array, values: mx.array, *indices: mx.array) -> mx.array:
+        rows = Rows.of(mx.zeros_like(x) if spec.onto_zeros else mlx_copy(x), [*map(mlx_copy, indices)], spec)
+        return mx.reshape(update(rows.x.at[rows.key], rows.neutralised(rows.arranged(values), neutral)), access.shape)
+
+    return direct if _is_direct(access) else call
+
+
+def totals(access: Access) -> Function:
+    """A sum in a table of its own: of 16-bit floats in float32, and of 8-byte integers on a GPU."""
+
+    def call(x: mx.array, given: mx.array, *indices: mx.array) -> mx.array:
+        values = widened(mlx_copy(given))
+        rows = Rows.of(mx.zeros(x.shape, values.dtype), [*map(mlx_copy, indices)], access.spec)
+        updates = rows.neutralised(rows.arranged(values), 0)
+        if not access.on_cpu and values.itemsize == 8 and values.dtype != mx.complex64:
+            # Sorted by place, each sum is a difference of running sums, which is exact for integers.
+            order = mx.argsort(rows.positions)
+            running = mx.cumsum(mx.concatenate([mx.zeros_like(updates[:1]), updates[order]]), 0)
+            edges = running[mx.searchsorted(rows.positions[order], mx.arange(rows.places + 1, dtype=mx.int64))]
+            sums = edges[1:] - edges[:-1]
+        else:
+            sums = rows.x.at[rows.key].add(updates)
+        return with_totals(access, mlx_copy(x), mx.reshape(sums, access.shape))
+
+    return call

@@ -108,7 +108,6 @@ for (uint32_t pass = 0; pass < passes; pass++) {
     UNROLL for (int k = 0; k < ix::FLIGHT; k++) {
       if (!taken[k]) continue;
       const Offset row = ix::locate<PAIR>(major[k], minor[k], dims);
-      if (row == dims.length) ix::flag_out_of_bounds(out_of_bounds);
       if (row != held) {
         RELEASE
       }

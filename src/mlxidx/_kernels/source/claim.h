@@ -23,9 +23,7 @@ for (Offset start = Offset(group % team_size) * ix::THREADS * ix::FLIGHT + lane;
   UNROLL for (int k = 0; k < ix::FLIGHT; k++) {
     const Offset item = start + k * ix::THREADS;
     const Offset row = ix::locate<PAIR>(major[k], minor[k], dims);
-    if (row == dims.length) {
-      ix::flag_out_of_bounds(out_of_bounds);
-    } else if (item < total && row - low < span) {
+    if (row != dims.length && item < total && row - low < span) {
       const ix::Place<Offset> place = ix::split(item, outer, dims.count, columns);
       ix::InDevice::raise_to(
           owners + ((place.block * dims.length + row) * columns + place.column), uint32_t(place.row) + 1);

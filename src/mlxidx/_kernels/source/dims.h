@@ -59,7 +59,4 @@ template <typename Offset> FUNCTION Place<Offset> split(Offset item, Offset oute
   return place;
 }
 
-// Tell the host that an index was out of range. `out_of_bounds` may start as anything: see `launch.OUT_OF_BOUNDS`.
-FUNCTION void flag_out_of_bounds(DEVICE uint32_t* out_of_bounds) { out_of_bounds[0] = uint32_t(OUT_OF_BOUNDS); }
-
 }  // namespace ix

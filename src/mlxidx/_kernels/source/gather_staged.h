@@ -16,7 +16,7 @@ FUNCTION void stage_words(const DEVICE Word* from, SHARED Word* to, uint32_t wor
 template <typename Item, typename I>
 FUNCTION void pick_staged(
     const SHARED Item* row, const DEVICE I* indices, const DEVICE Item* fill, DEVICE Item* out,
-    DEVICE uint32_t* out_of_bounds, Dims<uint32_t> dims, uint32_t lane) {
+    Dims<uint32_t> dims, uint32_t lane) {
   for (uint32_t start = lane; start < dims.count; start += THREADS * 2 * FLIGHT) {
     I index[2 * FLIGHT];
     UNROLL for (int k = 0; k < 2 * FLIGHT; k++) {
@@ -26,12 +26,8 @@ FUNCTION void pick_staged(
       const uint32_t entry = start + k * THREADS;
       const int32_t place = resolve(index[k], dims.length, dims.mode);
       if (entry >= dims.count) continue;
-      if (place >= 0) {
-        out[entry] = row[place];
-      } else {
-        out[entry] = fill[0];
-        flag_out_of_bounds(out_of_bounds);
-      }
+      if (place >= 0) out[entry] = row[place];
+      else out[entry] = fill[0];
     }
   }
 }
@@ -50,6 +46,6 @@ for (uint64_t block = group; block < dims.outer; block += groups) {
   ix::barrier();
   ix::pick_staged(
       (const SHARED Item*)staged, first + (dims.along ? block * dims.count : 0), (const DEVICE Item*)fill,
-      (DEVICE Item*)out + block * dims.count, out_of_bounds, dims, lane);
+      (DEVICE Item*)out + block * dims.count, dims, lane);
   ix::barrier();
 }

@@ -8,7 +8,7 @@ import numpy as np
 
 from mlxidx._base import dtypes
 from mlxidx._base.convert import cast, from_numpy, scalar, to_numpy
-from mlxidx._indexing import bounds, compaction
+from mlxidx._indexing import compaction, facts
 from mlxidx._indexing.primitives import gather, histogram, scatter_set
 from mlxidx._indexing.scan import running_sum
 from mlxidx._indexing.scatter import scatter
@@ -122,8 +122,8 @@ def _by_numpy(x: mx.array, wanted: Wanted) -> list[mx.array]:
 def unique(x: mx.array, wanted: Wanted, size: int | None = None, fill: mx.array | None = None) -> list[mx.array]:
     """The sorted distinct values, with each NaN distinct, and the int64 results that are wanted."""
     flat = mx.flatten(cast(x, mx.uint8) if x.dtype == mx.bool_ else x)
-    may_count = size is None and flat.dtype in dtypes.INTEGRAL and x.size > bounds.FEW
-    span = bounds.value_range(flat) if may_count else None  # Waits.
+    may_count = size is None and flat.dtype in dtypes.INTEGRAL and x.size > facts.FEW
+    span = facts.value_range(flat) if may_count else None  # Waits.
     if size is not None:
         values, *others = _of_size(flat, wanted, size, fill)
     elif span and span[1] - span[0] < x.size // 2:
@@ -134,7 +134,8 @@ def unique(x: mx.array, wanted: Wanted, size: int | None = None, fill: mx.array 
         values, *others = (_by_numpy if on_host else _by_sorting)(flat, wanted)
     results = [cast(values, x.dtype), *(cast(other, mx.int64) for other in others)]
     if wanted.inverse:
-        results[1 + wanted.first] = mx.reshape(results[1 + wanted.first], x.shape)
+        last = (len(values) if size is None else x.size) - 1
+        results[1 + wanted.first] = facts.note(mx.reshape(results[1 + wanted.first], x.shape), 0, last)
     return results
 
 

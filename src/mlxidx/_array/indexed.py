@@ -1,0 +1,96 @@
+"""Reads and writes of an `Array` by index arrays. A few entries cost a few entries, through a view too."""
+
+import math
+from collections.abc import Sequence
+
+import mlx.core as mx
+
+from mlxidx._array import families, views
+from mlxidx._array.families import Link, origin, record_of, resolved
+from mlxidx._array.layout import Layout, row_major_strides
+from mlxidx._array.write_queue import overwrite
+from mlxidx._base.axes import MAX_EXTENT, Shape
+from mlxidx._base.convert import scalar
+from mlxidx._indexing import access, bounds, dispatch
+from mlxidx._indexing.facts import READ_AS_THEY_ARE
+from mlxidx._indexing.forms import Key
+from mlxidx._indexing.rows import leading
+from mlxidx._indexing.scatter import scatter
+from mlxidx._indexing.spec import IndexSpec, checked, fitted
+from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.threads import pending_reads
+
+
+def _is_aligned(root: mx.array, layout: Layout) -> bool:
+    """Whether the elements at `layout` are elements of `root`."""
+    return code(layout.dtype) == code(root.dtype) and not math.gcd(layout.offset, *layout.strides) % root.itemsize
+
+
+def source_of(x: mx.array, once: bool) -> mx.array | None:
+    """The root, if `x` is a view that holds only its elements, and with `once` none of them twice."""
+    if type(record_of(x)) is not Link:
+        return None
+    root, layout = origin(x)
+    return root if _is_aligned(root, layout) and not layout.terms and (layout.writeable or not once) else None
+
+
+def note_read(x: mx.array) -> None:
+    """A lazy result now holds `x`."""
+    if x.nbytes >= views.WAIT_FROM_BYTES:
+        pending_reads.add(id(families.root_of(x)))
+
+
+def _in_root(
+    root: mx.array, layout: Layout, indices: Sequence[mx.array], spec: IndexSpec
+) -> tuple[Shape, mx.array, IndexSpec]:
+    """The rows of `root` that settled indices into a view name: a shape for `root`, their positions, and a spec."""
+    lengths = layout.shape[spec.axis :]
+    places = [bounds.resolve(index, length, spec.mode) for index, length in zip(indices, lengths, strict=False)]
+    places = leading(layout.shape, places, spec)
+    row, steps = layout.shape[len(places) :], layout.strides[: len(places)]
+    unit = math.prod(row) * root.itemsize
+    is_dense = layout.strides[len(places) :] == row_major_strides(row, root.itemsize)
+    if not is_dense or math.gcd(root.nbytes, layout.offset, *steps) % unit:  # Each element needs a position.
+        grids = leading(row, [mx.array(0)], IndexSpec(len(row), "trusted"))[:-1]
+        places = [mx.reshape(place, place.shape + (1,) * len(row)) for place in places] + grids
+        row, steps, unit = (), layout.strides, root.itemsize
+    positions, rows = scalar(layout.offset // unit, mx.int64), root.nbytes // unit
+    for place, step in zip(places, steps, strict=True):
+        positions = positions + place.astype(mx.int64) * scalar(step // unit, mx.int64)
+    for place in places if spec.mode == "fill" else ():
+        positions = mx.where(place < 0, rows, positions)
+    return (rows, *row), positions, IndexSpec(0, "fill" if spec.mode == "fill" else "trusted", distinct=spec.distinct)
+
+
+def _stored_in_root(x: mx.array, indices: Sequence[mx.array], values: mx.array, spec: IndexSpec) -> bool:
+    """Make a small write to a view as one to its large root, which the view would otherwise keep from being updated."""
+    root, layout = origin(x)
+    shape = spec.selected_shape(x, indices)
+    if root.nbytes < dispatch.LARGE_BYTES or not dispatch.is_sparse(math.prod(shape), x.size) or 0 in shape:
+        return False
+    layout = resolved(layout)
+    if root.size > MAX_EXTENT or layout.terms or not (layout.writeable and _is_aligned(root, layout)):
+        return False
+    rows, positions, spec = _in_root(root, layout, [*map(unwrap, indices)], checked(x, indices, spec))
+    result = scatter(mx.reshape(unwrap(root), rows), [positions], fitted(values, shape), spec)
+    views.assign(root, (), mx.reshape(result, root.shape))
+    return True
+
+
+def store(x: mx.array, indices: Sequence[mx.array], values: mx.array, spec: IndexSpec) -> None:
+    """Assign `values`, which have the dtype of `x`, to a selection of the user's array `x`. Hold `LOCK`."""
+    if pending_reads:
+        values = views.values_first(families.root_of(x), values, values.nbytes)  # Waits.
+    if type(x) in READ_AS_THEY_ARE and families.is_alone(x):
+        overwrite([(x, scatter(x, indices, values, spec), True)])
+    elif type(record_of(x)) is not Link or not _stored_in_root(x, indices, values, spec):
+        views.assign(x, (), scatter(unwrap(x), indices, values, spec))
+
+
+def write(x: mx.array, key: Key, values: mx.array) -> None:
+    """`x[key] = values`, as for `store`."""
+    if found := access.as_indices(x, key, values):
+        store(x, *found)
+    else:
+        views.assign(x, key[0].filled(key[1]), access.updated_part(unwrap(x), key, values))
