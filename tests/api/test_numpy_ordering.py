@@ -33,6 +33,10 @@ np.median(n), np.median(n, 1), np.median(f[1:]), np.median(f[1:2]), np.nanmedian
 np.quantile(x, 0.3), np.quantile(x, [0.1, 1], 1), np.quantile(t, [[0.5], [0]], (2, 0), keepdims=True), np.quantile(x, 1)
 np.quantile(n, 0.3, 1), np.quantile(n, [0.5], 0, method="lower"), np.quantile(s, 0.5), np.quantile(x, [], 0)
 np.percentile(x, 30), np.percentile(x, [25, 50], 0), np.percentile(v, 100), np.percentile(x, 40, 0, np.zeros(4))
+np.quantile(x, [0, 0.3, 1], 1, method="inverted_cdf", weights=up[:4])
+np.quantile(n, 0.5, method="inverted_cdf", weights=b), np.nanquantile(n, 1, method="inverted_cdf", weights=b)
+np.nanpercentile(n, [0, 70], 1, method="inverted_cdf", weights=b * 0.5)
+np.percentile(t, 50, (2, 1), method="inverted_cdf", keepdims=True, weights=b.T)
 np.nanquantile(z, 0.3, 1), np.nanquantile(n, [0.2, 0.9], keepdims=True)
 np.nanpercentile(z, [50, 0], 0, method="higher")
 np.digitize(x, [-1, 0, 1, 1, 2]), np.digitize(up, up, True), np.digitize(up, up[::-1]), np.digitize(up, up[::-1], True)
@@ -69,7 +73,7 @@ def test_values_on_the_edges_fall_into_numpys_bins(rng, dtype):
         assert_equal(xp.histogram(x, bins, (-1.3, 2.7))[0], np.histogram(x, bins, (-1.3, 2.7))[0])
 
 
-def test_long_arrays_are_only_partitioned(rng):
+def test_quantiles_of_long_arrays(rng):
     x = rng.normal(size=(2, 5000)).astype("f")
     assert_close(xp.median(x, 1), np.median(x, 1))
     assert_close(xp.percentile(x, [99, 1, 50]), np.percentile(x, [99, 1, 50]).astype("f"))
@@ -85,6 +89,7 @@ def test_64_bit_integers_stay_exact(rng):
     edges = np.unique(x)
     assert_equal(xp.digitize(x, edges), np.searchsorted(edges, x, "right"))
     assert_equal(xp.histogram(x, edges)[0], np.histogram(x, edges)[0])
+    assert_equal(xp.histogram([-(2**62) - 1, 5, 2**62 + 1], 4)[0], [1, 0, 1, 1])
     times = 2**40 + rng.integers(0, 1000, 500)
     assert_equal(xp.histogram(times, 7)[0], np.histogram(times, 7)[0])
     assert_equal(xp.median([2**62 + 1, -(2**62)]), np.float32(0.5))
@@ -119,6 +124,9 @@ def test_a_list_keeps_its_digits_beside_float64():
         ("np.quantile(x, 0.5, method='best')", "'best'"),
         ("np.quantile(x * 1j, 0.5)", "complex64"),
         ("np.quantile(x, 0.5, 2)", "axis 2"),
+        ("np.quantile(x, 0.5, weights=x)", "'linear'"),
+        ("np.quantile(x, 0.5, method='inverted_cdf', weights=-x)", "negative"),
+        ("np.quantile(x, 0.5, 0, method='inverted_cdf', weights=v)", r"\(3,\)"),
         ("np.median(x, (0, 0))", "repeated"),
         ("np.median(x, 0, v)", "out has shape"),
         ("np.lexsort([])", "1 key"),

@@ -81,6 +81,8 @@ def test_random_subscripts_give_numpys_sums(rng):
 def test_a_long_convolution_is_summed_in_blocks(rng, dtype):
     a, v = (rng.integers(-3, 4, size).astype(dtype) for size in (5000, 1001))
     assert_equal(xp.convolve(a, v, "same"), np.convolve(a, v, "same"))
+    a = np.tile(a, 30)
+    assert_equal(xp.convolve(a, v[:29]), np.convolve(a, v[:29]))
 
 
 def test_chains_are_multiplied_in_a_cheap_order():

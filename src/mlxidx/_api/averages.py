@@ -40,8 +40,8 @@ def spread_weights(weights: mx.array, shape: Shape, axes: Axes | None) -> mx.arr
         raise TypeError(f"weights of shape {weights.shape} for an array of shape {shape} need an axis")
     if weights.shape != (wanted := tuple(shape[axis] for axis in axes)):
         raise ValueError(f"weights must have shape {shape}, or {wanted} for axis {axes}, not {weights.shape}")
-    ordered = mx.transpose(weights, [axes.index(axis) for axis in sorted(axes)])
-    return mx.reshape(ordered, [extent if axis in axes else 1 for axis, extent in enumerate(shape)])
+    ordered = weights.transpose([axes.index(axis) for axis in sorted(axes)])
+    return ordered.reshape([extent if axis in axes else 1 for axis, extent in enumerate(shape)])
 
 
 def _refuse_zero(sums: mx.array) -> None:

@@ -9,15 +9,18 @@ from mlxidx._api.creation import linspace, zeros
 from mlxidx._api.data_types import result_type
 from mlxidx._api.elementwise.arithmetic import ceil, floor
 from mlxidx._api.elementwise.comparison import isfinite
+from mlxidx._api.indexing import take
 from mlxidx._api.interchange import asarray
 from mlxidx._api.searching import searchsorted, where
 from mlxidx._api.value_checks import known, refuse_any
 from mlxidx._array.array import Array
 from mlxidx._base import dtypes, promotion
 from mlxidx._base.axes import integers, is_several
-from mlxidx._base.convert import to_numpy
+from mlxidx._base.convert import common, to_numpy
 from mlxidx._boundary.markers import ArrayLike
 from mlxidx._boundary.public import complex128_by, public
+from mlxidx._indexing import facts
+from mlxidx._mlx.compiling import fused
 from mlxidx._ops.elementwise.comparison import nearest
 
 
@@ -75,7 +78,33 @@ def _even_edges(x: Array, bins: Any, limits: Any) -> Array:
     return edges
 
 
-def _places(x: Array, edges: Array, may_miss: bool) -> Array:
+@fused
+def _guess(x: mx.array, first: mx.array, scale: mx.array, last_bin: mx.array) -> mx.array:
+    position = (x.astype(first.dtype) - first) * scale + 0.5
+    return mx.where(position > 1, mx.minimum(position, last_bin), 1).astype(mx.int32)
+
+
+@public
+@complex128_by(np.positive)
+def _nearest_edges(x: ArrayLike, first: float, width: float, count: int) -> mx.array:
+    numbers = common(first, 1 / width, count - 1, dtype=mx.float64 if x.dtype == mx.float64 else mx.float32)
+    return facts.note(_guess(mx.stop_gradient(x), *numbers), 1, count - 1)
+
+
+def _search_even(x: Array, starts: Array, edges: Array) -> Array | None:
+    """A search in even bins by arithmetic. None if that could be half a bin off, or a trace hides the edges."""
+    count, ends = len(starts), known(edges[:: len(starts)])
+    if count == 1 or ends is None or x.dtype in (mx.float16, mx.bfloat16):
+        return None
+    width, reach = (ends[1] - ends[0]) / count, max(map(abs, ends))
+    if not 1e-30 < reach / 2**19 < width < 1e30:
+        return None
+    # The nearest inner edge is sure to be one of the two of the right bin.
+    near = _nearest_edges(x, ends[0], width, count)
+    return near - (x < take(starts, near, mode="clip"))
+
+
+def _places(x: Array, edges: Array, is_even: bool, may_miss: bool) -> Array:
     """The bin of each value, or the number of bins if it is in none."""
     if len(edges) < 2:
         return zeros(x.shape, dtype=mx.int64)
@@ -83,7 +112,9 @@ def _places(x: Array, edges: Array, may_miss: bool) -> Array:
     # Whole edges keep the search on the GPU.
     if x.dtype in dtypes.INTEGRAL - {mx.uint64} and edges.dtype == mx.float64:
         starts, end = _as_integers(ceil(starts)), _as_integers(floor(end))
-    places = searchsorted(starts[1:], x, side="right")
+    places = _search_even(x, starts, edges) if is_even else None
+    if places is None:
+        places = searchsorted(starts[1:], x, side="right")
     return where((x >= starts[0]) & (x <= end), places, len(starts)) if may_miss else places
 
 
@@ -92,7 +123,7 @@ def histogram(
 ) -> tuple[Array, Array]:
     """The count, or sum of `weights`, in each bin, and the edges. It waits for the edges, to check them."""
     x = _real(a)
-    amounts = asarray(1, dtype=mx.int32) if weights is None else asarray(weights)
+    amounts = asarray(1, dtype=mx.int32 if x.size < 2**31 else mx.int64) if weights is None else asarray(weights)
     if weights is not None and amounts.shape != x.shape:
         raise ValueError(f"weights must have the shape {x.shape} of the array, not {amounts.shape}")
     if has_edges := is_several(bins) and not isinstance(bins, str):
@@ -100,7 +131,7 @@ def histogram(
         refuse_any(edges[:-1] > edges[1:], ValueError("bins must increase monotonically"))  # Waits.
     else:
         edges = _even_edges(x, bins, range)
-    count, places = max(len(edges) - 1, 0), _places(x, edges, may_miss=has_edges or range is not None)
+    count, places = max(len(edges) - 1, 0), _places(x, edges, not has_edges, has_edges or range is not None)
     sums = zeros(count + 1, dtype=mx.float32 if amounts.dtype in (mx.float16, mx.bfloat16) else amounts.dtype)
     hist = asarray(
         sums.at[places].add(amounts, mode="clip")[:count],

@@ -16,11 +16,14 @@ from mlxidx._base.convert import cast, common, widened
 from mlxidx._base.promotion import follows_numpy, result_dtype, scalar_dtype
 from mlxidx._boundary.markers import ArrayLike, ArrayLikes, Operand
 from mlxidx._boundary.public import complex128_by, public
+from mlxidx._mlx.compiling import fused
 from mlxidx._ops.linalg import products
 from mlxidx._ops.reductions.summation import total
 
 # A convolution forms this many products at a time.
 _BLOCK: Final = 2**22
+# Up to this many taps of a long signal are applied one by one.
+_FEW_TAPS: Final = 32
 
 
 def _factors(*operands: Operand) -> list[mx.array]:
@@ -121,10 +124,22 @@ def cross(
     return mx.moveaxis(result, -1, single_axis(axisc, result.ndim))
 
 
+@fused
+def _multiply_add(a: mx.array, b: mx.array, c: mx.array) -> mx.array:
+    return a * b + c
+
+
 def _full_convolution(signal: mx.array, taps: mx.array) -> mx.array:
     """A tree of sums over blocks of taps. The products are padded, not the factors, so no 0 meets an infinity."""
     count, length = taps.size, signal.size + taps.size - 1
-    if count > 1 and count * length > _BLOCK:
+    if count * length > _BLOCK and count <= _FEW_TAPS:
+        edge = count - 1
+        within = taps[0] * signal[edge:]
+        for tap in range(1, count):
+            within = _multiply_add(taps[tap], signal[edge - tap : -tap], within)
+        head, tail = _full_convolution(signal[:count], taps), _full_convolution(signal[-count:], taps)
+        return mx.concatenate([head[:edge], within, tail[count:]])
+    if count * length > _BLOCK:
         half = count // 2
         early, late = _full_convolution(signal, taps[:half]), _full_convolution(signal, taps[half:])
         return mx.pad(early, (0, count - half)) + mx.pad(late, (half, 0))
@@ -154,5 +169,5 @@ def polyval(p: ArrayLike, x: Operand) -> mx.array:
     coefficients, points = _factors(p, x)
     result = mx.zeros_like(points)
     for power in range(len(coefficients)):
-        result = result * points + coefficients[power]
+        result = _multiply_add(result, points, coefficients[power])
     return result

@@ -1,4 +1,4 @@
-"""Medians and quantiles. Those that skip NaN sort; the others only partition, where they know the places."""
+"""Medians and quantiles. They sort, which on the CPU is faster than a partition at two places."""
 
 import math
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from typing import Any, Final, Literal, TypeAlias, get_args
 import mlx.core as mx
 
 from mlxidx._api import manipulation
+from mlxidx._api.averages import spread_weights
 from mlxidx._api.creation import full
 from mlxidx._api.data_types import result_type
 from mlxidx._api.elementwise.arithmetic import ceil, floor, round
@@ -15,8 +16,8 @@ from mlxidx._api.indexing import take_along_axis
 from mlxidx._api.interchange import asarray
 from mlxidx._api.options import stored
 from mlxidx._api.searching import where
-from mlxidx._api.sorting import partition, sort
-from mlxidx._api.value_checks import known, refuse_any
+from mlxidx._api.sorting import argsort, sort
+from mlxidx._api.value_checks import refuse_any
 from mlxidx._array.array import Array
 from mlxidx._base import dtypes, promotion
 from mlxidx._base.axes import Shape, many_axes
@@ -65,13 +66,11 @@ def _counts(rows: Array, skips_nan: bool) -> Any:
     return (rows == rows).sum(1, keepdims=True) if skips_nan and rows.dtype in dtypes.INEXACT else rows.shape[1]
 
 
-def _ranked(rows: Array, places: Array, skips_nan: bool) -> Array:
-    """The values that a sort of each row would have at `places`, which are one row for all, or one for each."""
-    if skips_nan and rows.dtype in dtypes.INEXACT:  # A row without numbers has NaN in every place.
-        return take_along_axis(sort(rows), places, mode="clip")
-    pivots = known(places[0])  # Waits, for the quantiles alone.
-    picked = take_along_axis(partition(rows, pivots) if pivots else sort(rows), places, mode="clip")
-    return where(isnan(rows).any(1, keepdims=True), math.nan, picked) if rows.dtype in dtypes.INEXACT else picked
+def _picked(ordered: Array, places: Array, skips_nan: bool) -> Array:
+    """The values of sorted rows at `places`, which are one row for all, or one for each."""
+    picked, last = take_along_axis(ordered, places, mode="clip"), ordered[:, -1:]
+    # NaN comes last, and a row without numbers has it in every place.
+    return picked if skips_nan or ordered.dtype not in dtypes.INEXACT else where(isnan(last), last, picked)
 
 
 def _median(a: Any, axis: Any, keepdims: bool, skips_nan: bool) -> Array:
@@ -79,7 +78,7 @@ def _median(a: Any, axis: Any, keepdims: bool, skips_nan: bool) -> Array:
     if not rows.size:
         return full(shape, math.nan, dtype=promotion.floating(rows.dtype))[()]
     count = _counts(rows, skips_nan)
-    middle = _ranked(rows, (count - asarray([[1, 0]])) // 2, skips_nan)
+    middle = _picked(sort(rows), (count - asarray([[1, 0]])) // 2, skips_nan)
     # The sum of a value and itself could overflow.
     return manipulation.reshape(where(middle[:, 0] == middle[:, 1], middle[:, :1].mean(1), middle.mean(1)), shape)[()]
 
@@ -111,16 +110,38 @@ def _interpolated(rows: Array, positions: Array, dtype: DType, skips_nan: bool) 
     below, count = floor(positions), positions.shape[1]
     places = asarray(manipulation.concat([below, ceil(positions)], axis=1), dtype=mx.int64)
     wide = promotion.accumulating(dtype)
-    ends, share = asarray(_ranked(rows, places, skips_nan), dtype=wide), asarray(positions - below, dtype=wide)
+    ends, share = asarray(_picked(sort(rows), places, skips_nan), dtype=wide), asarray(positions - below, dtype=wide)
     low, high = ends[:, :count], ends[:, count:]
     # From the nearer end, so that neither is overshot.
     return asarray(where(share < 0.5, low + (high - low) * share, high - (high - low) * (1 - share)), dtype=dtype)
 
 
-def _quantile(a: Any, q: Any, whole: int, axis: Any, method: Method, keepdims: bool, skips_nan: bool) -> Array:
+def _weights_by_row(weights: Any, shape: Shape, axis: Any) -> Array:
+    given = asarray(weights, dtype=result_type(asarray(weights), dtypes.default_float()))
+    spread = spread_weights(given, shape, None if axis is None else many_axes(axis, len(shape)))
+    rows = _rows(manipulation.broadcast_to(spread, shape), axis, keepdims=False)[0]
+    is_bad = ~((given >= 0) & (given < math.inf)).all() | (rows.sum(1) == 0).any()
+    refuse_any(is_bad, ValueError("weights must be finite, not negative, and not all zero"))  # Waits.
+    return rows
+
+
+def _weighted(rows: Array, weights: Array, levels: Array, skips_nan: bool) -> Array:
+    """The first value of some weight at which the share of the weight so far reaches each level."""
+    order = argsort(rows)
+    running = take_along_axis(where(isnan(rows), 0, weights) if skips_nan else weights, order).cumsum(1)
+    shares = (running / running[:, -1:])[:, None]
+    is_short = (shares < asarray(levels, dtype=shares.dtype)[..., None]) | (shares == 0)
+    return _picked(take_along_axis(rows, order), is_short.sum(2), skips_nan)
+
+
+def _quantile(
+    a: Any, q: Any, whole: int, axis: Any, method: Method, keepdims: bool, weights: Any, skips_nan: bool
+) -> Array:
     if method not in get_args(Method):
         raise ValueError(f"method must be one of {', '.join(map(repr, get_args(Method)))}, not {method!r}")
-    rows, shape = _rows(asarray(a), axis, keepdims)
+    if weights is not None and method != "inverted_cdf":
+        raise ValueError(f"only the method 'inverted_cdf' takes weights, not {method!r}")
+    rows, shape = _rows(x := asarray(a), axis, keepdims)
     if rows.dtype in dtypes.COMPLEX:
         raise TypeError(f"quantiles need real numbers, not {dtypes.name_of(rows.dtype)}")
     fractions, kind = _fractions(q, whole), q if isinstance(q, (int, float)) else asarray(q)
@@ -131,43 +152,46 @@ def _quantile(a: Any, q: Any, whole: int, axis: Any, method: Method, keepdims: b
         if not (rows.shape[1] or skips_nan):
             raise IndexError(f"axis {axis} has no element, and so no quantile")
         return full(fractions.shape + shape, math.nan, dtype=dtype if rows.shape[1] else promotion.floating(dtype))[()]
-    count = _counts(rows, skips_nan)
-    rank = (_AT_A_VALUE | _BETWEEN_VALUES)[method]
-    positions = clip(rank(count, manipulation.reshape(fractions, (1, -1))), 0, count - 1)
-    if method in _AT_A_VALUE:
-        found = _ranked(rows, asarray(positions, dtype=mx.int64), skips_nan)
+    levels = manipulation.reshape(fractions, (1, -1))
+    if weights is not None:
+        found = _weighted(rows, _weights_by_row(weights, x.shape, axis), levels, skips_nan)
     else:
-        found = _interpolated(rows, positions, dtype, skips_nan)
+        count = _counts(rows, skips_nan)
+        positions = clip((_AT_A_VALUE | _BETWEEN_VALUES)[method](count, levels), 0, count - 1)
+        if method in _AT_A_VALUE:
+            found = _picked(sort(rows), asarray(positions, dtype=mx.int64), skips_nan)
+        else:
+            found = _interpolated(rows, positions, dtype, skips_nan)
     return manipulation.reshape(found.T, fractions.shape + shape)[()]
 
 
 def quantile(
     a: Any, q: Any, axis: Any = None, out: Any = None, overwrite_input: bool = False, method: Method = "linear",
-    keepdims: bool = False,
+    keepdims: bool = False, *, weights: Any = None,
 ) -> Array:  # fmt: skip
     """The values below which the fractions `q` of the elements lie. The axes of `q` come first."""
-    return stored(_quantile(a, q, 1, axis, method, keepdims, skips_nan=False), out)
+    return stored(_quantile(a, q, 1, axis, method, keepdims, weights, skips_nan=False), out)
 
 
 def nanquantile(
     a: Any, q: Any, axis: Any = None, out: Any = None, overwrite_input: bool = False, method: Method = "linear",
-    keepdims: bool = False,
+    keepdims: bool = False, *, weights: Any = None,
 ) -> Array:  # fmt: skip
     """`quantile` of the elements that are not NaN."""
-    return stored(_quantile(a, q, 1, axis, method, keepdims, skips_nan=True), out)
+    return stored(_quantile(a, q, 1, axis, method, keepdims, weights, skips_nan=True), out)
 
 
 def percentile(
     a: Any, q: Any, axis: Any = None, out: Any = None, overwrite_input: bool = False, method: Method = "linear",
-    keepdims: bool = False,
+    keepdims: bool = False, *, weights: Any = None,
 ) -> Array:  # fmt: skip
     """`quantile` with `q` from 0 to 100."""
-    return stored(_quantile(a, q, 100, axis, method, keepdims, skips_nan=False), out)
+    return stored(_quantile(a, q, 100, axis, method, keepdims, weights, skips_nan=False), out)
 
 
 def nanpercentile(
     a: Any, q: Any, axis: Any = None, out: Any = None, overwrite_input: bool = False, method: Method = "linear",
-    keepdims: bool = False,
+    keepdims: bool = False, *, weights: Any = None,
 ) -> Array:  # fmt: skip
     """`percentile` of the elements that are not NaN."""
-    return stored(_quantile(a, q, 100, axis, method, keepdims, skips_nan=True), out)
+    return stored(_quantile(a, q, 100, axis, method, keepdims, weights, skips_nan=True), out)

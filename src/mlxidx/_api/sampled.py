@@ -19,33 +19,34 @@ from mlxidx._indexing.rows import per_row
 from mlxidx._mlx.objects import unwrap
 from mlxidx._ops.elementwise.mixed import at_least_default, difference, whole_or
 from mlxidx._ops.reductions.moments import real_dtype
+from mlxidx._ops.reductions.summation import part
 
 
-def _steps(x: mx.array, dtype: mx.Dtype) -> mx.array:
-    return difference(x[1:], x[:-1], dtype)
+def _steps(x: mx.array, dtype: mx.Dtype, axis: int = 0, lag: int = 1) -> mx.array:
+    return difference(part(x, axis, lag, None), part(x, axis, 0, -lag), dtype)
 
 
-def _slopes(f: mx.array, spacing: Operand, edge_order: int, dtype: mx.Dtype) -> mx.array:
-    """The derivative along the first axis, from the parabola through each three neighbours."""
-    if len(f) <= edge_order:
-        raise ValueError(f"edge_order {edge_order} needs an axis of {edge_order + 1} samples, but one has {len(f)}")
-    real = real_dtype(dtype)
+def _slopes(f: mx.array, axis: int, spacing: Operand, edge_order: int, dtype: mx.Dtype) -> mx.array:
+    """The derivative along `axis`, from the parabola through each three neighbours."""
+    length, real = f.shape[axis], real_dtype(dtype)
+    if length <= edge_order:
+        raise ValueError(f"edge_order {edge_order} needs {edge_order + 1} samples, but axis {axis} has {length}")
     if isinstance(spacing, mx.array) and spacing.ndim:
-        if spacing.shape != f.shape[:1]:
-            raise ValueError(f"a spacing is a scalar or has the shape {f.shape[:1]} of its axis, not {spacing.shape}")
+        if spacing.shape != (length,):
+            raise ValueError(f"the spacing of axis {axis} is a scalar or has shape ({length},), not {spacing.shape}")
         # float64 coordinates are subtracted before they are rounded.
         precise = mx.float64 if spacing.dtype == mx.float64 else real
-        widths = per_row(cast(_steps(whole_or(spacing, precise), precise), real), f.ndim)
-        chords = _steps(f, dtype) / widths
-        head, tail = chords[:1], chords[-1:]
-        inner = (chords[:-1] * widths[1:] + chords[1:] * widths[:-1]) / (widths[:-1] + widths[1:])
+        widths = per_row(cast(_steps(whole_or(spacing, precise), precise), real), f.ndim - axis)
+        chords, left, right = _steps(f, dtype, axis) / widths, widths[:-1], widths[1:]
+        head, tail = part(chords, axis, 0, 1), part(chords, axis, -1, None)
+        inner = (part(chords, axis, 0, -1) * right + part(chords, axis, 1, None) * left) / (left + right)
     else:
         width = as_array(spacing, real)
-        head, tail = _steps(f[:2], dtype) / width, _steps(f[-2:], dtype) / width
-        inner = difference(f[2:], f[:-2], dtype) / (2 * width)
+        head, tail = (_steps(part(f, axis, *ends), dtype, axis) / width for ends in ((0, 2), (-2, None)))
+        inner = _steps(f, dtype, axis, lag=2) / (2 * width)
     if edge_order == 2:  # A parabola's chord has the mean of the slopes at its ends.
-        head, tail = 2 * head - inner[:1], 2 * tail - inner[-1:]
-    return mx.concatenate([head, inner, tail])
+        head, tail = 2 * head - part(inner, axis, 0, 1), 2 * tail - part(inner, axis, -1, None)
+    return mx.concatenate([head, inner, tail], axis)
 
 
 @public
@@ -63,10 +64,7 @@ def gradient(f: ArrayLike, *varargs: Operand, axis: int | Sequence[int] | None =
         raise TypeError(f"got {len(varargs)} spacings for {len(axes)} axes")
     dtype = promotion.floating(f.dtype)
     wide = dtypes.native(promotion.accumulating(dtype))
-    results = tuple(
-        mx.moveaxis(cast(_slopes(mx.moveaxis(f, place, 0), spacing, edge_order, wide), dtype), 0, place)
-        for place, spacing in zip(axes, spacings, strict=True)
-    )
+    results = tuple(cast(_slopes(f, *pair, edge_order, wide), dtype) for pair in zip(axes, spacings, strict=True))
     return results[0] if len(results) == 1 else results
 
 

@@ -33,6 +33,7 @@ ROWS = [
     "median(x), median(x, 0), nanmedian(where(triu(tril(b | ~b)), nan, x), 1)",
     "quantile(x, [0.3, 1], 0), percentile(x, 40, method='nearest'), quantile(v, p[0] / 2.5 + 0.01)",
     "z = where(triu(tril(b | ~b)), nan, x); nanquantile(z, 0.6, 0), nanpercentile(z, [40, 70])",
+    "quantile(x, [0.2, 0.7], 1, method='inverted_cdf', weights=k + 1)",
     Row("digitize(x, up), digitize(x, flip(up))", unmapped="up"),
     Row("histogram(x, up, weights=y)[0], histogram(x, 3, (-1, 1)), histogram(k, 2, (0, 3))", unmapped="up"),
     "random.seed(1); x + random.rand(3) + random.randn(3) + random.random(3), k + random.randint(9, size=3)",

@@ -80,7 +80,9 @@ def matrix_product(a: mx.array, b: mx.array) -> mx.array:
     is_integral = a.dtype in dtypes.INTEGRAL
     if not (is_integral or gaps.matmul_uses_tf32(a.dtype)):
         is_long = a.shape[-1] > _CPU_RUN and a.dtype in (mx.float32, mx.complex64) and backend() == "cpu"
-        return _by_halves(a, b) if is_long else step(mx.matmul, a, b)
+        if is_long:
+            return _by_terms(a, b) if shape[-2:] == (1, 1) else _by_halves(a, b)
+        return step(mx.matmul, a, b)
     check_size(shape, a.dtype)
     if math.prod(shape) * a.shape[-1] <= (max(_FEW_PRODUCTS, a.size, b.size) if is_integral else _FEW_PRODUCTS):
         return _by_terms(a, b)
