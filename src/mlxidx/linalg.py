@@ -7,7 +7,7 @@ input's values waits for them; under `mx.compile` and `mx.vmap` it gives NaN ins
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
 import array_api_compat.numpy as numpy_namespace
 import mlx.core as mx
@@ -37,7 +37,7 @@ from mlxidx._boundary.public import complex128_by, public
 from mlxidx._indexing.diagonal import diagonal as read_diagonal
 from mlxidx._mlx.streams import on_cpu
 from mlxidx._ops.linalg import batch, decompose, eigen, norms, products
-from mlxidx._ops.linalg.batch import for_lapack, leave_complex_to_numpy, require_matrices, transposed
+from mlxidx._ops.linalg.batch import adjoint, for_lapack, leave_complex_to_numpy, require_matrices, transposed
 from mlxidx._ops.reductions.moments import as_floating, real_dtype, require_single_precision
 from mlxidx._ops.reductions.summation import total, total_dtype
 
@@ -157,10 +157,18 @@ def eig(x: ArrayLike, /) -> EigResult:
     return EigResult._make(_eig(x, with_vectors=True))
 
 
+def _lower(x: mx.array, triangle: str) -> mx.array:
+    """Hermitian matrices with the named triangle of `x` as their lower one."""
+    if triangle.upper() not in ("L", "U"):
+        raise ValueError(f"UPLO must be 'L' or 'U', not {triangle!r}")
+    return adjoint(x) if triangle.upper() == "U" and x.ndim >= 2 else x
+
+
 @public
-def eigh(x: ArrayLike, /) -> EighResult:
-    """Ascending eigenvalues and their vectors, from the lower triangle of a Hermitian matrix."""
-    return EighResult._make(_decomposed(eigen.eigh, x, square=True))
+@complex128_by(np.linalg.eigh)
+def eigh(x: ArrayLike, /, UPLO: Literal["L", "U"] = "L") -> EighResult:
+    """Ascending eigenvalues and their vectors, from the lower or upper triangle of a Hermitian matrix."""
+    return EighResult._make(_decomposed(eigen.eigh, _lower(x, UPLO), square=True))
 
 
 @public
@@ -170,9 +178,9 @@ def eigvals(x: ArrayLike, /) -> mx.array:
 
 
 @public
-def eigvalsh(x: ArrayLike, /) -> mx.array:
-    """Ascending eigenvalues, from the lower triangle of a Hermitian matrix."""
-    return _decomposed(eigen.eigvalsh, x, square=True)[0]
+def eigvalsh(x: ArrayLike, /, UPLO: Literal["L", "U"] = "L") -> mx.array:
+    """Ascending eigenvalues, from the lower or upper triangle of a Hermitian matrix."""
+    return _decomposed(eigen.eigvalsh, _lower(x, UPLO), square=True)[0]
 
 
 def _inverse(x: mx.array) -> mx.array:
@@ -205,15 +213,19 @@ def matrix_power(x: ArrayLike, n: int, /) -> mx.array:
     return products.matrix_power(x if n > 0 else _inverse(x), abs(n))
 
 
-def _host_rank(x: NDArray[Any], *, rtol: Any = None) -> NDArray[Any]:
+def _host_rank(x: NDArray[Any], tol: Any = None, *, rtol: Any = None) -> NDArray[Any]:
     """NumPy's own fails on matrices without elements."""
-    return np.linalg.matrix_rank(x, rtol=rtol) if x.size else np.zeros(x.shape[:-2], np.int64)
+    return np.linalg.matrix_rank(x, tol, rtol=rtol) if x.size else np.zeros(x.shape[:-2], np.int64)
 
 
 @public
 @complex128_by(_host_rank)
-def matrix_rank(x: ArrayLike, /, *, rtol: Operand | None = None) -> mx.array:
-    """The number of singular values above `rtol` times the largest; by default the longer side times epsilon."""
+def matrix_rank(x: ArrayLike, /, tol: Operand | None = None, *, rtol: Operand | None = None) -> mx.array:
+    """The number of singular values above `tol`, or `rtol` (the longer side times epsilon) times the largest."""
+    if tol is not None:
+        if rtol is not None:
+            raise ValueError(f"give tol or rtol, not both: got {tol} and {rtol}")
+        return _decomposed(lambda a: cast((eigen.svdvals(a) > _tolerance(x, tol)[..., None]).sum(-1), mx.int64), x)[0]
     return _decomposed(lambda a: eigen.rank(a, _tolerance(x, rtol)), x)[0]
 
 
@@ -226,13 +238,20 @@ def outer(x1: ArrayLike, x2: ArrayLike, /) -> mx.array:
     return a[:, None] * b
 
 
+def _either(rcond: Any, rtol: Any) -> Any:
+    if rcond is not None and rtol is not None:
+        raise ValueError(f"give rcond or rtol, not both: got {rcond} and {rtol}")
+    return rtol if rcond is None else rcond
+
+
 @public
-def pinv(x: ArrayLike, /, *, rtol: Operand | None = None) -> mx.array:
-    """The pseudo-inverse, from the singular values that `matrix_rank` counts."""
-    return _decomposed(lambda a: eigen.pseudo_inverse(a, _tolerance(x, rtol)), x)[0]
+@complex128_by(lambda x, rcond=None, rtol=None: np.linalg.pinv(x, rtol=_either(rcond, rtol)))
+def pinv(x: ArrayLike, /, rcond: Operand | None = None, *, rtol: Operand | None = None) -> mx.array:
+    """The pseudo-inverse, from the singular values that `matrix_rank` counts. `rcond` is NumPy's name for `rtol`."""
+    return _decomposed(lambda a: eigen.pseudo_inverse(a, _tolerance(x, _either(rcond, rtol))), x)[0]
 
 
-def _host_qr(x: NDArray[Any], /, *, mode: Literal["reduced", "complete"] = "reduced") -> Any:
+def _host_qr(x: NDArray[Any], /, mode: Literal["reduced", "complete"] = "reduced") -> Any:
     x = np.asarray(x)
     if mode == "complete" and x.ndim >= 2:
         check_size((*x.shape[:-1], x.shape[-2]), as_dtype(x.dtype))
@@ -241,7 +260,7 @@ def _host_qr(x: NDArray[Any], /, *, mode: Literal["reduced", "complete"] = "redu
 
 @public
 @complex128_by(_host_qr)
-def qr(x: ArrayLike, /, *, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
+def qr(x: ArrayLike, /, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:
     """Orthonormal columns Q and an upper triangle R whose product is `x`."""
     if mode not in ("reduced", "complete"):
         raise ValueError(f"mode must be 'reduced' or 'complete', not {mode!r}")
@@ -266,7 +285,7 @@ def solve(x1: ArrayLike, x2: ArrayLike, /) -> mx.array:
     return solution[..., 0] if x2.ndim == 1 else solution
 
 
-def _host_svd(x: NDArray[Any], /, *, full_matrices: bool = True) -> Any:
+def _host_svd(x: NDArray[Any], full_matrices: bool) -> Any:
     x = np.asarray(x)
     if full_matrices and x.ndim >= 2:
         order = max(x.shape[-2:])
@@ -276,9 +295,17 @@ def _host_svd(x: NDArray[Any], /, *, full_matrices: bool = True) -> Any:
 
 @public
 @complex128_by(_host_svd)
-def svd(x: ArrayLike, /, *, full_matrices: bool = True) -> SVDResult:
-    """The singular value decomposition, with descending values. Raises LinAlgError for NaN."""
+def _svd(x: ArrayLike, full_matrices: bool) -> SVDResult:
     return SVDResult._make(_decomposed(lambda a: eigen.svd(a, full_matrices), x))
+
+
+@overload
+def svd(x: Any, /, full_matrices: bool = True, compute_uv: Literal[True] = True) -> SVDResult: ...
+@overload
+def svd(x: Any, /, full_matrices: bool = True, compute_uv: bool = True) -> Any: ...
+def svd(x: Any, /, full_matrices: bool = True, compute_uv: bool = True) -> Any:
+    """The singular value decomposition, or without `compute_uv` its descending values. Raises LinAlgError for NaN."""
+    return _svd(x, full_matrices) if compute_uv else svdvals(x)
 
 
 @public

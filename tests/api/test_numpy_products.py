@@ -39,6 +39,8 @@ np.linalg.norm(x, "fro"), np.linalg.norm(x, "nuc"), np.linalg.norm(t, 2, (0, 1))
 np.linalg.lstsq(np.stack([up, up * up], 1), v), np.linalg.lstsq(np.stack([up, up * up]), x[:2])
 np.linalg.lstsq(np.stack([up, up], 1), v[:, None]), np.linalg.lstsq(np.stack([up, up * up], 1), v, 0.5)
 np.linalg.lstsq(e, e), np.linalg.lstsq(e.T, x), np.linalg.lstsq(up[:, None], v, rcond=-1)
+np.linalg.svd(x, False)[1], np.linalg.svd(x, compute_uv=False), abs(np.linalg.qr(x.T, "complete")[1])
+np.linalg.eigh(a, "U")[0], np.linalg.eigvalsh(a, UPLO="U"), np.linalg.pinv(x, 0.5), np.linalg.matrix_rank(x, 2.1)
 np.fft.fft2(x), np.fft.ifft2(t, (2, 5), (0, 2), "ortho")
 np.fft.rfft2(t.real), np.fft.irfft2(x, s=(3, 5), norm="forward")
 np.fft.fft(x, 5, 0, "ortho"), np.fft.irfftn(x, (2, 4), (1, 0)), np.fft.fftshift(x, 1), np.fft.rfftfreq(4, 0.5)
@@ -128,6 +130,9 @@ def test_einsum_computes_in_the_dtype_asked_for():
         ("np.linalg.norm(v, 'fro')", "'fro'"),
         ("np.linalg.norm(x, 3)", "3 is no matrix norm"),
         ("np.linalg.lstsq(x, v)", r"\(5,\)"),
+        ("np.linalg.eigh(a, 'X')", "'X'"),
+        ("np.linalg.pinv(a, 0.1, rtol=0.1)", "not both"),
+        ("np.linalg.matrix_rank(a, 0.1, rtol=0.1)", "not both"),
         ("np.fft.fft2(v)", "axis -2"),
     ],
 )
