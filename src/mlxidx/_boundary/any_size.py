@@ -11,6 +11,7 @@ from typing import Any, Final, ParamSpec, TypeVar
 
 import mlx.core as mx
 
+from mlxidx._array.families import is_alone
 from mlxidx._base import dtypes
 from mlxidx._base.axes import integers, is_several, many_axes, single_axis
 from mlxidx._base.convert import as_array, common
@@ -91,6 +92,13 @@ def _take_along_axis(x: mx.array, indices: Any, axis: int | None, mode: str, fil
     return indexing.take_along_axis(x, integer_array(indices), axis, mode, fill_value)
 
 
+def _put_along_axis(x: mx.array, indices: Any, values: Any, axis: int | None, mode: str) -> mx.array | None:
+    if axis is None:
+        return None
+    index, written = integer_array(indices), as_array(values, x.dtype)
+    return indexing.put_along_axis(x, index, written, single_axis(axis, x.ndim), mode)
+
+
 def _logsumexp(x: mx.array, axis: Any, keepdims: bool) -> mx.array:
     axes = many_axes(axis, x.ndim)
     return mx.squeeze(reduced(mx.logsumexp, as_floating(x), axes, True, -mx.inf), () if keepdims else axes)
@@ -146,6 +154,7 @@ _TWINS: Final[dict[str, Callable[..., Any]]] = {
     "matmul": _matmul,
     "ones_like": _like(1),
     "partition": lambda x, kth, axis, descending: _sort(x, axis, descending, None, None),
+    "put_along_axis": _put_along_axis,
     "reshape": _reshape,
     "searchsorted": _searchsorted,
     "sort": _sort,
@@ -185,7 +194,8 @@ def run_shapeless(function: Callable[..., Any], call: inspect.BoundArguments, pr
         return result
     markers = {key: marker_of(function, parameter) for key, parameter in call.signature.parameters.items()}
     targets = [call.arguments[key] for key, marker in markers.items() if marker and marker.writes]
-    return guarded(name, run, operands, _twin(name, call), targets)
+    # A twin cannot bring the other views of a target up to date.
+    return guarded(name, run, operands, _twin(name, call) if all(map(is_alone, targets)) else None, targets)
 
 
 def reads_sizes(function: Callable[P, R]) -> Callable[P, R]:

@@ -19,7 +19,7 @@ from mlxidx._base.axes import MAX_EXTENT
 from mlxidx._base.checks import verify
 from mlxidx._base.convert import as_array, cast
 from mlxidx._indexing.bounds import default_fill, index_error
-from mlxidx._mlx.shapeless import extent, places, spread
+from mlxidx._mlx.shapeless import extent, places, reduced, spread
 
 
 def _judge(axis: int, is_bad: NDArray[Any], index: NDArray[Any], length: NDArray[Any]) -> None:
@@ -52,6 +52,28 @@ def take_along_axis(x: mx.array, index: mx.array, axis: int, mode: str, fill_val
     """One entry along `axis` for each of `index`, which has the rank of `x`."""
     index, is_inside = _resolved(index, extent(x, axis), axis, mode)
     return _filled(is_inside, mx.take_along_axis(x, index, axis), fill_value)
+
+
+def _last_of_equals(index: mx.array, axis: int) -> tuple[mx.array, mx.array]:
+    """`index` sorted along `axis`, and for each entry the last place at which its value stood."""
+    order = mx.argsort(index, axis)
+    ordered, place = mx.take_along_axis(index, order, axis), places(index, axis)
+    last = cast(extent(index, axis), mx.int32) - 1
+    following = mx.take_along_axis(ordered, mx.minimum(place + 1, last), axis)
+    run_end = mx.cummin(mx.where(ordered == following, last, place), axis, reverse=True)
+    return ordered, cast(mx.take_along_axis(order, run_end, axis), mx.int32)
+
+
+def put_along_axis(x: mx.array, index: mx.array, values: mx.array, axis: int, mode: str) -> mx.array:
+    """`x` with `values` at `index`, which has its rank. Repeated indices all bring the last value, so any may win."""
+    length = extent(x, axis)
+    index, is_inside = _resolved(index, length, axis, mode)
+    ordered, winners = _last_of_equals(mx.where(is_inside, index, length), axis)
+    # Places are scattered, since a GPU cannot scatter 8 bytes. One more takes what is dropped.
+    unset = spread(mx.array(-1, mx.int32), x)
+    unset = mx.concatenate([unset, reduced(mx.max, unset, [axis], True)], axis)
+    sources = mx.take_along_axis(mx.put_along_axis(unset, ordered, winners, axis), places(x, axis), axis)
+    return mx.where(sources < 0, x, mx.take_along_axis(spread(values, index), mx.maximum(sources, 0), axis))
 
 
 def take(x: mx.array, indices: dict[int, mx.array], position: int, mode: str, fill_value: Any = None) -> mx.array:
