@@ -336,6 +336,12 @@ def a_half_is_rounded_twice():
 # Derivatives
 
 
+@fault("the added axis of shapeless.reduced", "crashes in a replay where all these axes", in_a_process, on_linux)
+def a_replayed_reduction_of_one_row_crashes():
+    total = "f = mx.compile(lambda x: mx.sum(x, 0), shapeless=True); f(mx.ones((5, 5)))"
+    return dies_of(f"{total}; f(mx.ones((1, 1))).tolist()", signal.SIGSEGV, signal.SIGABRT)
+
+
 @fault("the slopes of power", "At `0 ** 0` both slopes are 0")
 def the_slopes_of_zero_to_the_zero_are_not_finite():
     return not all(map(math.isfinite, mx.grad(mx.power, argnums=(0, 1))(mx.array(0.0), mx.array(0.0))))
