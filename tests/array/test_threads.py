@@ -22,6 +22,7 @@ from support.backends import on_linux
 from support.helpers import assert_equal
 
 import mlxidx as xp
+from mlxidx._mlx.threads import LOCK
 
 WORKERS = 4
 
@@ -238,6 +239,45 @@ def test_threads_share_the_caches_and_the_choice_of_stream(pool):
 
     list(pool.map(work, range(40)))
     assert mx.default_device() == device
+
+
+def is_locked(pool):
+    return not pool.submit(lambda: LOCK.acquire(blocking=False) and not LOCK.release()).result()
+
+
+TRANSFORMS = {
+    "grad": lambda f, x: xp.grad(f)(x),
+    "vjp": lambda f, x: xp.vjp(f, [x], [x[0]]),
+    "jvp": lambda f, x: xp.jvp(f, [x], [x]),
+    "vmap": lambda f, x: xp.vmap(f)(x),
+}
+
+
+@pytest.mark.parametrize("name", TRANSFORMS)
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_no_thread_evaluates_while_a_transform_walks_its_graph(pool, name, dtype):
+    seen = []
+
+    def noting(result):
+        seen.append(is_locked(pool))
+        return result
+
+    same = mx.custom_function(lambda x: x)
+    same.vjp(lambda x, cotangent, output: noting(cotangent))
+    same.jvp(lambda x, tangent: noting(tangent))
+    same.vmap(lambda x, axis: noting((x, axis)))
+
+    def function(x):
+        with mx.stream(mx.cpu):
+            return noting(same(x.sum()))
+
+    TRANSFORMS[name](function, xp.ones(2, dtype=dtype))
+    assert (seen, is_locked(pool)) == ([False, True], False)
+
+
+@pytest.mark.compiles
+def test_a_function_under_compile_may_wait_for_a_thread(pool):
+    assert xp.compile(lambda x: x + pool.submit(lambda: int(xp.sum(xp.arange(3)))).result(10))(xp.ones(())) == 4
 
 
 class Deferred:

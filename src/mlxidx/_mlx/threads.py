@@ -106,6 +106,33 @@ def evaluate(*trees: Any) -> None:
         return _mlx_eval(*trees)
 
 
+def unlocked(function: Callable[..., Any], *args: Any) -> Any:
+    """`function(*args)`, with the caller's hold on the lock lifted meanwhile."""
+    try:
+        LOCK.release()
+        return function(*args)
+    finally:
+        LOCK.acquire()
+
+
+def transformed(transform: Callable[..., Any], function: Callable[..., Any], *arguments: Any) -> Any:
+    """`transform(function, *arguments)`, with the lock held except while it calls `function`.
+
+    A transform walks the graph of the result, down into lazy arrays that another thread may be evaluating.
+    """
+    is_running = True
+
+    def call(*args: Any) -> Any:
+        # `checkpoint` calls again, in the middle of a later walk.
+        return unlocked(function, *args) if is_running else function(*args)
+
+    try:
+        with LOCK:
+            return transform(call, *arguments)
+    finally:
+        is_running = False
+
+
 def _in_place_of(original: Callable[..., None], ours: Callable[..., None]) -> Callable[..., None]:
     @wraps(original)
     def call(*trees: Any) -> None:

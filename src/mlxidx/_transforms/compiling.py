@@ -10,7 +10,7 @@ import mlx.core as mx
 from mlxidx._mlx import errors, random_state
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.shapeless import detect
-from mlxidx._mlx.threads import adopt_thread
+from mlxidx._mlx.threads import LOCK, adopt_thread, unlocked
 from mlxidx._transforms.inventory import Inventory
 from mlxidx._transforms.stand_ins import record, with_owner
 from mlxidx._transforms.trees import Function
@@ -31,7 +31,7 @@ def _flat(fun: Function) -> Function:
         random_state.set_key(key)
         given = random_state.get_key()
         try:
-            recording, outputs = record("compile", fun, _pending.call, tracers)
+            recording, outputs = unlocked(record, "compile", fun, _pending.call, tracers)
             after = random_state.get_key()
             return recording, outputs, None if after is given else after
         finally:
@@ -70,7 +70,8 @@ def compile(fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapel
         replay = compiled.get(key) or mx.compile(_flat(function), shapeless=any_size)
         _pending.call = call
         try:
-            outputs = replay(call.values(), random_state.get_key())
+            with LOCK:  # As in `threads.transformed`.
+                outputs = replay(call.values(), random_state.get_key())
         except ValueError:
             if not any_size:
                 raise

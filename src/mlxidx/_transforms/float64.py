@@ -14,6 +14,7 @@ import mlx.core as mx
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.shapeless import detect, refuse_replay
 from mlxidx._mlx.streams import CPU_ONLY, LOCK
+from mlxidx._mlx.threads import transformed
 from mlxidx._mlx.traces import is_within
 from mlxidx._transforms.trees import Function, leaves_of
 
@@ -46,7 +47,7 @@ def run_transform(transform: Function, function: Function, *arguments: Any) -> A
     if detect() and is_within("compile"):  # MLX's rules for derivatives and batches keep the sizes that they see.
         refuse_replay("a transform")
     if not CPU_ONLY:
-        return transform(function, *arguments)
+        return transformed(transform, function, *arguments)
     is_running, before = True, bool(_switch.undo)
 
     def on_callers_stream(*args: Any) -> Any:
@@ -61,7 +62,7 @@ def run_transform(transform: Function, function: Function, *arguments: Any) -> A
 
     try:
         _switch.set(before or needs_cpu(leaves_of(arguments)))
-        return transform(on_callers_stream, *arguments)
+        return transformed(transform, on_callers_stream, *arguments)
     finally:
         is_running = False
         _switch.set(before)
