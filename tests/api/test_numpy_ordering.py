@@ -73,6 +73,11 @@ def test_values_on_the_edges_fall_into_numpys_bins(rng, dtype):
         assert_equal(xp.histogram(x, bins, (-1.3, 2.7))[0], np.histogram(x, bins, (-1.3, 2.7))[0])
 
 
+def test_bfloat16_is_binned_as_float32(rng):
+    x = xp.asarray(rng.uniform(1, 2, 300), dtype=xp.bfloat16)
+    assert_equal(xp.histogram(x, 200)[0], np.histogram(np.asarray(x), 200)[0])
+
+
 def test_quantiles_of_long_arrays(rng):
     x = rng.normal(size=(2, 5000)).astype("f")
     assert_close(xp.median(x, 1), np.median(x, 1))

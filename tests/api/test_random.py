@@ -55,6 +55,8 @@ CONTINUOUS = {
     "randn": (lambda _: xp.random.randn(2, N // 2), normal_cdf),
     "module random": (lambda _: xp.random.random(N), lambda x: x),
     "module uniform": (lambda _: xp.random.uniform(0, 2, N), lambda x: x / 2),
+    "module standard_normal": (lambda _: xp.random.standard_normal(N), normal_cdf),
+    "module exponential": (lambda _: xp.random.exponential(size=N), lambda x: 1 - np.exp(-x)),
     "module normal": (lambda _: xp.random.normal(1, 1, N), lambda x: normal_cdf(x - 1)),
 }
 

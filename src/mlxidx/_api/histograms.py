@@ -28,7 +28,8 @@ def _real(a: Any) -> Array:
     x = asarray(a)
     if x.dtype in dtypes.COMPLEX:
         raise TypeError(f"only real numbers fall into bins, not {dtypes.name_of(x.dtype)}")
-    return asarray(x, dtype=mx.uint8) if x.dtype == mx.bool_ else x
+    # In bfloat16 a hundred edges would not be distinct.
+    return asarray(x, dtype={mx.bool_: mx.uint8, mx.bfloat16: mx.float32}.get(x.dtype))
 
 
 def _given_edges(bins: Any, x: Array) -> Array:
@@ -94,7 +95,7 @@ def _nearest_edges(x: ArrayLike, first: float, width: float, count: int) -> mx.a
 def _search_even(x: Array, starts: Array, edges: Array) -> Array | None:
     """A search in even bins by arithmetic. None if that could be half a bin off, or a trace hides the edges."""
     count, ends = len(starts), known(edges[:: len(starts)])
-    if count == 1 or ends is None or x.dtype in (mx.float16, mx.bfloat16):
+    if count == 1 or ends is None or x.dtype == mx.float16:
         return None
     width, reach = (ends[1] - ends[0]) / count, max(map(abs, ends))
     if not 1e-30 < reach / 2**19 < width < 1e30:

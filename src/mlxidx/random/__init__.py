@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from mlxidx._api.missing import explain_missing
 from mlxidx.random._functions import (
     choice,
+    exponential,
     normal,
     permutation,
     rand,
@@ -13,13 +14,14 @@ from mlxidx.random._functions import (
     random,
     seed,
     shuffle,
+    standard_normal,
     uniform,
 )  # fmt: skip
 from mlxidx.random._generator import Generator, default_rng
 
 __all__ = [
-    "Generator", "choice", "default_rng", "normal", "permutation", "rand", "randint", "randn", "random", "seed",
-    "shuffle", "uniform",
+    "Generator", "choice", "default_rng", "exponential", "normal", "permutation", "rand", "randint", "randn", "random",
+    "seed", "shuffle", "standard_normal", "uniform",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:  # A checker would accept any name.

@@ -25,7 +25,9 @@ class _Shared(Generator):
 
 _SHARED: Final = _Shared()
 
+exponential: Final = _SHARED.exponential
 normal: Final = _SHARED.normal
+standard_normal: Final = _SHARED.standard_normal
 uniform: Final = _SHARED.uniform
 
 

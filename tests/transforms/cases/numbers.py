@@ -38,6 +38,7 @@ ROWS = [
     Row("histogram(x, up, weights=y)[0], histogram(x, 3, (-1, 1)), histogram(k, 2, (0, 3))", unmapped="up"),
     "random.seed(1); x + random.rand(3) + random.randn(3) + random.random(3), k + random.randint(9, size=3)",
     "random.seed(1); x + random.normal(1, 2, 3) + random.uniform(1, 2, 3)",
+    "random.seed(1); x + random.standard_normal(3) + random.exponential(2, 3)",
     "random.seed(1); random.shuffle(y); y, random.permutation(x), random.choice(v, 5), random.choice(w, 2, False)",
     "rng = random.default_rng(1); rng.permuted(x, axis=1), rng.integers(k + 1), rng.choice(v, 3, p=[0.5, 0, 0.3, 0.2])",
     Row("unique(x), unique(k, axis=0)", needs_values=True),
