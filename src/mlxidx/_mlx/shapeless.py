@@ -140,6 +140,8 @@ def pinned(name: str, results: Sequence[mx.array], arrays: Sequence[mx.array]) -
     message = f"{name} fixes the shapes {shapes}, so mx.compile(shapeless=True) will refuse others in a [reshape] error"
     warnings.warn(f"{message}; {_REMEDY}", RuntimeWarning, stacklevel=2)
     witness = with_cpu_fallback(_witness, arrays)
+    # A fused kernel would give an empty axis the length 1 of another operand.
+    results = [x if x.size else with_cpu_fallback(mx.zeros, x.shape, x.dtype) for x in results]
     return [with_cpu_fallback(mx.where, witness, result, result) for result in results]
 
 
