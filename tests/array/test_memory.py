@@ -190,6 +190,7 @@ COPIES = {
     "clip": xp.clip,
     "concat": lambda x: xp.concat([x]),
     "stack": lambda x: xp.stack([x]),
+    "list": lambda x: xp.asarray([[x]]),
     "tile": lambda x: xp.tile(x, (1,)),
     "roll": lambda x: xp.roll(x, 0),
     "at": lambda x: x.at[...].get(),

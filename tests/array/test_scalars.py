@@ -156,3 +156,13 @@ def test_a_scalar_has_no_views(cut, dtype):
     part = same = cut(total)
     part /= 2
     assert (total.item(), same.item()) == (4, 2)
+
+
+@pytest.mark.parametrize("part", ["real", "imag"])
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_a_write_to_a_part_of_a_scalar_is_refused_and_not_lost(part, dtype):
+    total = xp.sum(xp.ones(2, dtype=dtype))
+    with pytest.raises(AttributeError, match="parts of a scalar"):
+        setattr(total, part, 5)
+    setattr(array := xp.asarray(total), part, 5)
+    assert getattr(array, part) == 5

@@ -153,6 +153,8 @@ def wrap(fresh: Any) -> Array:
 
 def without_parent(result: mx.array, source: object) -> mx.array:
     """A result of `source` that is no view, and so must not keep the memory of a large root alive."""
+    while isinstance(source, (list, tuple)) and len(source) == 1:
+        source = source[0]
     if type(source) is not Array or not (getweakrefcount(source) or source.nbytes > SHARED_SLACK):
         return result
     if (root := families.root_of(source)).nbytes <= SHARED_SLACK:

@@ -19,7 +19,7 @@ from mlxidx._api.interchange import asarray
 from mlxidx._api.methods.base import Methods, Options, run
 from mlxidx._array.array import Array, view_of
 from mlxidx._array.complex128 import Complex128Array, layout_of, pairs_of, to_host
-from mlxidx._array.scalars import of_same_kind
+from mlxidx._array.scalars import is_scalar, of_same_kind
 from mlxidx._array.steps import BITS
 from mlxidx._base import dtypes
 from mlxidx._base.axes import as_shape, integers, single_axis
@@ -41,6 +41,12 @@ def _integer_arguments(arguments: tuple[Any, ...]) -> tuple[int, ...]:
 @complex128_by(lambda x: x.copy())
 def _copy(x: ArrayLike, /) -> mx.array:
     return facts.share(mx.contiguous(x), x)
+
+
+def _with_parts(x: Any) -> Any:
+    if is_scalar(x):
+        raise AttributeError("the parts of a scalar cannot be set; make it an array with asarray first")
+    return x
 
 
 def _view(x: Any, target: dtypes.DType) -> Any:
@@ -87,7 +93,7 @@ class Shapes(Methods):
 
     @real.setter
     def real(self, value: Any) -> None:
-        self.real[...] = value
+        _with_parts(self).real[...] = value
 
     @property
     def imag(self) -> Array:
@@ -98,7 +104,7 @@ class Shapes(Methods):
     def imag(self, value: Any) -> None:
         if self.dtype not in dtypes.COMPLEX:
             raise TypeError(f"an array of dtype {dtypes.name_of(self.dtype)} has no imaginary part to set")
-        self.imag[...] = value
+        _with_parts(self).imag[...] = value
 
     @recorded
     def transpose(self, /, *axes: int | Sequence[int] | None, **options: Unpack[Options]) -> Array:
