@@ -158,6 +158,7 @@ def test_a_batch_is_more_rows(rng):
     for function in [
         *(xp.argsort, xp.sort, xp.argmax, lambda x: xp.top_k(x, 3)[1], lambda x: xp.partition(x, 9)[9]),
         lambda x: xp.searchsorted(table, x),
+        lambda x: xp.unique_values(x // 9, size=5),
     ]:
         expected = np.stack([host(function(xp.asarray(column))) for column in values.T])
         assert_equal(xp.vmap(function, 1)(xp.asarray(values)), expected)

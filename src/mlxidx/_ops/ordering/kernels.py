@@ -15,7 +15,7 @@ from mlxidx._kernels.float64 import has_kernels, on_words
 from mlxidx._kernels.sort_plan import Order, SortPlan
 from mlxidx._mlx.compiling import cached_compile
 from mlxidx._mlx.shapeless import is_shapeless
-from mlxidx._mlx.tracing import may_be_traced
+from mlxidx._mlx.tracing import is_traced, may_be_traced
 
 # Below this many elements, MLX's sort ends before a radix sort's many launches do.
 RADIX_FROM: Final = 2**18
@@ -37,7 +37,7 @@ def _rowwise(launcher: Callable[..., Arrays], *options: Hashable) -> tuple[Calla
     """`launcher` as a function of words alone, without and with the rule that a batch is more rows."""
 
     def forward(words: mx.array) -> Arrays:
-        return launcher(words, *options)
+        return launcher(launch.words(words), *options)
 
     def batch(words: mx.array, axis: int) -> tuple[Arrays, list[int]]:
         results = ruled(mx.moveaxis(words, axis, 0))
@@ -48,9 +48,11 @@ def _rowwise(launcher: Callable[..., Arrays], *options: Hashable) -> tuple[Calla
     return forward, ruled
 
 
-def _run(x: mx.array, is_traced: bool, launcher: Callable[..., Arrays], *options: Hashable) -> Arrays:
+def _run(x: mx.array, traced: bool, launcher: Callable[..., Arrays], *options: Hashable) -> Arrays:
     forward, ruled = _rowwise(launcher, *options)
-    return on_words(ruled if is_traced else lambda words: cached_compile(forward, words), x)
+    if traced:
+        return on_words(ruled, x)
+    return on_words(partial(cached_compile, forward), x) if x.dtype == mx.float64 else cached_compile(forward, x)
 
 
 def _range(x: mx.array) -> tuple[int, int] | None:
@@ -67,9 +69,9 @@ def arrange(x: mx.array, plan: SortPlan) -> tuple[mx.array | None, mx.array | No
         return None
     if x.dtype == mx.complex64:
         return arrange(sort_keys(x, plan.descending), plan._replace(descending=False, values=False, indices=True))
-    if is_traced := seems_traced(x):  # The values must come from a gather, which has derivatives.
+    if traced := seems_traced(x):  # The values must come from a gather, which has derivatives.
         plan = plan._replace(values=False, indices=True)
-    results = _run(x, is_traced, sorting.arrange, Order(x.dtype, plan.descending), plan, _range(x))
+    results = _run(x, traced, sorting.arrange, Order(x.dtype, plan.descending), plan, _range(x))
     return mx.view(results[0], x.dtype) if plan.values else None, results[-1] if plan.indices else None
 
 
@@ -105,7 +107,7 @@ def search(ascending: mx.array, values: mx.array, wanted: sorting.Search) -> mx.
 
 
 def run_starts(x: mx.array) -> mx.array | None:
-    """Whether each entry of a vector, whose values can be read, differs from the one before it."""
-    if x.dtype == mx.complex64 or not _serves(x):
+    """Whether each entry of a vector differs from the one before it."""
+    if x.dtype == mx.complex64 or not _serves(x) or is_traced(x):
         return None
     return on_words(sorting.run_starts, x, Order(x.dtype))
