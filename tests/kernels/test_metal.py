@@ -39,7 +39,7 @@ def test_the_metal_source_gives_numpys_answers_under_the_sanitizers():
     run_tests("tests/kernels/test_kernels.py", "tests/api/test_take_put.py")
 
 
-@pytest.mark.parametrize("name", ["sorting_kernels", "segments", "float64_addition", "float64_streams"])
+@pytest.mark.parametrize("name", ["sorting_kernels", "segments", "float64_addition", "float64_bits", "float64_streams"])
 def test_the_metal_source_sorts_selects_and_sums_as_numpy_does(name):
     run_tests(f"tests/kernels/test_{name}.py", "-m", "not subprocess")
 

@@ -1,7 +1,6 @@
 """The standard's searching functions, apart from `nonzero`."""
 
 import operator
-from functools import partial
 from typing import Literal, overload
 
 import mlx.core as mx
@@ -20,10 +19,8 @@ from mlxidx._boundary.recorded import recorded
 from mlxidx._indexing import facts, intervals
 from mlxidx._indexing.primitives import gather
 from mlxidx._indexing.spec import IndexSpec
-from mlxidx._kernels.float64 import has_kernels, on_words
-from mlxidx._kernels.launch import words
+from mlxidx._kernels import float64
 from mlxidx._mlx.tape import adjust, step
-from mlxidx._mlx.tracing import may_be_traced
 from mlxidx._ops.elementwise.comparison import compare, lack_exact_dtype, nearest, searchable
 from mlxidx._ops.ordering import sorting
 from mlxidx._ops.reductions.summation import total
@@ -99,8 +96,5 @@ def where(
     if x1 is None or x2 is None:
         raise ValueError("either both or neither of x1 and x2 should be given")
     chosen, otherwise = common(x1, x2)
-    size = max(condition.size, chosen.size, otherwise.size)
-    if chosen.dtype == mx.float64 and has_kernels(chosen, size) and not may_be_traced(chosen, otherwise):
-        choice = partial(mx.where, cast(condition, mx.bool_), words(chosen))
-        return mx.view(on_words(choice, otherwise), mx.float64)
-    return intervals.noted(step(mx.where, cast(condition, mx.bool_), chosen, otherwise), intervals.either, x1, x2)
+    choose = float64.where if chosen.dtype == mx.float64 else mx.where
+    return intervals.noted(step(choose, cast(condition, mx.bool_), chosen, otherwise), intervals.either, x1, x2)

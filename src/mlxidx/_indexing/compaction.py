@@ -15,7 +15,7 @@ from mlxidx._indexing import facts
 from mlxidx._indexing.primitives import gather, scatter_set
 from mlxidx._indexing.rows import unravel
 from mlxidx._indexing.spec import IndexSpec, fitted
-from mlxidx._kernels import launch, masks
+from mlxidx._kernels import float64, launch, masks
 from mlxidx._mlx.compiling import fused
 from mlxidx._mlx.tracing import may_be_traced, require_values
 
@@ -97,6 +97,8 @@ def _read_at(x: mx.array, found: mx.array) -> mx.array:
 
 def compress(x: mx.array, mask: mx.array) -> mx.array:
     """`x[mask]` for a mask of the same shape."""
+    if float64.can_move(x.size, x):
+        return float64.moved(compress, x, mask)
     if not launch.enabled() or mask.size == 0:
         return _read_at(x, positions(mask))
     bits, counts, size = _counted(mask)
@@ -114,6 +116,8 @@ def _write_at(x: mx.array, found: mx.array, values: mx.array) -> mx.array:
 
 def expand(x: mx.array, mask: mx.array, values: mx.array) -> mx.array:
     """`x` after `x[mask] = values`, for a mask of the same shape."""
+    if float64.can_move(x.size, x, values):
+        return float64.moved(expand, x, mask, values)
     if not launch.enabled() or mask.size == 0:
         return _write_at(x, positions(mask), values)
     bits, counts, size = _counted(mask)

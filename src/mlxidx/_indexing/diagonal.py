@@ -9,7 +9,7 @@ from mlxidx._base.axes import Shape
 from mlxidx._base.device import check_size
 from mlxidx._indexing.primitives import gather, scatter_set
 from mlxidx._indexing.spec import IndexSpec
-from mlxidx._kernels import gather_scatter, launch
+from mlxidx._kernels import float64, gather_scatter, launch
 
 
 def length(rows: int, columns: int, offset: int) -> int:
@@ -48,4 +48,6 @@ def embed(x: mx.array, shape: Shape, offset: int) -> mx.array:
     check_size(shape, x.dtype)
     if x.size == 0:
         return mx.zeros(shape, x.dtype)
+    if float64.can_move(shape[0] * shape[1], x):
+        return float64.moved(embed, x, shape, offset)
     return _embed_function(shape, offset)(x) if launch.enabled() else _embed_by_index(shape, offset, x)

@@ -15,10 +15,10 @@ from mlxidx._indexing.spec import Access
 from mlxidx._kernels.gather_scatter import MAX_AXES, STAGED_BYTES
 from mlxidx._kernels.launch import LEAST_INPUT
 
-GatherRoute: TypeAlias = Literal["staged", "kernel", "along", "take"]
-SetRoute: TypeAlias = Literal["kernel", "numpy", "along", "scatter"]
-AddRoute: TypeAlias = Literal["local", "ordered", "kernel", "along", "scatter", "totals"]
-OtherRoute: TypeAlias = Literal["local", "kernel", "scatter", "keys"]
+GatherRoute: TypeAlias = Literal["bits", "staged", "kernel", "along", "take"]
+SetRoute: TypeAlias = Literal["bits", "kernel", "numpy", "along", "scatter"]
+AddRoute: TypeAlias = Literal["local", "grouped", "ordered", "kernel", "along", "scatter", "totals"]
+OtherRoute: TypeAlias = Literal["local", "grouped", "kernel", "scatter", "keys"]
 Route = TypeVar("Route", bound=str)
 
 # Up to here the call is the whole cost.
@@ -110,6 +110,7 @@ def gather(access: Access, traced: bool) -> GatherRoute:
     else:
         along_pays = selected <= (ALONG_ON_GPU if traced else TINY)
     options: dict[GatherRoute, bool | None] = {
+        "bits": _if(access.as_bits),
         "staged": _if(
             staged and access.outer < 2**31,
             row_bytes >= STAGED_FROM_BYTES and access.outer >= STAGED_ROWS and access.length <= 4 * access.entries,
@@ -130,6 +131,7 @@ def scatter_set(access: Access) -> SetRoute:
     on_host = access.on_cpu and access.in_range and not access.spec.along and len(access.lengths) == 1
     along = access.on_cpu and access.spec.mode != "fill" and _has_along_form(access)
     options: dict[SetRoute, bool | None] = {
+        "bits": _if(access.as_bits, not is_in_place(access)),
         "kernel": _if(access.has_kernels, kernel_pays and not is_in_place(access)),
         "numpy": _if(on_host, not _suits_cpu_along(access) and _is_dense(access)),
         "along": _if(along, access.spec.along or access.selected > TINY),
@@ -148,6 +150,16 @@ def is_ordered(access: Access) -> bool:
     return access.inner >= ORDERED_INNER and access.selected >= ORDERED
 
 
+def can_group(access: Access) -> bool:
+    """Whether a reduction can go by the grouping of its entries, which needs no atomics."""
+    is_wide_real = access.dtype.size >= 4 and access.dtype != mx.complex64
+    return (access.has_kernels or access.as_bits) and is_wide_real and max(access.size, access.selected) < MAX_EXTENT
+
+
+def _grouped(access: Access) -> bool | None:
+    return _if(can_group(access), access.as_bits and not is_in_place(access))
+
+
 def scatter_add(access: Access) -> AddRoute:
     """The route of a sum."""
     is_complex = access.dtype == mx.complex64
@@ -160,6 +172,7 @@ def scatter_add(access: Access) -> AddRoute:
     along_pays = access.selected > TINY and (access.spec.onto_zeros or _is_dense(access))
     options: dict[AddRoute, bool | None] = {
         "local": _if(not (access.spec.onto_zeros or access.spec.is_local), is_in_place(access) and not by_mlx),
+        "grouped": _grouped(access),
         "ordered": _if(ordered, kernel_pays and is_ordered(access)),
         "kernel": _if(kernel, kernel_pays),
         "along": _if(access.on_cpu and _has_along_form(access), along_pays),
@@ -180,6 +193,7 @@ def min_max(access: Access) -> OtherRoute:
     kernel = access.has_kernels and access.dtype.size <= 4
     options: dict[OtherRoute, bool | None] = {
         "local": _if(not access.spec.is_local, is_in_place(access) and not by_mlx),
+        "grouped": _grouped(access),
         "kernel": _if(kernel, not by_mlx or (_is_crowded(access) and access.entries >= CROWDED * access.length)),
         "scatter": _if(by_mlx),
         "keys": True,

@@ -16,7 +16,7 @@ from mlxidx._mlx.compiling import cached_compile
 
 
 def _build(ids: mx.array, size: int) -> Arrays:
-    keys, order = cast(mx.flatten(ids), mx.uint32), Order(mx.uint32)
+    keys, order = cast(mx.flatten(mx.stop_gradient(ids)), mx.uint32), Order(mx.uint32)
     if (known := facts.of(ids)) is not None and known.ascending:
         entries = mx.arange(ids.size, dtype=mx.uint32)
     else:
@@ -25,37 +25,27 @@ def _build(ids: mx.array, size: int) -> Arrays:
     return cast(entries, mx.uint32), cast(starts, mx.uint32)
 
 
-def is_kept(ids: mx.array, size: int) -> bool:
-    """Whether `reduce` would find the grouping ready."""
-    return facts.kept(ids, ("grouping", size)) is not None
-
-
 @lru_cache
 def _launches(dtype: mx.Dtype, reduction: Reduction, names: tuple[str, ...]) -> Callable[..., Arrays]:
     return lambda words, *arrays: [segments.reduce(words, dtype, reduction, **dict(zip(names, arrays, strict=True)))]
 
 
-def reduce(
-    values: mx.array,
-    ids: mx.array,
-    size: int,
-    reduction: Reduction,
-    rows: mx.array | None = None,
-    weights: mx.array | None = None,
+def reduce_words(
+    words: mx.array, /, dtype: mx.Dtype, ids: mx.array, size: int, reduction: Reduction, **others: mx.array | None
 ) -> mx.array:
-    """For each id below `size`, the reduction of the real `values[rows] * weights` that have it, by kernels.
+    """`segments.reduce` by `ids`, which lie in [0, size]. The entries with the id `size` are left out.
 
-    `ids` lie in [0, size], and the entries with the id `size` are left out. Nothing is empty. Sums of 16-bit floats
-    are float32. The first use of `ids` that can keep facts waits for their grouping. This has no rules for transforms.
+    Nothing is empty. The first use of ids that can keep facts waits for their grouping. There are no rules for
+    transforms.
     """
+    order, starts = facts.kept(ids, ("grouping", size), lambda: _build(ids, size)) or ()  # Waits.
+    arrays = {name: x for name, x in {"order": order, "starts": starts, **others}.items() if x is not None}
+    return cached_compile(_launches(dtype, reduction, tuple(arrays)), words, *arrays.values())[0]
 
-    def launch(words: mx.array) -> mx.array:
-        order, starts = facts.kept(ids, ("grouping", size), lambda: _build(ids, size)) or ()  # Waits.
-        given = {"order": order, "starts": starts, "rows": rows, "weights": weights}
-        arrays = {name: array for name, array in given.items() if array is not None}
-        return cached_compile(_launches(values.dtype, reduction, tuple(arrays)), words, *arrays.values())[0]
 
-    result = on_words(launch, values)
+def reduce(values: mx.array, ids: mx.array, size: int, reduction: Reduction, **others: mx.array | None) -> mx.array:
+    """`reduce_words` for real numbers. Sums of 16-bit floats are float32."""
+    result = on_words(reduce_words, values, values.dtype, ids, size, reduction, **others)
     if result.dtype == mx.float32:
         return result
     return mx.view(result, values.dtype) if result.itemsize == values.itemsize else cast(result, values.dtype)

@@ -23,10 +23,10 @@ from mlxidx._indexing.backends import kernels, mlx_ops, numpy_cpu
 from mlxidx._indexing.facts import TABLE, Facts
 from mlxidx._indexing.rows import Rows, per_row
 from mlxidx._indexing.spec import Access, IndexSpec, are_distinct, checked, fitted
-from mlxidx._kernels import launch, scatter_reduce
+from mlxidx._kernels import float64, launch, scatter_reduce
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import mlx_copy
-from mlxidx._mlx.streams import GPU, backend
+from mlxidx._mlx.streams import GPU, backend, has_left_gpu
 from mlxidx._mlx.tracing import can_read, may_be_traced
 
 Update: TypeAlias = Callable[[mx.array, Arrays, mx.array, IndexSpec], mx.array]
@@ -37,10 +37,14 @@ _MOST_PLANS: Final = 2048
 plans: Final[dict[tuple[Any, ...], Function]] = {}
 
 
+def _place() -> str:
+    return "for float64" if (place := backend()) == "cpu" and has_left_gpu() else place
+
+
 def planned(planner: Planner, x: mx.array, indices: Arrays, spec: IndexSpec, given: Shape = ()) -> Function:
     """Check the indices, and find the call for these shapes and dtypes. `given` is the shape of the values."""
     shape, axis, mode = x.shape, spec.axis, "trusted"
-    key: tuple[Any, ...] = planner, spec, given, shape, code(x.dtype), GPU and backend()
+    key: tuple[Any, ...] = planner, spec, given, shape, code(x.dtype), GPU and _place()
     for index in indices:
         entry = TABLE.get(id(index))
         if entry is None or not 0 <= entry.facts.low <= entry.facts.high < shape[axis]:
@@ -131,7 +135,18 @@ def _gather_rules(access: Access, forward: Function, known: Facts | None) -> Cal
     return with_rules(lambda *arrays: [forward(*arrays)], vjp, jvp, vmap, probes=False)
 
 
+def _on_bits(planner: Planner, access: Access, is_update: bool) -> Function:
+    """The same access to the bits of float64, on the GPU."""
+
+    def call(x: mx.array, other: mx.array, *indices: mx.array) -> mx.array:
+        return planned(planner, x, indices, access.spec, other.shape if is_update else ())(x, other, *indices)
+
+    return partial(float64.moved, call)
+
+
 def _gather_by(route: dispatch.GatherRoute, access: Access) -> Function:
+    if route == "bits":
+        return _on_bits(_plan_gather, access, False)
     if route in ("kernel", "staged"):
         return kernels.gather(access, route == "staged")
     return mlx_ops.take_along(access) if route == "along" else mlx_ops.take(access)
@@ -221,6 +236,8 @@ def _plan_set(access: Access) -> Function:
     spec, route = access.spec, dispatch.scatter_set(access)
     if route == "scatter":
         forward = mlx_ops.scatter_set(access, dispatch.is_in_place(access))
+    elif route == "bits":
+        forward = _on_bits(_plan_set, access, True)
     else:
         forward = {"kernel": kernels.scatter_set, "numpy": numpy_cpu.scatter_set, "along": mlx_ops.put_along}[route](
             access
@@ -273,6 +290,8 @@ def _plan_add(access: Access) -> Function:
         return locally(scatter_add, access)
     if route == "scatter":
         forward = mlx_ops.scatter_reduce(access, "add", -0.0)
+    elif route == "grouped":
+        forward = kernels.grouped(access, "sum")
     elif route == "along":
         forward = mlx_ops.add_along(access, dispatch.sums_by_columns(access))
     else:

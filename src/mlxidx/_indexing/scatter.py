@@ -24,7 +24,7 @@ from mlxidx._indexing.primitives import (
 )
 from mlxidx._indexing.rows import Rows, per_row
 from mlxidx._indexing.spec import Access, IndexSpec, kernel_dims
-from mlxidx._kernels import scatter_reduce
+from mlxidx._kernels import float64, scatter_reduce
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import mlx_copy
 from mlxidx._mlx.tracing import may_be_traced
@@ -50,7 +50,7 @@ def combined_where(chosen: mx.array, combine: _Combine, x: mx.array, values: mx.
     if combine in (mx.multiply, mx.divide, scaled.multiply, scaled.divide) and may_be_traced(x, values):
         # A discarded result has a zero cotangent, which an infinite operand would turn into NaN.
         operands = [mx.where(chosen, operand, mx.ones((), x.dtype)) for operand in operands]
-    return mx.where(chosen, cast(combine(*operands), x.dtype), x)
+    return float64.where(chosen, cast(combine(*operands), x.dtype), x)
 
 
 def _fold(x: mx.array, indices: Arrays, values: mx.array, spec: IndexSpec, combine: _Combine) -> mx.array:
@@ -152,6 +152,8 @@ def _plan_min_max(largest: bool, access: Access) -> Function:
     if route == "scatter":
         method, neutral = ("maximum", 0) if largest else ("minimum", -1)
         forward = mlx_ops.scatter_reduce(access, method, INTEGER_RANGE[access.dtype][neutral])
+    elif route == "grouped":
+        forward = kernels.grouped(access, "max" if largest else "min")
     else:
         forward = kernels.min_max(access, largest) if route == "kernel" else by_keys
     return update_call(update, access, forward, *derivatives_of(mean_of_winners, 2))

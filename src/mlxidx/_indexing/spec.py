@@ -11,7 +11,7 @@ from mlxidx._base.axes import MAX_EXTENT, Shape
 from mlxidx._base.convert import cast, scalar
 from mlxidx._indexing import bounds, facts
 from mlxidx._indexing.bounds import Mode
-from mlxidx._kernels import launch
+from mlxidx._kernels import float64, launch
 from mlxidx._kernels.dims import KernelDims
 from mlxidx._mlx.streams import backend
 
@@ -119,6 +119,7 @@ class Access:
         self.entries = self.index_shape[spec.axis] if spec.along else math.prod(self.index_shape)
         self.in_range = spec.mode in bounds.IN_RANGE
         self.on_cpu = backend() == "cpu"
+        self.as_bits = float64.as_bits(x, self.selected)  # It has left the GPU for float64, and may go back.
         # The kernels hold a place on each of two axes in an int32.
         self.has_kernels = launch.enabled() and (len(indices) <= 2 or max(_even_cut(self.lengths)[1]) <= MAX_EXTENT)
 

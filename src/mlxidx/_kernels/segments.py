@@ -18,9 +18,9 @@ _HOW: Final = {"ADD": 0, "ADD_FLOAT64": 1, "FIRST_IN_ORDER": 2}
 
 _SEGMENT: Final = ordering_kernel(
     "segment",
-    "values weights rows order starts short_sums long_sums",
+    "values weights rows order starts initial short_sums long_sums",
     "out",
-    "segments slots columns heads level run has_rows identity",
+    "segments slots columns heads level run has_rows has_initial identity",
     "prefix float64",
     SHORT_RUN=_RUNS[0],
     LONG_RUN=_RUNS[1],
@@ -46,10 +46,12 @@ def reduce(
     starts: mx.array,
     rows: mx.array | None = None,
     weights: mx.array | None = None,
+    initial: mx.array | None = None,
 ) -> mx.array:
     """The reduction of each segment, as `source/segment.h` describes it. `values` are the bits of `dtype`.
 
     So are the results, except that sums of narrow items have 4 bytes. Only sums take `weights`, of no float64.
+    `initial` has the shape and item size of the result.
     """
     ranking = Order(dtype, reduction == "max", nan_first=True)
     how, sum_type, identity = "FIRST_IN_ORDER", values.dtype, _last_bits(ranking)
@@ -62,13 +64,21 @@ def reduce(
     width = min(16 // sum_type.size, 4)
     width = 1 if columns // heads % width else width
     inputs = [values, values if weights is None else weights, order if rows is None else rows, order, starts]
+    inputs.append(unread(sum_type) if initial is None else mx.view(initial, sum_type))
     sizes = {"segments": segments, "columns": columns, "heads": heads, "has_rows": rows is not None}
     sums: list[mx.array] = []
     for run in *(run for run in _RUNS if 4 * run <= order.size), 0:
         slots = order.size // run if run else segments
         sums += _SEGMENT(
             [*inputs, *sums, *[unread(sum_type)] * (2 - len(sums))],
-            ranking.numbers(slots=slots, level=len(sums), run=run, identity=identity, **sizes),
+            ranking.numbers(
+                slots=slots,
+                level=len(sums),
+                run=run,
+                has_initial=initial is not None and not run,
+                identity=identity,
+                **sizes,
+            ),
             [((slots, *values.shape[1:]), sum_type)],
             groups_for(slots * columns // width, THREADS),
             HOW=_HOW[how],

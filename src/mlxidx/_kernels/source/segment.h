@@ -1,7 +1,8 @@
 // out[segment, :] = the reduction of values[row, :] * weight over the segment's entries, without atomics.
 // `order` lists the entries by segment, and `starts` says where each of the SEGMENTS begins in it. An entry's row is
 // its own number, or if HAS_ROWS is set what `rows` gives. A WEIGHTED entry has HEADS weights, each for an equal part
-// of the COLUMNS. A thread takes N columns of one segment, and always goes in the same order.
+// of the COLUMNS. A thread takes N columns of one segment, and always goes in the same order. It starts from the
+// IDENTITY, or if HAS_INITIAL is set from `initial`.
 //
 // So that no thread is left with a long segment, earlier launches reduce each aligned run of SHORT_RUN entries that
 // lies within one segment into `short_sums`, and each of LONG_RUN into `long_sums`. LEVEL says how many of those two
@@ -53,7 +54,9 @@ for (uint64_t task = uint64_t(group) * ix::THREADS + lane; task < tasks; task +=
   if (run && !ix::in_one_segment(starts, uint32_t(numbers[arg::SEGMENTS]), begin, end)) continue;
 
   ix::Pack<Sum, N> sum;
-  UNROLL for (int c = 0; c < N; c++) sum.item[c] = Sum(numbers[arg::IDENTITY]);
+  UNROLL for (int c = 0; c < N; c++) {
+    sum.item[c] = numbers[arg::HAS_INITIAL] ? Sum(initial[task * N + c]) : Sum(numbers[arg::IDENTITY]);
+  }
   while (begin < end) {
     if (level && begin % ix::SHORT_RUN == 0 && end - begin >= ix::SHORT_RUN) {
       const bool is_long = level > 1 && begin % ix::LONG_RUN == 0 && end - begin >= ix::LONG_RUN;

@@ -109,7 +109,7 @@ def _forward(values: mx.array, weights: mx.array | None, entries: Entries, reduc
     if 0 in (values.size, entries.size, entries.total):
         return mx.full(shape, identity, identity.dtype)
     if entries.ids is not None and has_kernels(values, entries.total * (values.size // len(values))):
-        return grouping.reduce(values, entries.ids, entries.size, reduction, entries.rows, weights)
+        return grouping.reduce(values, entries.ids, entries.size, reduction, rows=entries.rows, weights=weights)
     spec = IndexSpec(0, "fill" if entries.dropped else "trusted")
     if entries.rows is not None:
         values = gather(values, [entries.rows], spec, scalar(0, values.dtype))

@@ -13,7 +13,7 @@ from mlxidx._indexing.primitives import gather, histogram, scatter_set
 from mlxidx._indexing.scan import running_sum
 from mlxidx._indexing.scatter import scatter
 from mlxidx._indexing.spec import IndexSpec
-from mlxidx._kernels.float64 import has_kernels, on_words
+from mlxidx._kernels.float64 import as_bits, can_move, on_words
 from mlxidx._kernels.sort_plan import SortPlan
 from mlxidx._mlx.streams import backend
 from mlxidx._mlx.tracing import is_traced, require_values
@@ -65,7 +65,7 @@ def _sorted_runs(x: mx.array, wanted: Wanted) -> tuple[mx.array, mx.array, list[
 
 def _by_sorting(x: mx.array, wanted: Wanted) -> list[mx.array]:
     ordered, is_new, indices = _sorted_runs(x, wanted)
-    if x.dtype == mx.float64 and has_kernels(x, x.size) and not is_traced(x):
+    if can_move(x.size, x):
         words, *others = on_words(_of_runs, ordered, is_new, indices, wanted)
         return [mx.view(words, x.dtype), *others]
     return _of_runs(ordered, is_new, indices, wanted)
@@ -121,7 +121,7 @@ def _by_numpy(x: mx.array, wanted: Wanted) -> list[mx.array]:
 
 def unique(x: mx.array, wanted: Wanted, size: int | None = None, fill: mx.array | None = None) -> list[mx.array]:
     """The sorted distinct values, with each NaN distinct, and the int64 results that are wanted."""
-    flat = mx.flatten(cast(x, mx.uint8) if x.dtype == mx.bool_ else x)
+    flat = facts.share(mx.flatten(cast(x, mx.uint8) if x.dtype == mx.bool_ else x), x)
     may_count = size is None and flat.dtype in dtypes.INTEGRAL and x.size > facts.FEW
     span = facts.value_range(flat) if may_count else None  # Waits.
     if size is not None:
@@ -130,7 +130,7 @@ def unique(x: mx.array, wanted: Wanted, size: int | None = None, fill: mx.array 
         values, *others = _by_counting(mx.stop_gradient(flat), *span, wanted)
     else:
         require_values(flat, "a result whose length depends on the data", "pass size= to a unique_* function")  # Waits.
-        on_host = x.size == 0 or (backend() == "cpu" and not has_kernels(flat, x.size) and not is_traced(flat))
+        on_host = x.size == 0 or (backend() == "cpu" and not as_bits(flat, x.size) and not is_traced(flat))
         values, *others = (_by_numpy if on_host else _by_sorting)(flat, wanted)
     results = [cast(values, x.dtype), *(cast(other, mx.int64) for other in others)]
     if wanted.inverse:

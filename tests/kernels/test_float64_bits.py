@@ -1,0 +1,93 @@
+"""Indexing of float64, which a GPU does on the bits, and reductions by an index array's grouping."""
+
+import numpy as np
+import pytest
+from support.helpers import assert_equal, assert_same_bits, random_bits, small_numbers
+from support.routes import forced
+
+import mlxidx as xp
+from mlxidx._indexing import grouping
+from mlxidx._kernels import float64, launch
+
+INDEX = np.array([3, 0, 3, 3, 1, 0])
+KEYS = [
+    INDEX,
+    INDEX - 4,
+    np.s_[:, INDEX],
+    np.s_[INDEX, INDEX[::-1]],
+    np.s_[INDEX[:, None], :, [0, 2]],
+    np.s_[1:, ::2, [1]],
+]
+UFUNCS = {"add": np.add, "min": np.minimum, "max": np.maximum}
+
+
+@pytest.fixture
+def taken(monkeypatch):
+    """The routes that are chosen, with no float64 too small for the GPU."""
+    monkeypatch.setattr(float64, "LEAST", 1)
+    with forced() as routes:
+        yield routes
+
+
+@pytest.mark.parametrize("key", KEYS)
+def test_keys_move_every_bit(rng, taken, key):
+    x = random_bits(rng, (5, 4, 4), "float64").T
+    values, expected = random_bits(rng, x[key].shape, "float64"), x.copy()
+    expected[key] = values
+    assert_same_bits(xp.asarray(x.T).T[key], x[key])
+    assert_same_bits(xp.asarray(x).at[key].set(values), expected)
+    assert ("bits" in taken) == launch.enabled()
+
+
+def test_masks_diagonals_and_modes_move_every_bit(rng, taken):
+    x, mask = random_bits(rng, (6, 9), "float64"), rng.random((6, 9)) < 0.4
+    assert_same_bits(xp.asarray(x)[mask], x[mask])
+    for values in random_bits(rng, (mask.sum(),), "float64"), -0.0:
+        expected = x.copy()
+        expected[mask] = values
+        assert_same_bits(xp.asarray(x).at[mask].set(values), expected)
+    assert_same_bits(xp.diag(xp.asarray(x[0]), -2), np.diag(x[0], -2))
+    assert_same_bits(xp.take(xp.asarray(x[0]), [1, 9], mode="fill", fill_value=0.1), [x[0, 1], 0.1])
+    assert_same_bits(xp.take(xp.asarray(x[0]), [1, 9], mode="wrap"), x[0, [1, 0]])
+
+
+@pytest.mark.parametrize("key", KEYS)
+@pytest.mark.parametrize("operation", UFUNCS)
+def test_reductions_by_index_are_numpys(rng, taken, key, operation):
+    """Short segments are added in NumPy's order, so even the rounding agrees."""
+    x = rng.normal(size=(4, 4, 4)) if launch.enabled() else small_numbers(rng, (4, 4, 4), "float64")
+    x[2, 2], x[3, 3, 1] = -0.0, np.nan
+    for values in (
+        rng.normal(size=x[key].shape) if launch.enabled() else small_numbers(rng, x[key].shape, "float64"),
+        0.5,
+    ):
+        expected = x.copy()
+        with np.errstate(invalid="ignore"):
+            UFUNCS[operation].at(expected, key, values)
+        assert_equal(getattr(xp.asarray(x).at[key], operation)(values), expected)
+    assert ("grouped" in taken) == launch.enabled()
+
+
+def test_a_dropped_entry_adds_nothing_and_the_rest_keeps_its_bits(taken):
+    x = xp.asarray(np.array([-0.0, 1.0, 5e-324]))
+    assert_same_bits(x.at[[1, 3, -9, 1]].add([2**-52, 7, 7, 2**-52], mode="drop"), [-0.0, 1 + 2**-51, 5e-324])
+
+
+def test_float64_has_its_derivatives(taken):
+    x = xp.asarray(np.array([0.1, 0.2, 0.3, 0.4]))
+    assert_equal(xp.grad(lambda x: xp.sum(x[INDEX]))(x), [2.0, 1.0, 0.0, 3.0])
+    assert_equal(xp.grad(lambda x: xp.sum(xp.diag(x[x > 0.15])) + xp.sum(xp.where(x > 0.35, x, 0)))(x), [0.0, 1, 1, 2])
+    assert_equal(xp.grad(lambda x: x.at[INDEX].add(x[INDEX]).at[[2]].max(x[:1]).sum())(x), [3.0, 2.0, 1.0, 4.0])
+    assert_equal(xp.vmap(lambda i: x[i])(xp.asarray([[0], [3]])), [[0.1], [0.4]])
+
+
+def test_sums_of_rows_and_gradients_of_take_share_one_grouping(rng, monkeypatch):
+    built, build = [], grouping._build
+    monkeypatch.setattr(grouping, "_build", lambda *args: built.append(1) or build(*args))
+    x, values, ids = small_numbers(rng, (4, 16), "float32"), small_numbers(rng, (6, 16), "float32"), xp.asarray(INDEX)
+    sums = np.zeros_like(x)
+    np.add.at(sums, INDEX, values)
+    with forced("ordered", "kernel", ORDERED=0):
+        assert_equal(xp.asarray(x).at[ids].add(values), x + sums)
+        assert_equal(xp.grad(lambda x: xp.sum(xp.take(x, ids, axis=0) * xp.asarray(values)))(xp.asarray(x)), sums)
+    assert len(built) == launch.enabled()
