@@ -41,7 +41,7 @@ def test_the_metal_source_gives_numpys_answers_under_the_sanitizers():
 
 @pytest.mark.parametrize("name", ["sorting_kernels", "segments", "float64_addition", "float64_bits", "float64_streams"])
 def test_the_metal_source_sorts_selects_and_sums_as_numpy_does(name):
-    run_tests(f"tests/kernels/test_{name}.py", "-m", "not subprocess")
+    run_tests(f"tests/kernels/test_{name}.py", "-m", "not subprocess and not compiles")
 
 
 def test_the_rules_of_the_metal_kernels_give_the_right_derivatives():

@@ -122,6 +122,15 @@ def test_the_mode_says_what_strays_do(mode, by_ids, by_rows):
     assert xp.segment_reduce(values, [0, 1, 2], 3, rows=rows, mode=mode).tolist() == by_rows
 
 
+@pytest.mark.compiles
+@pytest.mark.parametrize("transform", [xp.compile, xp.vmap])
+def test_a_bad_id_raises_after_a_transform(transform):
+    function = transform(lambda ids: xp.segment_reduce(xp.ones(2), xp.reshape(ids, (2,)), 3))
+    assert xp.reshape(function(xp.asarray([[0, -1]])), (3,)).tolist() == [1, 0, 1]
+    with pytest.raises(IndexError, match="ids holds 3"):
+        function(xp.asarray([[0, 3]]))
+
+
 def test_a_dropped_entry_has_no_gradient():
     def loss(values, weights):
         return xp.sum(xp.segment_reduce(values, [0, 2], 2, weights=weights, mode="drop"))
