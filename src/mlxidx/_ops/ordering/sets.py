@@ -114,6 +114,9 @@ def _of_size(x: mx.array, wanted: Wanted, size: int, fill: mx.array | None) -> l
 
 def _by_numpy(x: mx.array, wanted: Wanted) -> list[mx.array]:
     """On the CPU NumPy's sort is many times faster than MLX's, and `x` had to be evaluated anyway."""
+    if not any(wanted) and x.dtype not in dtypes.REAL_FLOATING:
+        # For the values alone NumPy 2.4 hashes these, which takes up to 80 times as long as its sort.
+        return _by_numpy(x, Wanted(counts=True))[:1]
     found = np.unique(to_numpy(x), *wanted, equal_nan=False)  # type: ignore[call-overload]
     values, *others = found if any(wanted) else [found]
     return [from_numpy(values, x.dtype), *map(from_numpy, others)]
