@@ -197,3 +197,12 @@ def test_at_does_not_let_wider_values_overflow_first(key, dtype, operation, valu
     result = getattr(xp.asarray(expected).at[key], operation)(xp.asarray(values))
     getattr(np, operation).at(expected, key, values)
     assert_equal(result, expected)
+
+
+@pytest.mark.parametrize("index_shape", [(3, 1), (1, 3), (3, 1, 1), (1, 3, 1), (1,) * 33])
+@pytest.mark.parametrize("shape", [(3, 4), (3, 4, 2)])
+def test_the_axes_of_length_1_of_an_index_are_kept(shape, index_shape):
+    values, index = np.arange(np.prod(shape)).reshape(shape), np.ones(index_shape, int)
+    x, i = xp.asarray(values), xp.asarray(index)
+    for ours, theirs in (i, index), (np.s_[:, i], np.s_[:, index]), ((i, [0]), (index, [0])):
+        np.testing.assert_array_equal(np.asarray(x[ours]), values[theirs], strict=True)

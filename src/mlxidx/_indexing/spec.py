@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import mlx.core as mx
-import numpy as np
 
 from mlxidx._base.axes import MAX_EXTENT, Shape
 from mlxidx._base.convert import cast, scalar
@@ -21,7 +20,7 @@ def common_shape(shapes: Sequence[Shape], error: type[Exception] = IndexError) -
     if shapes.count(shapes[0]) == len(shapes):
         return shapes[0]
     try:
-        return np.broadcast_shapes(*shapes)
+        return mx.broadcast_shapes(*shapes)  # NumPy's stops at 32 axes.
     except ValueError:
         listed = " ".join(map(str, shapes))
         raise error(f"shape mismatch: index arrays of shapes {listed} do not broadcast together") from None

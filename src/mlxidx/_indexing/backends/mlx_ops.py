@@ -65,7 +65,7 @@ def take_along(access: Access) -> Function:
     lines, places = _along_shapes(access)
     take, stop, reshape = mx.take_along_axis, mx.stop_gradient, mx.reshape
     if access.in_range and len(access.lengths) == 1:
-        if access.spec.along or places == access.index_shape:
+        if access.spec.along or len(places) == len(access.index_shape) == 1:
             return lambda x, _, index: take(x, stop(index), axis)
         if len(access.index_shape) == 1:
             return lambda x, _, index: take(x, reshape(stop(index), places), axis)
