@@ -5,7 +5,7 @@ BACKEND ?= cpu
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint conformance consumers benchmark programs
+.PHONY: demo test lint conformance consumers numpy-tests benchmark programs
 
 demo: $(VENV)/.has-$(BACKEND)
 	$(BIN)/python -m mlxidx
@@ -25,6 +25,11 @@ conformance: $(VENV)/.has-test
 # The pinned SciPy and scikit-learn need Python 3.12.
 consumers: $(VENV)/.has-test $(VENV)/.has-consumers
 	$(BIN)/python -m conformance.consumers $(ARGS)
+
+# In another environment, because it pins NumPy.
+numpy-tests:
+	$(MAKE) VENV=$(VENV)-numpy $(VENV)-numpy/.has-numpy-tests
+	$(VENV)-numpy/bin/python -m conformance.numpy_tests $(ARGS)
 
 benchmark: $(VENV)/.has-benchmark
 	$(BIN)/python -m benchmarks.indexing $(ARGS)

@@ -66,6 +66,9 @@ jobs:
       - run: make lint
       - run: make test
       - run: make conformance
+      # The list of failures assumes a long double that is wider than float64.
+      - run: make numpy-tests
+        if: runner.os == 'Linux'
       - name: Run a part of SciPy's, scikit-learn's and array-api-extra's suites
         if: matrix.python != '3.11'
         run: make consumers ARGS=--quick

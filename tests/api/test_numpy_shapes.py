@@ -57,7 +57,8 @@ np.trim_zeros(np.pad(v, 2)), np.trim_zeros(np.pad(x, 1), "f"), np.trim_zeros(np.
 [np.pad(x, (1, 2), mode, stat_length=n) for mode in ("maximum", "minimum", "mean", "median") for n in (None, (1, 2))]
 [np.pad(z, (9, 14), mode, reflect_type="odd") for mode in ("reflect", "symmetric") for z in (x, y[:1])]
 np.pad(x, (2, 4), "linear_ramp"), np.pad(v, 2, "linear_ramp", end_values=(1, 5))
-np.hstack([v, [1, 2], 0.1]), np.append(v, 0.1), np.block([v, 0.1]), np.vstack([mask, v]), np.column_stack([v, mask])
+np.hstack([v, [1, 2], 0.1]), np.append(v, 0.1), np.concat([v, 1], None)
+np.block([v, 0.1]), np.vstack([mask, v]), np.column_stack([v, mask])
 np.concatenate([k, x], dtype=np.complex128), np.stack([b, c], dtype=x.dtype)
 np.hstack([k], dtype="int8", casting="unsafe")
 np.arange(0, 4, 2, x.dtype), np.arange(start=1, stop=3), np.linspace(0, 4, 2, False, False, x.dtype), np.linspace(0, 1)

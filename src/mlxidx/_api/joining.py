@@ -39,6 +39,8 @@ def concatenate(
     arrays: Any, /, axis: int | None = 0, out: Any = None, *, dtype: Any = None, casting: Casting = "same_kind"
 ) -> Array:
     """Join arrays along an existing axis, or flattened if `axis` is None."""
+    if axis is dtype is out is None and casting == "same_kind" and isinstance(arrays, (list, tuple)):
+        arrays = promoted(arrays)  # Python's numbers may be among them.
     return stored(manipulation.concat(_converted(arrays, dtype, casting, out), axis=axis), out)
 
 

@@ -1,0 +1,1 @@
+"""NumPy's own tests, with mlxidx standing for NumPy."""
