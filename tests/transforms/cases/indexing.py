@@ -14,6 +14,9 @@ _REPLAYED = [
     "take(v, i), take(x, j), take(x, i, axis=0), x.take(j, 1)",
     "take(v, 3 * i, mode='wrap'), take(v, 3 * i, mode='clip'), take(v, 3 * i, mode='fill', fill_value=0)",
     "take_along_axis(x, ij, axis=0)",
+    # Indices that are constants, or whose range is known, take short cuts.
+    "take(x, arange(-1, 1), axis=0), take(v, arange(2)), x[arange(-1, 1)], x[:, arange(2)], x[arange(2), arange(2)]",
+    "x[argsort(v)], take(x, i % 3, axis=0), take_along_axis(x, argsort(y, axis=0), axis=0), x[argmax(v)]",
     "put_along_axis(x, ij, y, 0); x",
     "put_along_axis(x, 2 * ij, y, 0, mode='drop'); put_along_axis(y, j[:, None], s, 1); x, y",
     "argmax(x, axis=0), argmin(x), argmax(k, keepdims=True)",
@@ -24,6 +27,9 @@ _REPLAYED = [
 ROWS = [
     *(Row(code, replays=True) for code in _REPLAYED),
     "x[:3], x[-4:]",
+    "x.at[arange(-1, 1)].get(), x.at[arange(2)].add(s), v.at[arange(2)].set(s)",
+    "x[arange(-1, 1)] = s; x",
+    "x.flat[-1], x.flat[j], x.mT.flat[0]",
     "[row * 2 for row in x], x",
     "view = x.T; x += y; view",
     "view = x[-1]; view += s; x",
