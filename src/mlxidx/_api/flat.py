@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from mlxidx._api import creation, indexing, routines
 from mlxidx._api.interchange import asarray
 from mlxidx._array.array import Array, counted
+from mlxidx._mlx.shapeless import is_shapeless
 
 
 def _only_entry(key: Any) -> Any:
@@ -61,14 +62,14 @@ class Flat:
 
     def __getitem__(self, key: Any, /) -> Array:
         key = _only_entry((key or ...) if isinstance(key, tuple) else key)
-        if isinstance(key, (int, np.integer)):
+        if isinstance(key, (int, np.integer)) and not is_shapeless():
             return self.base[self._element(key)]
         picked = self.base.reshape(-1)[key]
         return picked.copy() if isinstance(key, slice) else picked
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
         key = _only_entry(key)
-        if isinstance(key, (int, np.integer)):
+        if isinstance(key, (int, np.integer)) and not is_shapeless():
             self.base[self._element(key)] = value
         else:
             indexing.put(self.base, self._positions(key), value.copy() if isinstance(value, Flat) else value)

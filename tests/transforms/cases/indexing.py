@@ -27,6 +27,8 @@ _REPLAYED = [
 ROWS = [
     *(Row(code, replays=True) for code in _REPLAYED),
     "x[:3], x[-4:]",
+    "x.at[2 * i, j].get(mode='fill', fill_value=0), x.at[j, 2 * i].get(mode='fill', fill_value=0)",
+    "x.at[2 * i, j].add(v, mode='drop'), x.at[j, 2 * i].set(v, mode='drop'), x.at[j, 2 * i].max(v, mode='drop')",
     "x.at[arange(-1, 1)].get(), x.at[arange(2)].add(s), v.at[arange(2)].set(s)",
     "x[arange(-1, 1)] = s; x",
     "x.flat[-1], x.flat[j], x.mT.flat[0]",

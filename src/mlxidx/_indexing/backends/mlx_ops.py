@@ -103,7 +103,7 @@ def take(access: Access) -> Function:
             return picked
         is_bad = indices[0] < 0
         for index in indices[1:]:
-            is_bad = is_bad | (index < 0)
+            is_bad = mx.logical_or(is_bad, index < 0)  # Not `|`: see `_mlx.mapping`.
         return mx.where(is_bad if spec.along else per_row(is_bad, picked.ndim - axis), fills[0], picked)
 
     return call
