@@ -132,7 +132,7 @@ def linear_positions(indices: Sequence[mx.array], lengths: Shape, mode: Mode) ->
     positions, *others = (bounds.resolve(*pair, mode) for pair in zip(indices, lengths, strict=True))
     for other, length in zip(others, lengths[1:], strict=True):
         joined = positions * scalar(length, mx.int64) + other
-        positions = mx.where((positions < 0) | (other < 0), -1, joined) if mode == "fill" else joined
+        positions = mx.where(mx.logical_or(positions < 0, other < 0), -1, joined) if mode == "fill" else joined
     return positions
 
 
