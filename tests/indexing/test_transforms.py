@@ -176,11 +176,12 @@ def test_compile_changes_no_value(name):
     assert_near(xp.compile(FUNCTIONS[name])(*arguments), host(FUNCTIONS[name](*arguments)))
 
 
-@pytest.mark.parametrize("transform", [pytest.param(xp.compile, marks=pytest.mark.compiles), "vmap"])
-def test_a_traced_bad_index_reads_the_fill_value_and_writes_nothing(transform):
+@pytest.mark.parametrize("transform", [pytest.param("compile", marks=pytest.mark.compiles), "vmap"])
+def test_under_mlxs_transforms_a_bad_index_reads_the_fill_value_and_writes_nothing(transform):
     def run(function):
         x, index = xp.asarray([1, 2, 3]), xp.asarray([2**40, -1, -4, 0])
-        return xp.vmap(function)(x[None], index[None])[0] if transform == "vmap" else transform(function)(x, index)
+        transformed = getattr(mx, transform)(lambda *arrays: function(*map(xp.asarray, arrays)))
+        return xp.asarray(transformed(x[None], index[None])[0] if transform == "vmap" else transformed(x, index))
 
     assert_equal(run(lambda x, i: x[i]), [-(2**63), 3, -(2**63), 1])
     assert_equal(run(lambda x, i: written(x, i, i)), [0, 2, -1])

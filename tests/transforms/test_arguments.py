@@ -145,7 +145,10 @@ def test_the_users_code_runs_without_our_lock_and_on_its_own_device(name):
         EVERY[name](fail, x)
     function(x)
     assert len(seen) > 1
-    assert seen == [(True, device)] * len(seen)
+    assert [current for _, current in seen] == [device] * len(seen)
+    if name == "checkpoint":
+        del seen[1]  # Its second run is in the middle of MLX's walk over the graph, which needs the lock.
+    assert all(is_free for is_free, _ in seen)
 
 
 def test_checkpoint_runs_again_with_the_same_random_numbers():

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import mlxidx as xp
+from mlxidx._mlx import threads
 
 pytestmark = pytest.mark.usefixtures("unfused")
 
@@ -22,6 +23,22 @@ def table():
 INDEX = [2, -3], [0, 3]
 # A function, an input that it takes, and one that it refuses.
 CASES = {
+    "read": (lambda i: table()[i], *INDEX),
+    "second axis": (lambda i: table().T[:, i], [2, -3], [-4, 1]),
+    "computed": (lambda i: table()[i + 1, 0], [1, -4], [1, 2]),
+    "integer": (lambda i: table()[i], -3, 2**40),
+    "unsigned": (lambda i: table()[i.astype(xp.uint64)], [2, 0], [1, -1]),
+    "write": (lambda i: written(table(), i, 7), *INDEX),
+    "write through a view": (lambda i: written(table(), 0, 1)[i].__iadd__(1), 1, 3),
+    "at": (lambda i: table().at[i].add(1), *INDEX),
+    "take": (lambda i: xp.take(table(), i, axis=0), *INDEX),
+    "take_along_axis": (lambda i: xp.take_along_axis(table(), i[None], axis=0), *INDEX),
+    "unravel_index": (lambda i: xp.unravel_index(i, (2, 2))[0], [0, 3], [0, -1]),
+    "ravel_multi_index": (lambda i: xp.ravel_multi_index((i, i), (4, 2)), [0, 1], [0, 2]),
+    "bincount": (lambda i: xp.bincount(i, length=2), [1, 5], [1, -1]),
+    "repeat": (lambda n: xp.repeat(xp.arange(2), n, total_repeat_length=3), [1, 2], [4, -1]),
+    "segments": (lambda i: xp.segment_reduce(xp.ones(2), i, 3), *INDEX),
+    "mask": (lambda m: written(table(), m, xp.ones((2, 2))), [True, False, True], [True, True, True]),
     "power": (lambda n: 2**n, [0, 3], [1, -2]),
     "inv": (xp.linalg.inv, [[1.0, 0], [0, 2]], [[1.0, 2], [2, 4]]),
     "solve": (lambda a: xp.linalg.solve(xp.stack([xp.eye(2), a]), xp.ones(2)), [[1.0, 0], [0, 2]], [[0.0, 0], [0, 1]]),
@@ -89,6 +106,54 @@ def test_a_failed_call_changes_nothing():
 def test_the_first_fault_is_raised_even_if_its_result_is_unused():
     with pytest.raises(ValueError, match="power -1;"):
         xp.compile(lambda n: (2**n, 2 ** (n - 1))[1])(xp.asarray([-1]))
+
+
+def waits(monkeypatch, call):
+    """How often `call` evaluates anything."""
+    seen, evaluate = [], threads.evaluate
+    with monkeypatch.context() as patch:
+        patch.setattr(threads, "evaluate", lambda *arrays: (evaluate(*arrays), seen.append(1)))
+        call()
+    return len(seen)
+
+
+SAFE = {
+    "mode": lambda x, i: xp.take(x, i * 9, mode="fill") + x.at[i * 9].add(1, mode="drop")[:2],
+    "remainder": lambda x, i: x[(i * 9) % 3],
+    "argsort": lambda x, i: x[xp.argsort(x)],
+    "argument": lambda x, i: x[i],
+    "part of an argument": lambda x, i: x[i[1:]],
+    "window": lambda x, i: x[(start := xp.sum(i) % 2) : start + 2],
+}
+
+
+@pytest.mark.parametrize("name", SAFE)
+@pytest.mark.parametrize("transform", [pytest.param("compile", marks=pytest.mark.compiles), "vmap"])
+def test_an_index_that_cannot_be_bad_costs_no_wait(monkeypatch, name, transform):
+    x, index = xp.ones(3), xp.argsort(xp.ones(2))
+    if transform == "vmap":
+        x, index = x[None], index[None]
+    function, unsafe = (getattr(xp, transform)(f) for f in (SAFE[name], lambda x, i: x[-i]))
+    function(x, index)
+    assert waits(monkeypatch, lambda: function(x, index)) == 0
+    assert waits(monkeypatch, lambda: unsafe(x, index)) == 1
+
+
+@pytest.mark.compiles
+def test_what_is_known_of_an_argument_excuses_only_its_own_values():
+    def function(x, i, shift):
+        i += shift
+        return x[i]
+
+    compiled, part, x = xp.compile(function), xp.compile(lambda x, i: x[i[:1]]), xp.arange(3)
+    assert compiled(x, xp.arange(2), xp.asarray(1)).tolist() == [1, 2]
+    with pytest.raises(IndexError, match="index 3 "):
+        compiled(x, xp.arange(2), xp.asarray(2))
+    index = xp.asarray([1, 7])
+    assert part(x, index).tolist() == [1]
+    index[0] = 3
+    with pytest.raises(IndexError, match="index 3 "):
+        part(x, index)
 
 
 def test_an_empty_batch_has_no_fault():

@@ -36,8 +36,33 @@ def test_each_nan_is_distinct_with_a_size_too():
     assert found.counts.tolist() == [1, 1, 1, 0]
 
 
-@pytest.mark.parametrize("call", ["unique_values(x, size=n)", "unique_all(x * 1j, size=n)"])
+@pytest.mark.parametrize(
+    "call", ["unique_values(x, size=n)", "bincount(x, length=n)", "repeat(x, x, total_repeat_length=n)"]
+)
 @pytest.mark.parametrize(("n", "error"), [(-1, ValueError), (1.5, TypeError), (2**40, ValueError)])
 def test_a_bad_size_is_refused(call, n, error):
     with pytest.raises(error):
         eval(call, vars(xp) | {"x": xp.arange(3), "n": n})
+
+
+@pytest.mark.parametrize("length", [0, 3, 9])
+def test_bincount_with_a_length(rng, length):
+    bins, weights = rng.integers(6, size=20).astype(np.uint8), small_numbers(rng, 20, "float32")
+    assert_equal(xp.bincount(bins, length=length), fitted(np.bincount(bins), length, 0))
+    assert_equal(xp.bincount(bins, weights, length=length), fitted(np.bincount(bins, weights), length, 0).astype("f4"))
+    assert_equal(xp.bincount([], minlength=99, length=length), np.zeros(length, np.int64))
+
+
+@pytest.mark.parametrize("dtype", ["int64", "float64", "complex128"])
+@pytest.mark.parametrize("counts", [[2, 0, 1], [0, 0, 0], [0, 3, 0], 2, [1]])
+@pytest.mark.parametrize("total", [0, 2, 3, 8])
+def test_repeat_with_a_total_length(rng, dtype, counts, total):
+    values = small_numbers(rng, (2, 3), dtype)
+    expected = values[:, fitted(np.repeat(np.arange(3), counts), total, 2)]
+    assert_equal(xp.repeat(xp.asarray(values), counts, axis=1, total_repeat_length=total), expected)
+
+
+def test_nothing_cannot_be_repeated_to_a_length():
+    assert xp.repeat(xp.zeros(0), 2, total_repeat_length=0).shape == (0,)
+    with pytest.raises(ValueError, match="length 0 cannot be repeated"):
+        xp.repeat(xp.zeros(0), 2, total_repeat_length=1)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mlxidx._api import by_position
 from mlxidx._array import indexed, views
-from mlxidx._array.array import Array
+from mlxidx._array.array import Array, through_windows, wrap
 from mlxidx._base import dtypes
 from mlxidx._base.convert import INTEGER_RANGE, as_array, cast, leaf_types, scalar, widened
 from mlxidx._base.promotion import Scalar
@@ -21,8 +21,9 @@ from mlxidx._indexing.forms import parse
 from mlxidx._indexing.key import make_plan
 from mlxidx._indexing.scatter import Operation
 from mlxidx._mlx.dtype_patch import code
-from mlxidx._mlx.objects import mlx_copy
+from mlxidx._mlx.objects import mlx_copy, unwrap
 from mlxidx._mlx.threads import pending_reads
+from mlxidx._mlx.traces import TRACES
 
 # The least `_rank` of an array that these operations can update.
 _LEAST_RANK: Final = {"subtract": 1, "divide": 2}
@@ -65,6 +66,8 @@ def _get_by_position(x: Any, key: Any, mode: ModeName, fill_value: Any) -> NDArr
 @thin
 @complex128_by(_get_by_position)
 def _get(x: ArrayLike, key: Unconverted, mode: ModeName, fill_value: Scalar | None) -> mx.array:
+    if TRACES and (rest := through_windows(x, key)):
+        return mlx_copy(_get(*rest, mode, fill_value))
     chosen, fill = read_mode(mode, in_key=True), access.read_fill(fill_value, x.dtype)
     indexed.note_read(x)
     if (found := parse(key, x.shape, chosen)) is not None:
@@ -87,6 +90,9 @@ def _update_by_position(x: NDArray[Any], key: Any, values: Any, operation: Opera
 @thin
 @complex128_by(_update_by_position)
 def _update(x: ArrayLike, key: Unconverted, values: Unconverted, operation: Operation, mode: ModeName) -> mx.array:
+    if TRACES and (rest := through_windows(copy := wrap(unwrap(x)), key)):
+        views.assign(rest[0], (), unwrap(_update(*rest, values, operation, mode)))
+        return unwrap(copy)
     chosen = read_mode(mode, in_key=True)
     if (found := parse(key, x.shape, chosen)) is None:
         plan = make_plan(key, x.shape, chosen)

@@ -9,7 +9,7 @@ from mlxidx._api import creation, indexing, manipulation, routines, searching, s
 from mlxidx._api.interchange import asarray
 from mlxidx._array.array import Array
 from mlxidx._base.axes import single_axis
-from mlxidx._indexing import facts
+from mlxidx._indexing import bounds
 from mlxidx._indexing.key import index_array
 
 
@@ -22,9 +22,13 @@ def _is_integer(obj: Any) -> bool:
     return isinstance(obj, (int, np.integer)) and not isinstance(obj, bool)
 
 
+def _bad_place(index: int, length: int) -> IndexError:
+    return IndexError(f"index {index} is out of bounds for an axis of length {length}")
+
+
 def _require_place(index: int, length: int, last: int) -> None:
     if not -length <= index <= last:
-        raise IndexError(f"index {index} is out of bounds for an axis of length {length}")
+        raise _bad_place(index, length)
 
 
 def _replaced(x: Array, axis: int, start: int, stop: int, *middle: Array) -> Array:
@@ -58,8 +62,7 @@ def _gaps(obj: Any, length: int) -> Array:
         raise ValueError(f"insert takes an integer or a vector as its index, not {index.dtype} of shape {index.shape}")
     if index.dtype == mx.bool_:
         index = routines.flatnonzero(index)  # Waits.
-    for end in (index.size and facts.range_within(index, -length, length)) or ():  # Waits.
-        _require_place(end, length, length)
+    bounds.require_within(index, -length, length, lambda place: _bad_place(place, length))  # Waits.
     index = index.astype(mx.int64)
     return searching.where(index < 0, index + length, index)
 

@@ -6,6 +6,7 @@ skips the write. These never wait for the indices.
 """
 
 import math
+import operator
 from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any, Final
@@ -27,9 +28,9 @@ from mlxidx._boundary.public import complex128_by, public
 from mlxidx._boundary.thin import thin
 from mlxidx._indexing import bounds, compaction, dispatch, facts
 from mlxidx._indexing.access import read_fill
-from mlxidx._indexing.bounds import Mode, ModeName, read_mode
+from mlxidx._indexing.bounds import Mode, ModeName, read_mode, require_within
 from mlxidx._indexing.key import holds_integers, index_array, integer_array
-from mlxidx._indexing.primitives import gather, scatter_set
+from mlxidx._indexing.primitives import gather, scatter_add, scatter_set
 from mlxidx._indexing.rows import unravel, with_grids
 from mlxidx._indexing.scan import running_sum
 from mlxidx._indexing.spec import IndexSpec, settle
@@ -211,24 +212,54 @@ def compress(condition: ArrayLike, a: ArrayLike, axis: int | None = None) -> mx.
     return gather(x, indices, spec._replace(mode="trusted") if fits else spec)
 
 
+def _bad_count(count: int) -> ValueError:
+    return ValueError(f"repeats holds {count}; the range is 0 to {MAX_EXTENT}")
+
+
+def _repeat_to_length(x: mx.array, counts: mx.array, axis: int, total: int) -> mx.array:
+    length = x.shape[axis]
+    check_size((*x.shape[:axis], total, *x.shape[axis + 1 :]), x.dtype)
+    if total and not length:
+        raise ValueError(f"an axis of length 0 cannot be repeated to the length {total}")
+    if not length:
+        return x
+    require_within(counts, 0, MAX_EXTENT, _bad_count)  # Waits.
+    ends = running_sum(mx.broadcast_to(mx.stop_gradient(counts), (length,)), 0, mx.int64)
+    # The source moves on at the end of each run but the last.
+    moves = scatter_add(mx.zeros((total,), mx.int32), [ends[:-1]], mx.array(1), IndexSpec(0, "fill"))
+    return gather(x, [running_sum(moves, 0, mx.int32)], IndexSpec(axis, "trusted"))
+
+
+def _repeat_on_host(x: Any, repeats: Any, axis: int | None = None, *, total_repeat_length: int | None = None) -> Any:
+    if total_repeat_length is None:
+        return np.repeat(x, np.asarray(repeats).astype(np.intp, casting="same_kind"), axis)
+    places = repeat(by_position.positions_like(x), repeats, axis, total_repeat_length=total_repeat_length)
+    return np.take(x, np.asarray(places))
+
+
 @public
-@complex128_by(
-    lambda x, repeats, axis=None: np.repeat(x, np.asarray(repeats).astype(np.intp, casting="same_kind"), axis)
-)
-def repeat(x: ArrayLike, /, repeats: Unconverted, axis: int | None = None) -> mx.array:
-    """Repeat each entry along `axis`, or of the flattened array. An array of counts is waited for."""
+@complex128_by(_repeat_on_host)
+def repeat(
+    x: ArrayLike, /, repeats: Unconverted, axis: int | None = None, *, total_repeat_length: int | None = None
+) -> mx.array:
+    """Repeat each entry along `axis`, or of the flattened array. An array of counts is waited for.
+
+    With `total_repeat_length` the result is cut to that length, or padded with the last entry, and `compile` and
+    `vmap` can trace the counts.
+    """
     if axis is None or x.ndim == 0:
         x, axis = mx.flatten(x), axis or 0
     axis = single_axis(axis, x.ndim)
     counts = integer_array(repeats)
     if counts.ndim > 1 or counts.size not in (1, x.shape[axis]):
         raise ValueError(f"repeats of shape {counts.shape} do not fit an axis of length {x.shape[axis]}")
+    if total_repeat_length is not None:
+        return _repeat_to_length(x, counts, axis, operator.index(total_repeat_length))
     if counts.size == 0:
         return x
-    require_values(counts, "repeat by an array")  # Waits.
+    require_values(counts, "repeat by an array", "pass total_repeat_length=")  # Waits.
     least, most = facts.value_range(counts) or (0, 0)
-    if not 0 <= least <= most <= MAX_EXTENT:
-        raise ValueError(f"repeats holds {least if least < 0 else most}; the range is 0 to {MAX_EXTENT}")
+    require_within(counts, 0, MAX_EXTENT, _bad_count)
     ends = running_sum(mx.flatten(mx.stop_gradient(counts)), 0, mx.int64)
     total = most * x.shape[axis] if least == most else int(ends[-1])  # Waits.
     check_size((*x.shape[:axis], total, *x.shape[axis + 1 :]), x.dtype)

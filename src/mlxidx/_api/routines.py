@@ -16,6 +16,7 @@ from mlxidx._boundary.markers import ArrayLike, Unconverted
 from mlxidx._boundary.public import complex128_by, public
 from mlxidx._indexing import bounds, compaction, facts
 from mlxidx._indexing.access import broadcast_indices
+from mlxidx._indexing.bounds import require_within
 from mlxidx._indexing.key import index_array, integer_array
 from mlxidx._indexing.primitives import histogram, scatter_add
 from mlxidx._indexing.rows import unravel
@@ -72,32 +73,40 @@ def argwhere(a: ArrayLike) -> mx.array:
 
 
 def _require_within(index: mx.array, length: int) -> None:
-    """Under `compile` and `vmap` the values are unknown, and pass."""
-    for value in (facts.range_within(index, 0, length - 1) or ()) if index.size else ():  # Waits.
-        if not 0 <= value < length:
-            raise ValueError(f"index {value} is out of bounds for size {length}")
+    require_within(index, 0, length - 1, lambda value: ValueError(f"index {value} is out of bounds for size {length}"))
+
+
+def _negative_bin(value: int) -> ValueError:
+    return ValueError(f"bincount takes no negative number, but got {value}")
 
 
 @public
-def bincount(x: Unconverted, /, weights: ArrayLike | None = None, minlength: int = 0) -> mx.array:
+def bincount(
+    x: Unconverted, /, weights: ArrayLike | None = None, minlength: int = 0, *, length: int | None = None
+) -> mx.array:
     """Count each non-negative integer in a vector, or sum its `weights`. Waits for the greatest.
 
-    Float weights keep their dtype. Integer weights give float64, as in NumPy.
+    Float weights keep their dtype. Integer weights give float64, as in NumPy. With `length` there are that many bins,
+    greater numbers are dropped, and `compile` and `vmap` can trace the call.
     """
     bins = integer_array(x)
     if bins.ndim != 1 or (weights is not None and weights.shape != bins.shape):
         shapes = bins.shape if weights is None else f"{bins.shape} and {weights.shape}"
         raise ValueError(f"bincount takes a vector, and weights of the same shape, not {shapes}")
-    require_values(bins, "bincount", "use zeros(n).at[x].add(1)")  # Waits.
-    least, most = (bins.size and facts.value_range(bins)) or (0, -1)
-    if least < 0:
-        raise ValueError(f"bincount takes no negative number, but got {least}")
-    shape = (max(most + 1, *as_shape(operator.index(minlength))),)
+    shape = as_shape(operator.index(minlength if length is None else length))
+    if length is None:
+        require_values(bins, "bincount", "pass length=")  # Waits.
+        _, most = (bins.size and facts.value_range(bins)) or (0, -1)
+        shape = (max(most + 1, *shape),)
+    require_within(bins, 0, 2**64 - 1, _negative_bin)  # Waits.
     check_size(shape, mx.int64)
-    if weights is None:
+    spec = IndexSpec(0, "trusted" if length is None else "fill")
+    if weights is None and length is None:
         return cast(histogram(bins, *shape), mx.int64)
+    if weights is None:
+        return cast(scatter_add(mx.zeros(shape, mx.uint32), [bins], mx.array(1, mx.uint32), spec), mx.int64)
     weights = weights if weights.dtype in dtypes.INEXACT else cast(weights, mx.float64)
-    return scatter_add(mx.zeros(shape, weights.dtype), [bins], weights, IndexSpec(0, "trusted"))
+    return scatter_add(mx.zeros(shape, weights.dtype), [bins], weights, spec)
 
 
 def _in_order(items: Sequence[Any], order: str) -> tuple[Any, ...]:

@@ -12,7 +12,7 @@ from weakref import getweakrefcount
 import mlx.core as mx
 from numpy.typing import NDArray
 
-from mlxidx._array import export, families, indexed, views
+from mlxidx._array import export, families, indexed, views, windows
 from mlxidx._array.families import attach
 from mlxidx._array.scalars import as_mutable, is_scalar
 from mlxidx._array.steps import BROADCAST, SELECT, Kind
@@ -237,9 +237,19 @@ def counted(x: Array, parts: Iterator[Array]) -> Iterator[Array]:
     return iter(guarded("iteration", lambda: listed, x, target=x))
 
 
+def through_windows(x: Any, key: Any) -> tuple[Array, Any] | None:
+    """If `key` has slices with traced ends: the view of `x` that they select, and what is left of the key."""
+    found, rest = windows.split(key, x.shape)
+    for window in found:
+        x = view_of(x, windows.WINDOW, window)
+    return (x, rest) if found else None
+
+
 def _read(x: Array, key: Any) -> Array:
     if detect() and is_unguarded():
         return _read_any_size(x, key)
+    if TRACES and (rest := through_windows(x, key)):
+        return rest[0][rest[1]]
     plan = make_plan(key, x.shape)
     if plan.indices:
         entries = key if isinstance(key, tuple) else (key,)
@@ -265,6 +275,8 @@ def _read(x: Array, key: Any) -> Array:
 def _write(x: Array, key: Any, value: Any) -> None:
     if detect() and is_unguarded():
         return _write_any_size(x, key, value)
+    if TRACES and (rest := through_windows(x, key)):
+        return rest[0].__setitem__(rest[1], value)
     if (found := parse(key, x.shape)) is not None:
         return indexed.write(x, found, access.read_values(value, x.dtype))
     plan = make_plan(key, x.shape)

@@ -11,6 +11,7 @@ from typing import Any
 import mlx.core as mx
 
 from mlxidx._autodiff.rules import Arrays, Jvp, Vjp, Vmap, with_rules
+from mlxidx._mlx.shapeless import unless_replayed
 from mlxidx._mlx.streams import with_cpu_fallback
 
 
@@ -42,4 +43,4 @@ def with_rules_in_place(forward: Callable[..., Arrays], vjp: Vjp, jvp: Jvp, vmap
         function = with_rules(lambda _, *rest: forward(held.pop(), *rest), vjp, jvp, vmap, probes=False)
         return function(stand_in, *others)
 
-    return call
+    return unless_replayed(call, forward)

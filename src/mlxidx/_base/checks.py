@@ -21,11 +21,11 @@ def verify(judge: Callable[..., None], *evidence: mx.array) -> None:
 def verify_all(checks: Sequence[Check]) -> None:
     """`verify` each in turn, with one wait."""
     if can_read(*[x for check in checks for x in check.evidence]):  # Waits.
-        for judge, evidence in checks:
+        for judge, evidence, _ in checks:
             if all(x.size for x in evidence):  # An empty batch has no faults.
                 judge(*map(buffers.read_only, evidence))
     elif len(checks) > 1:  # One that was made inside `mx.vmap` can never be read, and must not hide the others.
         for check in checks:
             verify_all([check])
     elif trace := traces.current():
-        trace.checks += [Check(judge, [mx.stop_gradient(x) for x in evidence]) for judge, evidence in checks]
+        trace.checks += [check._replace(evidence=[mx.stop_gradient(x) for x in check.evidence]) for check in checks]

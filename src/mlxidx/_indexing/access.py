@@ -11,7 +11,7 @@ import numpy as np
 from mlxidx._base.axes import Shape
 from mlxidx._base.convert import as_array, cast, from_numpy
 from mlxidx._base.device import check_size
-from mlxidx._indexing import compaction, dispatch, facts
+from mlxidx._indexing import compaction, dispatch, facts, hidden_masks
 from mlxidx._indexing.basic import replace, select, selected_shape
 from mlxidx._indexing.bounds import Mode
 from mlxidx._indexing.forms import Form, Key, from_plan
@@ -168,6 +168,8 @@ def without_indices(x: mx.array, plan: Plan, values: mx.array, operation: Operat
     if values.size == 1:  # No count is needed, so this does not wait.
         part = select(unwrap(x), plan.basic)
         return combined_where(per_row(mask, part.ndim - axis), combine, part, mx.reshape(values, ()))
+    if hidden_masks.is_hidden(mask):  # Waits.
+        return hidden_masks.updated(select(unwrap(x), plan.basic), mask, axis, plan.position, unwrap(values), combine)
     if operation == "set" and mask.shape == shape:
         return compaction.expand(select(unwrap(x), plan.basic), mask, unwrap(values))
     return None

@@ -1,5 +1,7 @@
 """What becomes of an index that is out of range."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Final, Literal, TypeAlias, get_args
 
 import mlx.core as mx
@@ -8,10 +10,11 @@ from mlxidx._base import dtypes
 from mlxidx._base.convert import INTEGER_RANGE, cast, scalar
 from mlxidx._base.promotion import Scalar
 from mlxidx._indexing import facts
+from mlxidx._mlx import traces
 from mlxidx._mlx.compiling import fused
 
 # In all modes but "clip", a negative index first counts from the end.
-#   raise: IndexError. Where a trace hides the index, it acts as "fill".
+#   raise: IndexError. Where a trace hides the index it acts as "fill", and our transforms raise after the call.
 #   fill:  a read gives the fill value and a write is dropped.
 #   wrap:  the remainder by the length.
 #   clip:  the nearest end, so that -1 is the first entry, as in `np.take`.
@@ -48,9 +51,39 @@ def default_fill(dtype: mx.Dtype) -> Scalar:
     return True if dtype == mx.bool_ else float("nan")
 
 
-def unreadable(index: mx.array, length: int, axis: int) -> Mode:
-    """The mode for an index that should be checked, but that `compile` or `vmap` is tracing."""
-    return "fill"
+def _refuse_outside(low: int, high: int, error: Callable[[int], Exception], least: int, greatest: int) -> None:
+    for value in greatest, least:
+        if not low <= value <= high:
+            raise error(value)
+
+
+def excuse(x: mx.array, low: int, high: int) -> tuple[object, int, int] | None:
+    """For a `Check` that `x` lies in [low, high]: the facts of the array that its values come from, and that range."""
+    known = facts.of(x)
+    return None if known is None else (known.source or known, low, high)
+
+
+def check_later(x: mx.array, low: int, high: int, error: Callable[[int], Exception]) -> None:
+    """`require_within` for a nonempty `x` that a trace hides. Under MLX's own transforms any values pass."""
+    if (trace := traces.current()) is not None:
+        values = mx.stop_gradient(x)
+        trace.checks.append(
+            traces.Check(
+                lambda least, greatest: _refuse_outside(low, high, error, int(least.min()), int(greatest.max())),
+                [mx.min(values), mx.max(values)],
+                excuse(x, low, high),
+            )
+        )
+
+
+def require_within(x: mx.array, low: int, high: int, error: Callable[[int], Exception]) -> None:
+    """Raise `error(value)` for an integer of `x` outside [low, high]: now, or after the transform that hides it."""
+    if not x.size:
+        return
+    if (found := facts.range_within(x, low, high)) is None:  # Waits.
+        check_later(x, low, high, error)
+    else:
+        _refuse_outside(low, high, error, *found)
 
 
 def check(index: mx.array, length: int, axis: int, mode: Mode = "raise") -> Mode:
@@ -59,10 +92,10 @@ def check(index: mx.array, length: int, axis: int, mode: Mode = "raise") -> Mode
         low, high = facts.known_range(index) or (-1, -1)
         return "trusted" if low >= 0 and high < length else mode
     if (found := facts.range_within(index, -length, length - 1)) is None:  # Waits.
-        return unreadable(index, length, axis)
-    for value in reversed(found):
-        if not -length <= value < length:
-            raise index_error(value, axis, length)
+        check_later(index, -length, length - 1, partial(index_error, axis=axis, length=length))
+        return "fill"
+    if found[0] < -length or found[1] >= length:
+        raise index_error(found[1] if not -length <= found[1] < length else found[0], axis, length)
     return "signed" if found[0] < 0 else "trusted"
 
 

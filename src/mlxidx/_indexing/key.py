@@ -80,7 +80,15 @@ def _is_mask(array: mx.array) -> bool:
     return array.itemsize == 1 and array.dtype == mx.bool_  # The first test is much the cheaper.
 
 
-def _axes_taken(entry: _Entry) -> int:
+def read_entries(given: tuple[Any, ...]) -> list[_Entry]:
+    """The entries of a key, with an integer or an array for each that is neither a slice, None nor an ellipsis."""
+    return [
+        entry if entry is None or entry is ... or type(entry) in (int, slice) else _as_index(entry) for entry in given
+    ]
+
+
+def axes_taken(entry: _Entry) -> int:
+    """How many axes an entry indexes. For an ellipsis, 0."""
     if isinstance(entry, mx.array) and _is_mask(entry):
         return entry.ndim
     return 0 if entry is None or entry is ... else 1
@@ -97,11 +105,8 @@ def _check_mask(mask: mx.array, shape: Shape, axis: int) -> None:
 
 def make_plan(key: Any, shape: Shape, mode: Mode = "raise") -> Plan:
     """Check `key` against `shape`. The values in index arrays are checked when they are used."""
-    given = key if isinstance(key, tuple) else (key,)
-    entries: list[_Entry] = [
-        entry if entry is None or entry is ... or type(entry) in (int, slice) else _as_index(entry) for entry in given
-    ]
-    spare = len(shape) - sum(map(_axes_taken, entries))
+    entries = read_entries(key if isinstance(key, tuple) else (key,))
+    spare = len(shape) - sum(map(axes_taken, entries))
     if spare < 0:
         raise IndexError(
             f"too many indices for array: array is {len(shape)}-dimensional, but {len(shape) - spare} were indexed"

@@ -27,6 +27,7 @@ from mlxidx._kernels import float64, launch, scatter_reduce
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import mlx_copy
 from mlxidx._mlx.streams import GPU, backend, has_left_gpu
+from mlxidx._mlx.traces import TRACES, is_within
 from mlxidx._mlx.tracing import can_read, may_be_traced
 
 Update: TypeAlias = Callable[[mx.array, Arrays, mx.array, IndexSpec], mx.array]
@@ -53,6 +54,8 @@ def planned(planner: Planner, x: mx.array, indices: Arrays, spec: IndexSpec, giv
         axis += 1
     if not mode:
         key += ((spec := checked(x, indices, spec)).mode,)  # Waits.
+    if TRACES and is_within("export"):  # It has no kernels.
+        key += ("export",)
     if (call := plans.get(key)) is None:
         if len(plans) >= _MOST_PLANS:
             plans.clear()

@@ -40,9 +40,13 @@ def _constants(rule: KeyRule, word: mx.Dtype) -> list[mx.array]:
     return [scalar(bits, word) for bits in (*rule, 2 ** (8 * word.size - 1) - 1)]
 
 
+def _all_set(bits: mx.array) -> mx.array:
+    return (bits ^ bits) - 1  # MLX 0.32.5 cannot export `~`.
+
+
 @fused
 def _encode(bits: mx.array, clear: mx.array, set_: mx.array, nan_above: mx.array, magnitude: mx.array) -> mx.array:
-    return mx.where((bits & magnitude) > nan_above, bits | ~bits, bits ^ mx.where(bits > magnitude, set_, clear))
+    return mx.where((bits & magnitude) > nan_above, _all_set(bits), bits ^ mx.where(bits > magnitude, set_, clear))
 
 
 @fused
@@ -67,8 +71,8 @@ def with_winners(x: mx.array, keys: mx.array, largest: bool) -> mx.array:
 
 @fused
 def _float_keys(bits: mx.array, sign: mx.array, infinity: mx.array, flip: mx.array) -> mx.array:
-    magnitude = bits & ~sign
-    return mx.where(magnitude > infinity, bits | ~bits, mx.where(bits < sign, bits | sign, sign - magnitude) ^ flip)
+    magnitude = bits & (sign - 1)
+    return mx.where(magnitude > infinity, _all_set(bits), mx.where(bits < sign, bits | sign, sign - magnitude) ^ flip)
 
 
 def _complex_keys(x: mx.array) -> mx.array:

@@ -13,6 +13,7 @@ from mlxidx._base.axes import Shape
 from mlxidx._base.dtypes import UNSIGNED_OF_SIZE
 from mlxidx._mlx import streams
 from mlxidx._mlx.memory import MAX_BYTES
+from mlxidx._mlx.traces import TRACES, is_within
 
 THREADS: Final = 256
 # This many loads are issued before the first is needed.
@@ -30,7 +31,7 @@ _ALLOWED: Final = os.environ.get("MLXIDX_KERNELS") != "0"
 
 def enabled() -> bool:
     """Whether the current stream runs our kernels, and not their portable twins."""
-    return _ALLOWED and streams.backend() != "cpu"
+    return _ALLOWED and streams.backend() != "cpu" and not (TRACES and is_within("export"))
 
 
 def groups_for(items: int, per_group: int) -> int:

@@ -160,10 +160,10 @@ def is_unguarded() -> bool:
 
 
 def unless_replayed(custom: Callable[..., R], plain: Callable[..., R]) -> Callable[..., R]:
-    """A custom function of arrays, which MLX 0.32.5 cannot replay, with `plain` in its place where that will do."""
+    """A custom function of arrays, which MLX 0.32.5 cannot replay or export, or `plain` where that will do."""
 
     def call(*arrays: mx.array) -> R:
-        if not is_shapeless():
+        if not (is_shapeless() or is_within("export")):
             return custom(*arrays)
         # A differentiation starts from copies of its inputs, which nothing else makes.
         if 'label ="Copy"' not in _drawing(arrays):

@@ -8,11 +8,12 @@ from typing import Final, Literal, NamedTuple, TypeAlias
 
 import mlx.core as mx
 
-Transform: TypeAlias = Literal["compile", "vmap", "checkpoint"]
+Transform: TypeAlias = Literal["compile", "vmap", "checkpoint", "export"]
 
 _REMEDIES: Final = {
     "compile": "pass it as an argument, or name it in outputs=",
     "vmap": "return the new values, and write them after the call",
+    "export": "return the new values",
     "checkpoint": "pass it as an argument",
 }
 
@@ -22,6 +23,8 @@ class Check(NamedTuple):
 
     judge: Callable[..., None]
     evidence: Sequence[mx.array]
+    # The facts of an array, and a range. If its values lie in that range, the check passes without its evidence.
+    excuse: tuple[object, int, int] | None = None
 
 
 @dataclass
@@ -35,6 +38,8 @@ class Trace:
     # The arrays that the function may write to: those made since the trace began, and its declared state.
     own: set[int] = field(default_factory=set)
     written: set[int] = field(default_factory=set)
+    # For `linear_forms`: 0-d arrays, which are kept alive, with their forms.
+    forms: dict[int, tuple[mx.array, dict[object, int]]] = field(default_factory=dict)
 
 
 # The innermost trace of each thread. It is nearly always empty, which a fast path can see at almost no cost.
@@ -83,3 +88,4 @@ def note_writes(roots: Iterable[mx.array]) -> None:
                     f"{root.shape}; {_REMEDIES[trace.transform]}"
                 )
             trace.written.add(id(root))
+            trace.forms.pop(id(root), None)

@@ -18,9 +18,9 @@ def may_compile() -> bool:
 
     In MLX 0.32.5 another thread that has called one aborts the process if it ends as Python shuts down,
     and the threads of a pool end just then. Under `vmap`, MLX would fuse what it cannot map if a `grad` has
-    cleared the placeholders' marks.
+    cleared the placeholders' marks, and it cannot export what it has fused.
     """
-    return on_main_thread() and not (TRACES and is_within("vmap"))
+    return on_main_thread() and not (TRACES and (is_within("vmap") or is_within("export")))
 
 
 def _run(evaluate: Callable[..., None], arrays: tuple[mx.array, ...]) -> bool:

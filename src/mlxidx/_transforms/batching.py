@@ -10,7 +10,7 @@ import mlx.core as mx
 from mlxidx._array.array import wrap
 from mlxidx._base.convert import as_array
 from mlxidx._mlx.traces import tracing
-from mlxidx._transforms.evidence import Judges
+from mlxidx._transforms.evidence import Judges, origins_of
 from mlxidx._transforms.float64 import run_transform
 from mlxidx._transforms.trees import CONTAINERS, Function, leaves_of, refilled, tree_map
 
@@ -48,7 +48,8 @@ def vmap(fun: Callable[P, R], in_axes: Any = 0, out_axes: Any = 0) -> Callable[P
 
     @wraps(fun, updated=())
     def call(*args: Any, **kwargs: Any) -> Any:
-        inputs = [as_array(x) for x in leaves_of((args, kwargs))]
+        leaves = leaves_of((args, kwargs))
+        inputs = [as_array(x) for x in leaves]
         axes = list(_axis_of_each(args[0] if len(args) == 1 else args, in_axes))
         axes += [None] * (len(inputs) - len(axes))
         result_axes: list[int | None] = []  # MLX reads these once the function has run.
@@ -57,19 +58,20 @@ def vmap(fun: Callable[P, R], in_axes: Any = 0, out_axes: Any = 0) -> Callable[P
         def flat(tracers: list[mx.array]) -> list[mx.array]:
             with tracing("vmap") as trace:
                 given, options = refilled((args, kwargs), tracers)
+                origins = origins_of(leaves_of((given, options)))
                 result = fun(*given, **options)
             outputs = [as_array(x) for x in leaves_of(result)]
-            traced.extend([result, Judges(trace, outputs)])
+            traced.extend([result, Judges(trace, origins, outputs)])
             result_axes.extend(_axis_of_each(result, out_axes))
             result_axes.extend([0] * (len(outputs) - len(result_axes)))
             return outputs
 
-        def batch(function: Function, leaves: list[mx.array]) -> Any:
-            return mx.vmap(function, axes, result_axes)(leaves)
+        def batch(function: Function, arrays: list[mx.array]) -> Any:
+            return mx.vmap(function, axes, result_axes)(arrays)
 
         outputs = run_transform(batch, flat, inputs)
         result, judges = traced
-        judges.judge(outputs)  # Waits, if there are checks.
+        judges.judge(leaves, outputs)  # Waits, if there are checks.
         remaining = iter(outputs)
         return tree_map(lambda _: wrap(next(remaining)), result)
 

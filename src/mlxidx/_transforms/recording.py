@@ -17,7 +17,7 @@ from mlxidx._array.scalars import as_mutable, is_scalar
 from mlxidx._base.convert import as_array
 from mlxidx._mlx.memory import MAX_BYTES
 from mlxidx._mlx.threads import on_main_thread
-from mlxidx._mlx.traces import TRACES, Trace
+from mlxidx._mlx.traces import TRACES
 from mlxidx._transforms import aliases
 from mlxidx._transforms.evidence import Judges
 from mlxidx._transforms.inventory import Inventory
@@ -88,10 +88,11 @@ class Recording:
         draft: Draft,
         result: Any,
         written: dict[int, mx.array],
-        trace: Trace,
+        judges: Judges,
         out: list[mx.array],
     ) -> None:
         """Append to `out` the arrays that MLX is to compute. `written` has new values by the place of their leaf."""
+        self._judges = judges
         result_place = draft.place_of(result)
         starts = [0, len(call.leaves) + len(call.containers)]
         starts.append(starts[-1] + len(draft.arrays))
@@ -101,7 +102,7 @@ class Recording:
             return starts[place[0]] + place[1]
 
         self._result = index(result_place)
-        self._count = len(draft.arrays)
+        self._new = slice(len(out), len(out) + len(draft.arrays))
         self._mutable = [starts[_OUTPUT] + n for n, x in enumerate(draft.arrays) if not (x.ndim or is_scalar(x))]
         self._constants = draft.constants
         self._built = [(make, _picker(list(map(index, places)))) for make, places in draft.built]
@@ -112,14 +113,13 @@ class Recording:
         self._written = list(written)
         self._calls = count(1)
         out += [*map(as_array, draft.arrays), *written.values()]
-        self._judges = Judges(trace, out)
 
     def finish(self, call: Inventory, outputs: list[mx.array]) -> Any:
         """Judge the checks, make the function's changes to the caller's objects, and return its result."""
-        self._judges.judge(outputs)  # Waits, if there are checks.
-        pool: list[Any] = [*call.leaves, *call.containers, *_wrapped(outputs[: self._count]), *self._constants]
+        self._judges.judge(call.leaves, outputs)  # Waits, if there are checks.
+        pool: list[Any] = [*call.leaves, *call.containers, *_wrapped(outputs[self._new]), *self._constants]
         if self._written:
-            values = outputs[self._count : self._count + len(self._written)]
+            values = outputs[self._new.stop :]
             aliases.write_back(call, self._written, values, is_due=next(self._calls) % _CALLS_PER_FLUSH == 0)
         for place in self._mutable:
             as_mutable(pool[place])

@@ -15,6 +15,7 @@ from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.traces import Trace, Transform, tracing
 from mlxidx._transforms.aliases import store
+from mlxidx._transforms.evidence import Judges, origins_of
 from mlxidx._transforms.inventory import Inventory
 from mlxidx._transforms.recording import Draft, Recording
 from mlxidx._transforms.trees import CONTAINERS, Function, children, is_module, like, maker
@@ -129,5 +130,7 @@ def record(
     with tracing(transform) as trace, ExitStack() as undo:
         stand_ins = _StandIns(call, tracers, trace, undo)
         args, kwargs = stand_ins.of(call.containers[call.state_containers])
+        origins = origins_of(list(map(stand_ins.of, call.leaves)))
         result = fun(*args, **kwargs)
-        return Recording(call, stand_ins.draft(), result, stand_ins.written(trace), trace, outputs), outputs
+        judges = Judges(trace, origins, outputs)
+        return Recording(call, stand_ins.draft(), result, stand_ins.written(trace), judges, outputs), outputs

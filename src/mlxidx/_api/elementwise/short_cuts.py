@@ -11,6 +11,7 @@ from mlxidx._array.array import Array
 from mlxidx._base import dtypes
 from mlxidx._base.convert import scalar
 from mlxidx._base.dtypes import DType
+from mlxidx._base.linear_forms import note_arithmetic
 from mlxidx._base.promotion import with_scalar
 from mlxidx._indexing.facts import TABLE
 from mlxidx._indexing.intervals import Rule, noted
@@ -46,7 +47,9 @@ def _binary_call(
     absorbs = {(key, kind) for key, kind in _ABSORBS if key in served}
 
     def call(x1: Any, x2: Any, /) -> Any:
-        if get_ident() != MAIN_THREAD or TRACES:
+        if TRACES:
+            return note_arithmetic(general.__name__, x1, x2, general(x1, x2))
+        if get_ident() != MAIN_THREAD:
             return general(x1, x2)
         result: Any = None
         try:

@@ -2,14 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import mlx.core as mx
-import numpy as np
 
 from mlxidx._autodiff.rules import Arrays, derivatives_of, with_rules
-from mlxidx._base.checks import verify
 from mlxidx._base.convert import INTEGER_RANGE, cast, scalar, widened
 from mlxidx._base.device import check_size
 from mlxidx._indexing import bounds, facts, grouping
@@ -73,22 +70,18 @@ class Entries(NamedTuple):
         return mx.where(per_row(mx.equal(index, end), x.ndim), scalar(fill, x.dtype), x) if self.dropped else x
 
 
-def _judge(name: str, length: int, low: Any, high: Any) -> None:
-    for value in int(np.max(high)), int(np.min(low)):
-        if not -length <= value < length:
-            raise IndexError(f"{name} holds {value}, which is out of bounds for size {length}")
-
-
 def _placed(index: mx.array, length: int, mode: bounds.Mode, name: str) -> tuple[mx.array, bool]:
     """`index` in [0, length], and whether `length` may occur, which stands for any that is out of range."""
     span = facts.range_within(index, 0, length - 1) if index.size else (0, -1)  # Waits.
     if span and span[0] >= 0 and span[1] < length + (mode == "fill"):
         return index, span[1] == length
     if mode == "raise" or (length == 0 and mode != "fill"):
-        if span is None:
-            verify(partial(_judge, name, length), mx.min(index), mx.max(index))
-        else:
-            _judge(name, length, *span)
+        bounds.require_within(
+            index,
+            -length,
+            length - 1,
+            lambda value: IndexError(f"{name} holds {value}, which is out of bounds for size {length}"),
+        )
     places = bounds.resolve(mx.stop_gradient(index), length, mode if length else "fill")
     may_drop = mode == "fill" or (span is None and (mode == "raise" or length == 0))
     return mx.where(places < 0, length, places) if may_drop else places, may_drop
