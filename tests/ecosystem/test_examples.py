@@ -36,6 +36,13 @@ def test_the_embeddings_keep_every_id_apart_and_learn_the_ratings(output_of):
     assert float(found[2]) < 0.01
 
 
+@pytest.mark.compiles
+def test_the_tagger_learns_and_refuses_an_unknown_word(output_of):
+    learnt, refused = output_of("train_tagger.py").splitlines()
+    assert float(re.fullmatch(r"Accuracy (\S+) after 40 steps on 29 words", learnt)[1]) > 0.98
+    assert refused == "Refused, and still at step 40: index 30 is out of bounds for axis 0 with size 30"
+
+
 def test_the_examples_in_the_manual_run():
     pytest.importorskip("sklearn", minversion="1.8")
     assert_examples_run(ROOT / "docs" / "scipy-and-scikit-learn.md")
