@@ -5,6 +5,7 @@
 
 import os
 from collections import Counter
+from functools import partial
 
 import array_api_compat.numpy as numpy_namespace
 import numpy as np
@@ -28,6 +29,10 @@ def pairs_in(value):
     return [pair for item in value for pair in pairs_in(item)] if type(value) in (list, tuple) else []
 
 
+def on_a_copy(function, space, x, *args, **kwargs):
+    return function(space, x.copy(), *args, **kwargs)
+
+
 class Recorder(Machine):
     """A machine that notes the calls which both sides accept, and can repeat them on other arrays."""
 
@@ -42,6 +47,8 @@ class Recorder(Machine):
     def run(self, name, function, *args, view=False, oracle=None, **kwargs):
         if isinstance(args[0], Pair) and isinstance(args[0].theirs, np.generic):
             return  # `+=` on a scalar, which comes as a second pair for one array.
+        if view and is_scalar(args[0].ours):  # A scalar has no views, but its twin is a 0-d ndarray.
+            oracle = partial(on_a_copy, oracle or function)
         pool, refused, self.kept = list(self.pool), self.tally["refused"], []
         super().run(name, function, *args, view=view, oracle=oracle, **kwargs)
         if self.tally["refused"] > refused:
