@@ -97,3 +97,15 @@ def test_second_derivatives_and_batches_of_gradients(rng, name):
     after, before = host(xp.vmap(gradient)(pair))
     for product in xp.jvp, xp.vjp:
         assert_close(product(gradient, [x], [direction])[1][0], (after - before) / 2e-6, atol=1e-5)
+
+
+@pytest.mark.parametrize("mapped", range(3))
+def test_a_batch_of_gradients_of_a_maximum_by_index(rng, mapped):
+    gradient = xp.grad(lambda x, values, i: xp.sum(x.at[i].max(values) ** 2), argnums=(0, 1))
+    batches = [*map(xp.asarray, rng.standard_normal((2, 5, 4), "float32")), xp.asarray(rng.integers(0, 4, (5, 4)))]
+    axes = tuple(0 if place == mapped else None for place in range(3))
+    results = xp.vmap(gradient, axes)(*(x if axis == 0 else x[0] for x, axis in zip(batches, axes, strict=True)))
+    for row in range(5):
+        expected = gradient(*(x[row if axis == 0 else 0] for x, axis in zip(batches, axes, strict=True)))
+        for result, wanted in zip(results, expected, strict=True):
+            assert_close(result[row], host(wanted))

@@ -73,7 +73,7 @@ def _as_indices(shape: Shape, layout: Layout) -> tuple[list[mx.array], IndexSpec
     positions, is_bad = mx.array(layout.offset, mx.int64), mx.array(False)
     for index, length, stride in layout.terms:
         place = bounds.resolve(index, length, "fill")
-        positions, is_bad = positions + place * stride, is_bad | (place < 0)
+        positions, is_bad = positions + place * stride, mx.logical_or(is_bad, place < 0)
     for axis, (extent, stride) in enumerate(zip(layout.shape, layout.strides, strict=True)):
         positions = positions + per_row(mx.arange(extent, dtype=mx.int64) * stride, len(layout.shape) - axis)
     indices = unravel(mx.where(is_bad, math.prod(shape), positions), shape)

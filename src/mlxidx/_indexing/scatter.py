@@ -143,8 +143,8 @@ def _plan_min_max(largest: bool, access: Access) -> Function:
     def mean_of_winners(x: mx.array, values: mx.array, *indices: mx.array) -> mx.array:
         """A linear function with the same derivative: ties share it equally, as in PyTorch."""
         result = update(mx.stop_gradient(x), indices, mx.stop_gradient(values), spec)
-        x_wins = (x == result) | (x != x)
-        value_wins = (values == gather(result, indices, spec)) | (values != values)
+        x_wins = mx.logical_or(x == result, x != x)
+        value_wins = mx.logical_or(values == gather(result, indices, spec), values != values)
         winners = scatter_add(cast(x_wins, x.dtype), indices, cast(value_wins, x.dtype), spec)
         total = scatter_add(mx.where(x_wins, x, 0), indices, mx.where(value_wins, values, 0), spec)
         return total / mx.stop_gradient(mx.where(winners == 0, 1, winners))

@@ -179,7 +179,7 @@ def _reduce(values: mx.array, weights: mx.array | None, entries: Entries, reduct
         x, _, own = read(primals)
         extremes = _reduce(_reduce(mx.stop_gradient(x), None, own, reduction), None, own.transposed.reading)
         candidates = _reduce(x, None, own.reading)
-        wins = mx.stop_gradient((candidates == extremes) | (candidates != candidates))
+        wins = mx.stop_gradient(mx.logical_or(candidates == extremes, candidates != candidates))
         winners = _reduce(cast(wins, candidates.dtype), None, own.writing)
         return cast(_reduce(mx.where(wins, candidates, 0), None, own.writing) / mx.maximum(winners, 1), x.dtype)
 
