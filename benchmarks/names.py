@@ -21,6 +21,8 @@ from benchmarks.calls import fastest
 
 GOALS = {"MLX": 1.3, "NumPy": 3.0}
 SMALL_SIDE = 8
+# A view, or a write to a few elements, takes about this many seconds at any size, most of it the wait for MLX.
+FIXED_COST = 2e-4
 
 
 def _each(pattern: str, names: str) -> list[str]:
@@ -148,13 +150,14 @@ def main(arguments: list[str] | None = None) -> None:
     processor = mx.device_info().get("device_name", platform.machine())
     print(f"MLX {mx.__version__} on {processor}, NumPy {np.__version__}; {SMALL_SIDE**2} and {side**2:,} elements\n")
     print("| Statement | Peer | Small, us | Peer, us | Large, ms | Peer, ms | Ratio |\n|---|---|--:|--:|--:|--:|--:|")
-    met = []
+    met, brief = [], 0
     for statement, peer, small, large in rows(options.pattern, side, options.rounds):
         ratio = large[0] / large[1]
         met.append(ratio <= GOALS[peer])
+        brief += not met[-1] and large[0] < FIXED_COST
         times = [*(f"{value * 1e6:.0f}" for value in small), *(f"{value * 1e3:.3f}" for value in large)]
         print(f"| `{statement}` | {peer} | {' | '.join(times)} | {ratio:.2f}{'' if met[-1] else ' *'} |", flush=True)
-    print(f"\n{sum(met)} of {len(met)} are within their goal.")
+    print(f"\n{sum(met)} of {len(met)} are within their goal. Of the others, {brief} take under {FIXED_COST * 1e3} ms.")
 
 
 if __name__ == "__main__":

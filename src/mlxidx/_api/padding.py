@@ -6,9 +6,10 @@ from typing import Any, Final, Literal, NamedTuple, TypeAlias
 
 import mlx.core as mx
 import numpy as np
+from numpy.typing import NDArray
 
 from mlxidx._api import creation, indexing, manipulation, quantiles, searching, statistics
-from mlxidx._api.elementwise import arithmetic, comparison
+from mlxidx._api.elementwise import arithmetic
 from mlxidx._api.interchange import asarray
 from mlxidx._array.array import Array
 from mlxidx._base import dtypes
@@ -36,9 +37,9 @@ class _Side(NamedTuple):
         span = slice(count and -count, None) if self.is_after else slice(count)
         return self.x[(*[slice(None)] * self.axis, span)]
 
-    def positions(self) -> Array:
+    def positions(self) -> NDArray[np.int64]:
         start = self.x.shape[self.axis] if self.is_after else -self.width
-        return creation.arange(start, start + self.width)
+        return np.arange(start, start + self.width)
 
 
 def _constant(side: _Side, value: Any) -> Array:
@@ -59,13 +60,13 @@ def _mirror(repeats_edge: bool, side: _Side, reflect_type: str) -> Array:
     x, axis, length = side.x, side.axis, side.x.shape[side.axis]
     period = max(2 * length - (0 if repeats_edge else 2), 1)
     rounds, phase = divmod(side.positions(), period)
-    mirrored = indexing.take(x, comparison.minimum(phase, period - repeats_edge - phase), axis, mode="clip")
+    mirrored = indexing.take(x, np.minimum(phase, period - repeats_edge - phase), axis, mode="clip")
     if reflect_type == "even":
         return mirrored
     # An odd reflection turns about the edge, so each period ends higher than it began.
     first, last = (side._replace(is_after=is_after).nearest(1) for is_after in (False, True))
     rounds, phase = (column.reshape(-1, *[1] * (x.ndim - 1 - axis)) for column in (rounds, phase))
-    rise = (2 * rounds).astype(x.dtype) * (last - first)
+    rise = asarray(2 * rounds).astype(x.dtype) * (last - first)
     return searching.where(phase < length, mirrored, 2 * last - mirrored) + rise
 
 

@@ -134,20 +134,20 @@ def _with_members(ufunc: Ufunc) -> Ufunc:
     return cast(Ufunc, ufunc._function)
 
 
-def _signed_terms(x: Array, axis: int) -> Array:
-    """`x` with all but the first entry along `axis` negated, so that sums of it are differences."""
-    first, rest = x.split([1], axis)
-    return manipulation.concat([first, -rest], axis=axis)
-
-
-def _difference(x: Array, axis: Axes, *, initial: Any, where: Any, **options: Any) -> Array:
+def _difference(x: Array, axis: Axes, *, out: Any, keepdims: bool, initial: Any, where: Any) -> Array:
     axes = many_axes(axis, x.ndim)
     if len(axes) > 1:
         raise ValueError(f"subtraction depends on the order, so it reduces 1 axis at most, not {len(axes)}")
-    if initial is None and (where is not True or (axes and x.shape[axes[0]] == 0)):
+    if initial is not None:
+        first = asarray(initial, dtype=x.dtype)
+    elif where is not True or (axes and x.shape[axes[0]] == 0):
         raise ValueError("subtract has no identity, so an empty axis or where needs initial, which is None")
-    terms = -x if initial is not None else _signed_terms(x, *axes) if axes else x
-    return reductions.sum(terms, axes, x.dtype, initial=initial, where=where, **options)
+    elif not axes:
+        return stored(x.copy(), out)
+    else:
+        first, x = x.split([1], *axes)
+        first = first if keepdims else first.squeeze(axes)
+    return stored(first - reductions.sum(x, axes, x.dtype, keepdims=keepdims, where=where), out)
 
 
 @public
@@ -165,7 +165,8 @@ def _products(x: Array, axis: int) -> Array:
 
 
 def _differences(x: Array, axis: int) -> Array:
-    return _sums(_signed_terms(x, axis), axis)
+    first, rest = x.split([1], axis)
+    return _sums(manipulation.concat([first, -rest], axis=axis), axis)
 
 
 add: Final = _with_members(Ufunc(arithmetic.add, reductions.sum, _sums, True))
