@@ -33,7 +33,10 @@ STATEMENTS = [
     *("x @ x.T", "x @ x", "t @ x"),
     *("gradient_of_gather(x)", "gradient_of_add(v)", "gradient_of_product(x)"),
 ]
-ELEMENTWISE = [name for name in xp.__all__ if ".elementwise." in getattr(getattr(xp, name), "__module__", "")]
+# Each under its own name, which leaves out the aliases.
+ELEMENTWISE = sorted(
+    {"clip", "round"} | {f.__name__ for f in vars(xp).values() if ".elementwise." in getattr(f, "__module__", "")}
+)
 REDUCTIONS = ["sum", "prod", "mean", "var", "std", "max", "min", "argmax", "argmin", "all", "any"]
 SCANS = ["cumulative_sum", "cumulative_prod"]
 

@@ -121,6 +121,7 @@ UNSUPPORTED = {
     "np.pad(x, 1, print)": "not supported",
     "np.array(x, subok=True)": "subok",
     "np.ravel(x, 'K')": "'K'",
+    "np.mean(k, dtype=int)": "dtype=",
     "np.std(x, mean=s)": "mean",
 }
 

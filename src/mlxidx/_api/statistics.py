@@ -109,19 +109,3 @@ def sum(
 ) -> mx.array:
     """The sum, added as a tree along any axis. Integers widen to 64 bits unless `dtype` is given."""
     return summation.total(x, many_axes(axis, x.ndim), keepdims, total_dtype(x.dtype, dtype))
-
-
-@public
-def std(
-    x: ArrayLike, /, *, axis: int | tuple[int, ...] | None = None, correction: int | float = 0.0, keepdims: bool = False
-) -> mx.array:
-    """The standard deviation: the square root of `var`."""
-    return moments.variance(x, many_axes(axis, x.ndim), keepdims, correction, root=True)
-
-
-@public
-def var(
-    x: ArrayLike, /, *, axis: int | tuple[int, ...] | None = None, correction: int | float = 0.0, keepdims: bool = False
-) -> mx.array:
-    """The variance, from deviations about the mean. It is NaN unless there are more elements than `correction`."""
-    return moments.variance(x, many_axes(axis, x.ndim), keepdims, correction, root=False)
