@@ -194,6 +194,7 @@ COPIES = {
     "tile": lambda x: xp.tile(x, (1,)),
     "roll": lambda x: xp.roll(x, 0),
     "at": lambda x: x.at[...].get(),
+    "at with a slice": lambda x: x.at[:1].get(),
     "assignment": written_whole,
 }
 

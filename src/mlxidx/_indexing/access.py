@@ -61,7 +61,7 @@ def read_key(x: mx.array, key: Key, fill: mx.array | None = None) -> mx.array:
 def read(x: mx.array, plan: Plan, mode: Mode = "raise", fill: mx.array | None = None) -> mx.array:
     """`x[key]`, as a fresh handle."""
     if not plan.indices:
-        return select(x, plan.basic)
+        return mx.contiguous(select(x, plan.basic))  # A slice would keep all the memory of `x`.
     mask, is_mask, _, _ = plan.indices[0]
     if is_mask and len(plan.indices) == 1 and mask.shape == selected_shape(x.shape, plan.basic):
         return facts.inherit(compaction.compress(select(x, plan.basic), mask), x)
