@@ -14,8 +14,8 @@ from mlxidx._base.convert import INTEGER_RANGE, from_numpy
 from mlxidx._kernels.launch import THREADS, Kernel, words
 from mlxidx._kernels.sort_plan import Order, SortPlan, ordering_kernel, output, unread
 
-# The items that a thread takes, by the size of a key. A tile of keys must fit in threadgroup memory.
-_PER_THREAD: Final = {4: 16, 8: 12}
+# The items that a thread takes, by the size of a key. More would leave CUDA the registers for only two groups a core.
+_PER_THREAD: Final = {4: 14, 8: 10}
 # Counting is cut into about this many shares, which fill the GPU and are quickly added up.
 _SHARES: Final = 1024
 
