@@ -57,6 +57,7 @@ class Mlx(Ordering, libraries.Mlx):
     def equal(self, result, expected):
         if result.dtype == mx.float64:
             result, expected = (mx.view(x, mx.uint64, stream=mx.cpu) for x in (result, expected))
+            mx.eval(result, expected)  # On CUDA, MLX 0.32.5 cannot pass such a view to the GPU in one evaluation.
         return super().equal(result, expected)
 
     def argsort(self, x):

@@ -73,6 +73,13 @@ def test_a_dropped_entry_adds_nothing_and_the_rest_keeps_its_bits(taken):
     assert_same_bits(x.at[[1, 3, -9, 1]].add([2**-52, 7, 7, 2**-52], mode="drop"), [-0.0, 1 + 2**-51, 5e-324])
 
 
+def test_a_view_of_integers_that_the_gpu_has_made_is_read(rng, taken):
+    values = rng.normal(size=9)
+    for call in xp.sort, xp.diag, lambda x: x[INDEX], lambda x: x.at[INDEX].add(x[:6]):
+        xp.eval(bits := xp.asarray(values.view(np.int64)) + 0)
+        assert_same_bits(call(bits.view(xp.float64)), call(xp.asarray(values)))
+
+
 def test_float64_has_its_derivatives(taken):
     x = xp.asarray(np.array([0.1, 0.2, 0.3, 0.4]))
     assert_equal(xp.grad(lambda x: xp.sum(x[INDEX]))(x), [2.0, 1.0, 0.0, 3.0])
@@ -84,7 +91,7 @@ def test_float64_has_its_derivatives(taken):
 def test_sums_of_rows_and_gradients_of_take_share_one_grouping(rng, monkeypatch):
     built, build = [], grouping._build
     monkeypatch.setattr(grouping, "_build", lambda *args: built.append(1) or build(*args))
-    x, values, ids = small_numbers(rng, (4, 16), "float32"), small_numbers(rng, (6, 16), "float32"), xp.asarray(INDEX)
+    x, values, ids = small_numbers(rng, (4, 18), "float32"), small_numbers(rng, (6, 18), "float32"), xp.asarray(INDEX)
     sums = np.zeros_like(x)
     np.add.at(sums, INDEX, values)
     with forced("ordered", "kernel", ORDERED=0):

@@ -47,7 +47,7 @@ def skewed(rng, count, size):
 
 @pytest.mark.parametrize("dtype", SOME)
 def test_sums_agree_with_numpy(rng, dtype):
-    for count, row in (1, ()), (700, ()), (600, (2, 4)):
+    for count, row in (1, ()), (700, ()), (600, (2, 4)), (300, (17,)):
         ids, rows = skewed(rng, count, 20), rng.integers(-50, 50, count)
         table = (random_bits if "int" in dtype else small_numbers)(rng, (50, *row), dtype)
         x = xp.asarray(np.concatenate([table.ravel()[:1], table.ravel()]))[1:].reshape(table.shape)  # Misaligned.

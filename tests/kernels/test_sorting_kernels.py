@@ -28,8 +28,9 @@ every_dtype = pytest.mark.parametrize("dtype", DTYPES)
 
 @pytest.fixture(autouse=True)
 def always_kernels(monkeypatch):
-    for module, name in (kernels, "RADIX_FROM"), (kernels, "LONG_ROW"), (float64, "LEAST"):
+    for module, name in (kernels, "LONG_ROW"), (float64, "LEAST"):
         monkeypatch.setattr(module, name, 0)
+    monkeypatch.setattr(kernels, "is_comparable", lambda _: False)
     monkeypatch.setattr(radix, "_SHARES", 2)
     if ON_HOST:
         # The host cannot compile, and so every array looks traced.
@@ -75,7 +76,10 @@ def test_the_counts_of_many_shares_are_added_up(rng, monkeypatch):
     assert_equal(xp.argsort(xp.asarray(values)), stable_order(values))
 
 
-@pytest.mark.parametrize(("low", "span"), [(5, 1), (-100, 256), (2**40, 257), (-(2**63), 2**17), (2**63 - 9, 9)])
+@pytest.mark.parametrize(
+    ("low", "span"),
+    [(5, 1), (-100, 256), (-128, 256), (-2, 2), (0, 2**16), (2**40, 257), (-(2**63), 2**17), (2**63 - 9, 9)],
+)
 def test_digits_that_the_range_rules_out_are_skipped(rng, low, span):
     values = low + rng.integers(0, span, TILE + 1)
     values[:2] = low + span - 1, low

@@ -260,6 +260,12 @@ def a_long_fft_is_refused():
     return all(fails_with("(?i)fft", f"mx.eval(mx.fft.fft(mx.ones({points})))") for points in (2**23 + 1, 2**25))
 
 
+@fault("bits_of", "view of device memory", on_cuda, in_a_process)
+def the_gpu_cannot_read_the_cpus_view_of_its_memory():
+    code = "x = mx.arange(2**20) + 1; mx.eval(x); mx.eval(mx.view(x, mx.uint32, stream=mx.cpu) + 1)"
+    return fails_with("no Stream", code)
+
+
 @fault("sortable_rows", "on the short axis of the grid", on_cuda, in_a_process)
 def a_sort_of_many_rows_is_refused():
     return fails_with("(?i)cuda|invalid", "mx.eval(mx.sort(mx.ones((2**16, 3))))")

@@ -15,14 +15,24 @@ from mlxidx._kernels.sort_plan import Order, SortPlan
 from mlxidx._mlx.compiling import cached_compile
 
 
+@lru_cache(maxsize=64)
+def _grouper(size: int, is_sorted: bool) -> Callable[[mx.array], Arrays]:
+    def group(ids: mx.array) -> Arrays:
+        keys, order = cast(mx.flatten(ids), mx.uint32), Order(mx.uint32)
+        if is_sorted:
+            entries = mx.arange(ids.size, dtype=mx.uint32)
+        else:
+            keys, entries = sorting.arrange(keys, order, SortPlan(), (0, size))
+        starts = sorting.search(keys, mx.arange(0, size + 1, dtype=mx.uint32), order, "left")
+        return cast(entries, mx.uint32), cast(starts, mx.uint32)
+
+    return group
+
+
 def _build(ids: mx.array, size: int) -> Arrays:
-    keys, order = cast(mx.flatten(mx.stop_gradient(ids)), mx.uint32), Order(mx.uint32)
-    if (known := facts.of(ids)) is not None and known.ascending:
-        entries = mx.arange(ids.size, dtype=mx.uint32)
-    else:
-        keys, entries = sorting.arrange(keys, order, SortPlan(), (0, size))
-    starts = sorting.search(keys, mx.arange(0, size + 1, dtype=mx.uint32), order, "left")
-    return cast(entries, mx.uint32), cast(starts, mx.uint32)
+    """The entries in the stable order of their ids, and where each id starts among them."""
+    known = facts.of(ids)
+    return cached_compile(_grouper(size, known is not None and known.ascending), mx.stop_gradient(ids))
 
 
 @lru_cache

@@ -9,7 +9,7 @@ import mlx.core as mx
 from mlxidx._kernels import launch
 from mlxidx._mlx import streams
 from mlxidx._mlx.dtype_patch import code
-from mlxidx._mlx.tracing import is_traced
+from mlxidx._mlx.tracing import is_traced, schedule
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -25,9 +25,18 @@ def has_kernels(x: mx.array, size: int) -> bool:
     return size >= LEAST and streams.has_left_gpu() and streams.on_gpu(launch.enabled)
 
 
-def on_words(function: Callable[Concatenate[mx.array, P], R], x: mx.array, /, *args: P.args, **kwargs: P.kwargs) -> R:
-    """Call `function` with `x` as unsigned words, on the GPU stream. No derivative passes through."""
+def bits_of(x: mx.array) -> mx.array:
+    """`x` as unsigned words that the GPU may read. No derivative passes through."""
     bits = launch.words(mx.stop_gradient(x))
+    if streams.GPU == "cuda" and x.dtype == mx.float64:
+        # MLX 0.32.5 fails if one evaluation passes the CPU's view of device memory on to the GPU.
+        schedule(bits)
+    return bits
+
+
+def on_words(function: Callable[Concatenate[mx.array, P], R], x: mx.array, /, *args: P.args, **kwargs: P.kwargs) -> R:
+    """Call `function` with `bits_of(x)`, on the GPU stream."""
+    bits = bits_of(x)
     return streams.on_gpu(function, bits, *args, **kwargs) if x.dtype == mx.float64 else function(bits, *args, **kwargs)
 
 
@@ -43,9 +52,7 @@ def can_move(size: int, x: mx.array, *others: mx.array) -> bool:
 
 def moved(function: Callable[..., mx.array], x: mx.array, /, *others: Any) -> mx.array:
     """`function(x, *others)` on the GPU, where it only moves the entries of its float64 arguments."""
-    bits = [
-        launch.words(mx.stop_gradient(a)) if isinstance(a, mx.array) and a.dtype == mx.float64 else a for a in others
-    ]
+    bits = [bits_of(a) if isinstance(a, mx.array) and a.dtype == mx.float64 else a for a in others]
     return mx.view(on_words(function, x, *bits), mx.float64)
 
 

@@ -14,6 +14,8 @@ Reduction: TypeAlias = Literal["sum", "min", "max"]
 _RUNS: Final = 64, 64 * 128
 # The loads that a thread has in flight, if they are single items and if they are wider.
 _BATCHES: Final = 8, 4
+# From this many columns, sharing an entry's indices among several is worth a thread whose last are idle.
+_RAGGED_FROM: Final = 16
 _HOW: Final = {"ADD": 0, "ADD_FLOAT64": 1, "FIRST_IN_ORDER": 2}
 
 _SEGMENT: Final = ordering_kernel(
@@ -62,7 +64,8 @@ def reduce(
     segments, columns = starts.size - 1, values.size // len(values)
     heads = 1 if weights is None else weights.size // order.size
     width = min(16 // sum_type.size, 4)
-    width = 1 if columns // heads % width else width
+    width = width if columns // heads % width == 0 or (heads == 1 and columns >= _RAGGED_FROM) else 1
+    across = -(-columns // width)
     inputs = [values, values if weights is None else weights, order if rows is None else rows, order, starts]
     inputs.append(unread(sum_type) if initial is None else mx.view(initial, sum_type))
     sizes = {"segments": segments, "columns": columns, "heads": heads, "has_rows": rows is not None}
@@ -79,11 +82,12 @@ def reduce(
                 identity=identity,
                 **sizes,
             ),
-            [((slots, *values.shape[1:]), sum_type)],
-            groups_for(slots * columns // width, THREADS),
+            [((slots, across, width) if run else (slots, *values.shape[1:]), sum_type)],
+            groups_for(slots * across, THREADS),
             HOW=_HOW[how],
             N=width,
             BATCH=_BATCHES[width > 1],
+            RAGGED=columns % width != 0,
             WEIGHTED=weights is not None,
             Item=values.dtype,
             Sum=sum_type,

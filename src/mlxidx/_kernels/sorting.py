@@ -18,7 +18,7 @@ SHORT_ROW: Final = _SORTED_PER_THREAD * THREADS
 # Selecting by tiles pays if it drops three quarters of each.
 FEW_KEPT: Final = _SELECTED_PER_THREAD * THREADS // 4
 # `select_first` cuts the rows into about this many shares, each a multiple of what a group reads at once.
-_SHARES: Final = 1024
+_SHARES: Final = 512
 _LEAST_SHARE: Final = 4096
 _SEARCHES: Final = {"LEFT": 0, "RIGHT": 1, "MEMBER": 2}
 

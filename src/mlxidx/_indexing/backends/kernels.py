@@ -71,7 +71,7 @@ def grouped(access: Access, reduction: Reduction) -> Function:
         return mx.reshape(result, access.shape)
 
     def call(x: mx.array, values: mx.array, *indices: mx.array) -> mx.array:
-        return mx.view(float64.on_words(on_words, x, launch.words(values), *indices), access.dtype)
+        return mx.view(float64.on_words(on_words, x, float64.bits_of(values), *indices), access.dtype)
 
     return call
 

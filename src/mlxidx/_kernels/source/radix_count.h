@@ -21,7 +21,9 @@ for (uint32_t tile = first; tile < ix::lesser(first + per_share, tiles); tile++)
   const uint32_t start = tile * TILE + lane;
   const int32_t room = int32_t(length - start);
   Word item[PER_THREAD];
-  UNROLL for (int k = 0; k < PER_THREAD; k++) item[k] = k * ix::THREADS < room ? Word((from + start)[k * ix::THREADS]) : Word(0);
+  UNROLL for (int k = 0; k < PER_THREAD; k++) {
+    item[k] = k * ix::THREADS < room ? Word((from + start)[k * ix::THREADS]) : Word(0);
+  }
   before[(uint64_t(row) * tiles + tile) * ix::THREADS + lane] = counts[lane];
   ix::barrier();
   UNROLL for (int k = 0; k < PER_THREAD; k++) {

@@ -31,7 +31,8 @@ Word item[PER_THREAD];
 UNROLL for (int k = 0; k < PER_THREAD; k++) item[k] = k * 32 < room ? Word(from[k * 32]) : Word(0);
 const DEVICE uint32_t* running = ends + uint64_t(row) * shares * ix::THREADS + lane;
 const uint32_t in_row = running[(shares - 1) * ix::THREADS];
-const uint32_t earlier = (share ? running[(share - 1) * ix::THREADS] : 0u) + before[uint64_t(group) * ix::THREADS + lane];
+const uint32_t earlier =
+    (share ? running[(share - 1) * ix::THREADS] : 0u) + before[uint64_t(group) * ix::THREADS + lane];
 
 SHARED uint16_t* own = counts + lane / 32 * ix::THREADS;
 UNROLL for (int k = 0; k < SIMDS; k++) own[k * 32 + lane % 32] = 0;
@@ -69,8 +70,9 @@ UNROLL for (int k = 0; k < PER_THREAD; k++) {
 }
 uint32_t index[PER_THREAD];
 if (INDEXED) {
+  const DEVICE uint32_t* earlier_indices = (const DEVICE uint32_t*)indices;
   UNROLL for (int k = 0; k < PER_THREAD; k++) {
-    index[k] = pass.shift && k * 32 < room ? ((const DEVICE uint32_t*)indices)[offset + k * 32] : origin + start + k * 32;
+    index[k] = pass.shift && k * 32 < room ? earlier_indices[offset + k * 32] : origin + start + k * 32;
   }
 }
 ix::barrier();

@@ -19,7 +19,9 @@ UNROLL for (int part = 0; part < PER_THREAD / N; part++) {
   const uint32_t start = lane * PER_THREAD + part * N;
   const ix::Pack<Word, N> pack = ix::load_pack<N>(items + offset, start, size, Word(0));
   // Places past the end of the row lose every tie, so they are never kept.
-  UNROLL for (int k = 0; k < N; k++) key[part * N + k] = start + k < size ? ix::sort_key(pack.item[k], order) : order.ones;
+  UNROLL for (int k = 0; k < N; k++) {
+    key[part * N + k] = start + k < size ? ix::sort_key(pack.item[k], order) : order.ones;
+  }
 }
 
 // Every key below `least` is kept, and the first `wanted` of those from there to `least + span`.

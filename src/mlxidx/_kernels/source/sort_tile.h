@@ -42,7 +42,9 @@ for (uint32_t width = 1; width < columns; width *= 2) {
       if (slot[k] & width ? other <= key[k] : other < key[k]) probe[k] += stride;
     }
   }
-  UNROLL for (int k = 0; k < PER_THREAD; k++) slot[k] = (slot[k] & ~width) + probe[k] - ((slot[k] & ~(width - 1)) ^ width);
+  UNROLL for (int k = 0; k < PER_THREAD; k++) {
+    slot[k] = (slot[k] & ~width) + probe[k] - ((slot[k] & ~(width - 1)) ^ width);
+  }
   ix::barrier();
 }
 

@@ -7,20 +7,24 @@ from typing import Any, Final
 import mlx.core as mx
 
 from mlxidx._autodiff.rules import Arrays
-from mlxidx._base.convert import INTEGER_RANGE
+from mlxidx._base import dtypes
 from mlxidx._indexing import facts
 from mlxidx._indexing.sort_keys import sort_keys
 from mlxidx._kernels import launch, sorting
-from mlxidx._kernels.float64 import has_kernels, on_words
+from mlxidx._kernels.float64 import bits_of, has_kernels, on_words
 from mlxidx._kernels.sort_plan import Order, SortPlan
 from mlxidx._mlx.compiling import cached_compile
 from mlxidx._mlx.shapeless import is_shapeless
+from mlxidx._mlx.tape import step
 from mlxidx._mlx.tracing import is_traced, may_be_traced
+from mlxidx._ops.ordering.mlx_ops import is_comparable
 
-# Below this many elements, MLX's sort ends before a radix sort's many launches do.
-RADIX_FROM: Final = 2**18
+# Measured with CUDA. MLX 0.32.5 sorts a row in one group, which is mostly idle up to the first length. From the second,
+# its merges take more passes than a radix sort. The counts are the elements that repay the launches.
+_TINY_ROW, _TINY_ROWS_FROM = 128, 2**16
+_RADIX_ROW, _RADIX_FROM = 2**16, 2**20
 # MLX 0.32.5 gives each row of an `argmax` to one group, which is enough up to about this length.
-LONG_ROW: Final = 2**14
+LONG_ROW: Final = 2**20
 
 
 def _serves(x: mx.array) -> bool:
@@ -56,23 +60,40 @@ def _run(x: mx.array, traced: bool, launcher: Callable[..., Arrays], *options: H
 
 
 def _range(x: mx.array) -> tuple[int, int] | None:
-    """A known range, widened to whole digits so that few different ones are recorded."""
-    if (known := facts.known_range(x)) is None or known[0] < 0:
+    """A known range that spares a pass, widened to whole digits so that few different ones are recorded."""
+    if (known := facts.known_range(x)) is None:
         return None
-    return 0, min(256 ** -(-known[1].bit_length() // 8) - 1, INTEGER_RANGE[x.dtype][-1])
+    low, high = known
+    bits = high.bit_length() if low >= 0 else max(high, ~low).bit_length() + 1
+    span = 256 ** -(-bits // 8)
+    if span >= 256**x.itemsize or (low < 0 and x.dtype in dtypes.UNSIGNED):
+        return None
+    return (0, span - 1) if low >= 0 else (-span // 2, span // 2 - 1)
+
+
+def _pays(x: mx.array, plan: SortPlan) -> bool:
+    length = x.shape[-1]
+    if x.dtype == mx.float64 or not is_comparable(x) or 0 < (plan.kept or 0) <= sorting.FEW_KEPT:
+        return True
+    return (length <= _TINY_ROW and x.size >= _TINY_ROWS_FROM) or (length >= _RADIX_ROW and x.size >= _RADIX_FROM)
 
 
 def arrange(x: mx.array, plan: SortPlan) -> tuple[mx.array | None, mx.array | None] | None:
     """The values or indices or both that `plan` asks for along the last axis."""
-    is_quick = x.shape[-1] <= sorting.SHORT_ROW or 0 < (plan.kept or 0) <= sorting.FEW_KEPT
-    if not ((is_quick or x.size >= RADIX_FROM or x.dtype == mx.float64) and _serves(x)):
+    if not (_serves(x) and _pays(x, plan)):
         return None
     if x.dtype == mx.complex64:
         return arrange(sort_keys(x, plan.descending), plan._replace(descending=False, values=False, indices=True))
-    if traced := seems_traced(x):  # The values must come from a gather, which has derivatives.
+    # A gather gives the values derivatives. It also keeps those of float64 out of device memory: see `bits_of`.
+    if (traced := seems_traced(x)) or (plan.kept and x.dtype == mx.float64):
         plan = plan._replace(values=False, indices=True)
     results = _run(x, traced, sorting.arrange, Order(x.dtype, plan.descending), plan, _range(x))
     return mx.view(results[0], x.dtype) if plan.values else None, results[-1] if plan.indices else None
+
+
+def _first_index(x: mx.array, axis: int, order: Order) -> mx.array:
+    rows = x if axis == x.ndim - 1 else mx.moveaxis(x, axis, -1)
+    return _run(rows, seems_traced(x), sorting.first_index, order)[0]
 
 
 def extreme_index(x: mx.array, axis: int, largest: bool) -> mx.array | None:
@@ -80,8 +101,7 @@ def extreme_index(x: mx.array, axis: int, largest: bool) -> mx.array | None:
     is_long = x.shape[axis] >= LONG_ROW or x.dtype == mx.float64
     if x.dtype == mx.complex64 or not (is_long and _serves(x)):
         return None
-    rows = x if axis == x.ndim - 1 else mx.moveaxis(x, axis, -1)
-    return _run(rows, seems_traced(x), sorting.first_index, Order(x.dtype, largest, nan_first=True))[0]
+    return step(_first_index, x, axis, Order(x.dtype, largest, nan_first=True))
 
 
 @lru_cache
@@ -102,8 +122,10 @@ def search(ascending: mx.array, values: mx.array, wanted: sorting.Search) -> mx.
     """Where each of `values` belongs in a sorted vector of their dtype, or whether it is there."""
     if values.dtype == mx.complex64 or not _serves(values):
         return None
+    if wanted != "member" and values.dtype != mx.float64 and is_comparable(values):
+        return None
     function = _search_function(Order(values.dtype), wanted)
-    return on_words(partial(function, launch.words(mx.stop_gradient(ascending))), values)
+    return on_words(partial(function, bits_of(ascending)), values)
 
 
 def run_starts(x: mx.array) -> mx.array | None:

@@ -13,14 +13,14 @@ from mlxidx._mlx.shapeless import is_shapeless
 from mlxidx._mlx.streams import backend
 
 
-def _is_comparable(x: mx.array) -> bool:
-    """A GPU may take subnormal numbers for zero, so its floats need keys, if a trace allows them."""
-    return x.dtype in dtypes.INTEGRAL or (x.dtype in dtypes.REAL_FLOATING and (backend() == "cpu" or is_shapeless()))
+def is_comparable(x: mx.array) -> bool:
+    """Whether MLX orders `x` rightly. An Apple GPU may take subnormals for zero, so it gets keys if a trace allows."""
+    return x.dtype in dtypes.INTEGRAL or (x.dtype in dtypes.REAL_FLOATING and (backend() != "metal" or is_shapeless()))
 
 
 def comparable(x: mx.array, descending: bool = False) -> mx.array:
     """An array that MLX puts in the order wanted for `x`, on the current stream."""
-    if x.dtype in dtypes.REAL_FLOATING and _is_comparable(x):
+    if x.dtype in dtypes.REAL_FLOATING and is_comparable(x):
         return mx.stop_gradient(-x if descending else x)
     return sort_keys(x, descending)
 
@@ -37,7 +37,7 @@ def _in_batches(sorter: Callable[[mx.array, int], mx.array], x: mx.array) -> mx.
 
 def arrange(x: mx.array, plan: SortPlan) -> tuple[mx.array | None, mx.array | None]:
     """The values or else the indices that `plan` asks for along the last axis. A sort satisfies any pivots."""
-    if _is_comparable(x) and not (plan.indices or plan.descending or plan.kept):
+    if is_comparable(x) and not (plan.indices or plan.descending or plan.kept):
         return _in_batches(mx.sort, x), None
     order = _in_batches(mx.argsort, comparable(x, plan.descending))
     return None, cast(order[..., : plan.kept] if plan.kept else order, mx.int64)
