@@ -94,7 +94,7 @@ def cases(size: int, dtype: mx.Dtype) -> Iterator[tuple[str, str, list[xp.Array]
         if name == "clip":
             yield name, name, [a, 0.3, 0.7], {}
         elif not name.startswith(("bitwise", "logical")):
-            count = len(inspect.signature(getattr(xp, name)).parameters)
+            count = sum(p.default is p.empty for p in inspect.signature(getattr(xp, name)).parameters.values())
             yield name, name, [a + 1 if name == "acosh" else a, b][:count], {}
     # Products of numbers near 1 stay clear of the subnormals, which are slow on some processors.
     near_one = 1 + (a - 0.5) / 1024

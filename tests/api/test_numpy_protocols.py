@@ -73,7 +73,7 @@ def test_a_numpy_function_that_the_namespace_has_gives_an_array(rng, call):
         np.cbrt,
         np.logaddexp.accumulate,
         lambda x: np.mean(x, 0, int),
-        lambda x: np.linalg.svd(x, compute_uv=False),
+        lambda x: np.linalg.cond(x[None]),
         lambda x: np.unwrap(x, axis=0),
         lambda x: np.apply_along_axis(np.ptp, 0, x),
         lambda x: np.multiply(x, np.timedelta64(1, "s")),
