@@ -80,7 +80,14 @@ def _negative_bin(value: int) -> ValueError:
     return ValueError(f"bincount takes no negative number, but got {value}")
 
 
+def _bincount_by_parts(x: Any, weights: Any, *args: Any, **options: Any) -> Any:
+    """NumPy's own takes no complex weights."""
+    parts = [np.asarray(bincount(x, part(weights), *args, **options)) for part in (np.real, np.imag)]
+    return np.stack(parts, axis=-1).view(np.complex128)[:, 0]
+
+
 @public
+@complex128_by(_bincount_by_parts)
 def bincount(
     x: Unconverted, /, weights: ArrayLike | None = None, minlength: int = 0, *, length: int | None = None
 ) -> mx.array:

@@ -27,7 +27,8 @@ def with_derivatives(function: Callable[..., mx.array], *slopes: Callable[..., A
         terms = [t * slope(*operands) for t, slope in zip(tangents, slopes, strict=True) if t is not None]
         return sum(terms[1:], terms[0])
 
-    custom: Any = mx.custom_function(function)
+    # vmap runs the function again, later, with any stream current.
+    custom: Any = mx.custom_function(lambda *operands: with_cpu_fallback(function, *operands))
     custom.vjp(lambda operands, cotangent, _: with_cpu_fallback(pull_back, cotangent, *as_tuple(operands)))
     custom.jvp(lambda operands, tangents: with_cpu_fallback(push_forward, as_tuple(tangents), *as_tuple(operands)))
     chosen = unless_replayed(custom, function)

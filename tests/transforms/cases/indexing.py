@@ -53,7 +53,7 @@ ROWS = [
     "nonzero(b, size=5)",
     Row("flatnonzero(b)", needs_values=True),
     Row("argwhere(b)", needs_values=True),
-    Row("bincount(j, real(v))", needs_values=True),
+    Row("bincount(j, v)", needs_values=True),
     "unravel_index(j, (2, 2))",
     "ravel_multi_index((j, j), (3, 3))",
     "x[ix_(i, j)]",
