@@ -9,7 +9,10 @@ from support.helpers import DTYPES, assert_close, assert_equal, assert_same_bits
 from support.ordering import tied
 
 import mlxidx as xp
-from mlxidx._kernels import float64, radix, segments
+from mlxidx._indexing import grouping
+from mlxidx._kernels import float64, launch, radix, segments
+from mlxidx._mlx.tracing import is_traced
+from mlxidx._ops.ordering import segments as reductions
 
 ON_HOST = bool(os.environ.get("MLXIDX_TEST_METAL"))
 SOME = ["int8", "float16", "float32", "int64", "float64"] if ON_HOST else DTYPES
@@ -101,6 +104,17 @@ def test_a_sum_and_its_gradient_repeat_bit_for_bit(rng):
             assert_same_bits(part, host(wanted))
     sums = expected(table.astype(np.float64)[rows], ids, 50)
     assert_close(first[1], expected(2 * sums[ids], rows, 40).astype(np.float32), 1e-2, 1e-3 * np.abs(sums).max())
+
+
+def test_a_training_step_groups_its_edges_once(monkeypatch):
+    built, build = [], grouping._build
+    monkeypatch.setattr(grouping, "_build", lambda *args: built.append(1) or build(*args))
+    monkeypatch.setattr(reductions, "seems_traced", is_traced)  # To the stand-in for Metal every array seems traced.
+    ids, rows = xp.asarray([0, 2, 2]), xp.asarray([1, 1, 0])
+    step = xp.grad(lambda x: xp.sum(xp.segment_reduce(xp.segment_reduce(x, ids, 3, rows=rows), ids, 3, rows=rows)))
+    for _ in range(2):
+        assert step(xp.ones(3)).tolist() == [0, 1, 0]
+    assert len(built) == 2 * launch.enabled()
 
 
 def test_ids_that_are_written_are_grouped_anew():

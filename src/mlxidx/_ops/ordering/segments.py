@@ -10,6 +10,7 @@ from mlxidx._autodiff.rules import Arrays, derivatives_of, with_rules
 from mlxidx._base.convert import INTEGER_RANGE, cast, scalar, widened
 from mlxidx._base.device import check_size
 from mlxidx._indexing import bounds, facts, grouping
+from mlxidx._indexing.facts import Facts
 from mlxidx._indexing.primitives import gather
 from mlxidx._indexing.rows import per_row
 from mlxidx._indexing.scatter import scatter
@@ -32,6 +33,8 @@ class Entries(NamedTuple):
     rows: mx.array | None
     length: int
     dropped: bool
+    # The facts of ids and rows that are not traced, under which their groupings are kept.
+    records: tuple[Facts | None, Facts | None] = None, None
 
     @property
     def arrays(self) -> list[mx.array]:
@@ -39,10 +42,12 @@ class Entries(NamedTuple):
         return [index for index in (self.ids, self.rows) if index is not None]
 
     def holding(self, arrays: Arrays) -> "Entries":
-        """These entries with other `arrays`."""
-        return self._replace(
-            ids=None if self.ids is None else arrays[0], rows=None if self.rows is None else arrays[-1]
+        """These entries with the `arrays` that a rule was given, to which MLX has not passed on the facts."""
+        ids, rows = (
+            None if old is None else new if known is None else facts.attach(unwrap(new), known)
+            for old, new, known in zip((self.ids, self.rows), (arrays[0], arrays[-1]), self.records, strict=True)
         )
+        return self._replace(ids=ids, rows=rows)
 
     @property
     def total(self) -> int:
@@ -52,7 +57,7 @@ class Entries(NamedTuple):
     @property
     def transposed(self) -> "Entries":
         """From the segments to the rows."""
-        return Entries(self.rows, self.length, self.ids, self.size, self.dropped)
+        return Entries(self.rows, self.length, self.ids, self.size, self.dropped, self.records[::-1])
 
     @property
     def reading(self) -> "Entries":
@@ -96,7 +101,8 @@ def entries_of(ids: mx.array, size: int, rows: mx.array | None, length: int, mod
         if dropped := dropped or stray:
             is_out = mx.logical_or(ids == size, rows == length)
             ids, rows = mx.where(is_out, size, ids) if stray else ids, mx.where(is_out, length, rows)
-    return Entries(ids, size, rows, length, dropped)
+    first, second = (None if index is None or seems_traced(index) else facts.of(index) for index in (ids, rows))
+    return Entries(ids, size, rows, length, dropped, (first, second))
 
 
 def _identity(dtype: mx.Dtype, reduction: Reduction) -> mx.array:
@@ -133,7 +139,7 @@ def _batched(
     members = next(x.shape[axis] for x, axis in pairs if axis is not None)
     arrays = [mx.broadcast_to(x, (members, *x.shape)) if axis is None else mx.moveaxis(x, axis, 0) for x, axis in pairs]
     split = len(arrays) - len(entries.arrays)
-    each = entries.holding(arrays[split:])
+    each = entries._replace(records=(None, None)).holding(arrays[split:])
 
     def joined(index: mx.array | None, end: int) -> mx.array | None:
         firsts = mx.arange(members, dtype=mx.int64)[:, None] * end
@@ -153,13 +159,9 @@ def _reduce(values: mx.array, weights: mx.array | None, entries: Entries, reduct
     operands = [values] if weights is None else [values, weights]
     if not (entries.arrays and may_be_traced(*operands, *entries.arrays)):
         return _forward(values, weights, entries, reduction)
-    # MLX hands the rules new objects, which must find the groupings that are kept.
-    records = [None if seems_traced(index) else facts.of(index) for index in entries.arrays]
 
     def read(primals: Arrays) -> tuple[mx.array, mx.array | None, Entries]:
-        pairs = zip(primals[len(operands) :], records, strict=True)
-        indices = [index if known is None else facts.attach(unwrap(index), known) for index, known in pairs]
-        return primals[0], None if weights is None else primals[1], entries.holding(indices)
+        return primals[0], None if weights is None else primals[1], entries.holding(primals[len(operands) :])
 
     def vjp(cotangent: mx.array, *primals: mx.array) -> Arrays:
         x, scales, own = read(primals)
