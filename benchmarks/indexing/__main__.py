@@ -13,7 +13,7 @@ import mlx.core as mx
 from tqdm import tqdm
 
 from benchmarks.indexing import report, timing
-from benchmarks.indexing.libraries import Checked, Library, Mlx, Mlxidx, NumPy
+from benchmarks.indexing.libraries import Checked, FirstUse, Library, Mlx, Mlxidx, NumPy
 from benchmarks.indexing.peers import PEERS
 from benchmarks.indexing.workloads import SETS
 
@@ -75,7 +75,7 @@ def benchmark(options: argparse.Namespace, command: str) -> dict:
         rows = [row for row in chosen.rows if options.rows.search(row.name)]
         if not rows:
             continue
-        libraries = [Mlxidx(), Checked(), *(rival for rival in rivals if rival.name in chosen.rivals)]
+        libraries = [Mlxidx(), Checked(), FirstUse(), *(rival for rival in rivals if rival.name in chosen.rivals)]
         queued = f"{chosen.queue} calls are queued before one wait, unless one takes over {timing.SLOW * 1e3:g} ms."
         result = run["sets"][name] = {
             "note": f"{chosen.note} {queued if chosen.queue > 1 else 'Each call is waited for.'}",

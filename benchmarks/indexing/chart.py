@@ -10,6 +10,7 @@ from benchmarks.indexing.report import time_of
 # Okabe and Ito's colours, and a shape each, so that the chart reads without colour too.
 STYLES = {
     "checked": ("#000000", "|"),
+    "first use": ("#000000", "x"),
     "MLX": ("#999999", "s"),
     "PyTorch": ("#D55E00", "o"),
     "CuPy": ("#009E73", "^"),
@@ -34,7 +35,7 @@ def draw(run: dict, name: str, path: Path) -> None:
         ]
         if points:
             colour, marker = STYLES[column]
-            label = "mlxidx, checked" if column == "checked" else column
+            label = f"mlxidx, {column}" if column in ("checked", "first use") else column
             axes.scatter(*zip(*points, strict=True), c=colour, marker=marker, label=label, alpha=0.85, zorder=3 + rank)
     axes.set_xscale("log")
     low, high = axes.get_xlim()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -156,3 +156,67 @@ def unique(operation, dtype, count, distinct=None) -> Recipe:
 
 def cumulative_sum(dtype, count) -> Recipe:
     return Recipe("cumulative_sum", lambda d: (d.addends((d.size(count),), dtype),))
+
+
+def sliced_rows(dtype, count, length, width, kept) -> Recipe:
+    """Rows of the first `kept` columns of a table."""
+    return replace(take(dtype, count, length, width, operation="take_by_key"), view=lambda x: x[:, :kept])
+
+
+def transposed_rows(dtype, count, side) -> Recipe:
+    def draw(d):
+        length = d.size(side, 2)
+        return d.values((length, length), dtype), d.indices(d.size(count, 2), length)
+
+    return Recipe("take_by_key", draw, view=lambda x: x.T)
+
+
+def items(dtype, count, *sides) -> Recipe:
+    """`count` elements, by an index array for each axis."""
+
+    def draw(d):
+        shape = tuple(d.size(side, len(sides)) for side in sides)
+        return d.values(shape, dtype), *(d.indices(d.size(count), side) for side in shape)
+
+    return Recipe("by_key", draw)
+
+
+def block(dtype, height, width, side) -> Recipe:
+    def draw(d):
+        length = d.size(side, 2)
+        return d.values((length, length), dtype), *(d.indices(d.size(count, 2), length) for count in (height, width))
+
+    return Recipe("block", draw)
+
+
+def write_mask(dtype, count, density) -> Recipe:
+    def draw(d):
+        chosen = d.mask(d.size(count), density)
+        return d.values(chosen.shape, dtype), chosen, d.values((np.count_nonzero(chosen),), dtype)
+
+    return Recipe("write_mask", draw, in_place=True)
+
+
+def coordinates(side, density) -> Recipe:
+    def draw(d):
+        length = d.size(side, 3)
+        return (d.mask(length**3, density).reshape((length,) * 3),)
+
+    return Recipe("coordinates", draw)
+
+
+def repeat(dtype, count, most) -> Recipe:
+    return Recipe("repeat", lambda d: (d.values((d.size(count),), dtype), d.indices(d.size(count), most + 1)))
+
+
+def cache_write(operation, dtype, count, blocks, slots, heads, width) -> Recipe:
+    """One slot of `count` blocks of a cache: the same slot for "write_beside", and one each for "write_apart"."""
+
+    def draw(d):
+        chosen = d.indices(count, d.size(blocks), "distinct")
+        values = d.values((len(chosen), heads, width), dtype)
+        if operation == "write_beside":
+            return d.values((d.size(blocks), slots, heads, width), dtype), chosen, values
+        return d.values((d.size(blocks), heads, slots, width), dtype), chosen, d.indices(len(chosen), slots), values
+
+    return Recipe(operation, draw, in_place=True)

@@ -1,12 +1,25 @@
 """Adapters for NumPy, MLX and mlxidx: how each loads, waits and compares, and its best call for each operation."""
 
 import copy
+import math
 from functools import partial
 
 import mlx.core as mx
 import numpy as np
 
 import mlxidx as xp
+
+NO_INDICES = (
+    "diag",
+    "mask",
+    "nonzero",
+    "unique",
+    "cumulative_sum",
+    "write_items",
+    "write_pairs",
+    "write_mask",
+    "coordinates",
+)
 
 
 class Library:
@@ -52,6 +65,30 @@ class Library:
 
     def pairs(self, x, i, j):
         return x[i, j]
+
+    def by_key(self, x, *indices):
+        return x[indices]
+
+    def block(self, x, i, j):
+        return x[i[:, None], j]
+
+    def write_mask(self, x, mask, v):
+        x[mask] = v
+        return x
+
+    def coordinates(self, mask):
+        return self.ns.nonzero(mask)
+
+    def repeat(self, x, counts):
+        return self.ns.repeat(x, counts)
+
+    def write_beside(self, x, i, v):
+        x[i, 3] = v
+        return x
+
+    def write_apart(self, x, i, j, v):
+        x[i, :, j] = v
+        return x
 
     def assign(self, x, i, v, axis=0):
         x[(slice(None),) * axis + (i,)] = v
@@ -195,6 +232,14 @@ class Mlx(Library):
     def nonzero(self, mask):
         return self.mask(mx.arange(mask.size), mask).astype(mx.int64)
 
+    def coordinates(self, mask):
+        found = self.nonzero(mask.flatten())
+        return tuple(found // math.prod(mask.shape[axis + 1 :]) % mask.shape[axis] for axis in range(mask.ndim))
+
+    def repeat(self, x, counts):
+        ends = mx.cumsum(counts)
+        return x[mx.searchsorted(ends, mx.arange(ends[-1].item()), side="right")]
+
     def run_starts(self, ordered):
         return mx.concatenate([mx.array([True]), ordered[1:] != ordered[:-1]])
 
@@ -262,7 +307,7 @@ class Mlxidx(Mlx):
     def unique_inverse(self, x):
         return xp.unique_inverse(x)
 
-    mask, nonzero = Library.mask, Library.nonzero
+    mask, nonzero, coordinates, repeat = Library.mask, Library.nonzero, Library.coordinates, Library.repeat
 
 
 class Checked(Mlxidx):
@@ -272,4 +317,16 @@ class Checked(Mlxidx):
     pairs, assign, write_indexed = Library.pairs, Library.assign, Library.write_indexed
 
     # The operations that have no mode, and so no second time.
-    MODELESS = ("diag", "mask", "nonzero", "unique", "cumulative_sum", "write_items", "write_pairs", "take_by_key")
+    MODELESS = (*NO_INDICES, "take_by_key", "by_key", "block", "repeat", "write_beside", "write_apart")
+
+
+class FirstUse(Checked):
+    """mlxidx by default, with index arrays that it has not seen before, and whose range it must wait for."""
+
+    name = "first use"
+    MODELESS = NO_INDICES
+
+    def bind(self, recipe):
+        call = super().bind(recipe)
+        # A plain handle has the values of an array and none of its facts.
+        return lambda x, *rest: call(x, *(xp.asarray(mx.array.__copy__(argument)) for argument in rest))

@@ -51,6 +51,12 @@ class PyTorch(Library):
     def nonzero(self, mask):
         return mask.nonzero(as_tuple=True)[0]
 
+    def coordinates(self, mask):
+        return mask.nonzero(as_tuple=True)
+
+    def repeat(self, x, counts):
+        return x.repeat_interleave(counts)
+
     def cumulative_sum(self, x):
         return x.cumsum(0, dtype=x.dtype)
 

@@ -3,11 +3,12 @@
 import statistics
 from itertools import pairwise
 
-OURS = ("mlxidx", "checked")
+OURS = ("mlxidx", "checked", "first use")
 METHOD = (
     "Times are the median wall time of a call in milliseconds, on resident inputs. `mlxidx` is "
-    '`mode="clip"`, which does not wait; `checked` is the default, which waits to check the indices, and is blank '
-    "where there is no mode. Peak is the memory that one call adds, its output included. Values are random bits "
+    '`mode="clip"`, which does not wait; `checked` is the default, on indices whose range it has learnt, and is blank '
+    "where there is no mode. `first use` is the default on indices that it sees for the first time, and waits for. "
+    "Peak is the memory that one call adds, its output included. Values are random bits "
     "(floats below 2 in size), but floats that are summed or multiplied are such that any order gives the same result. "
     "For masks, `nonzero` and `unique`, MLX runs the usual cumsum-and-scatter workaround."
 )
@@ -16,7 +17,7 @@ METHOD = (
 def time_of(row: dict, column: str) -> float | None:
     """A column's time, if it has one. Without a mode, the checked call is the only call."""
     cells = row["cells"]
-    return cells.get(column, cells["mlxidx"] if column == "checked" else {}).get("ms")
+    return cells.get(column, cells["mlxidx"] if column in OURS else {}).get("ms")
 
 
 def best_time(row: dict, columns: list[str]) -> float | None:
@@ -66,9 +67,9 @@ def check_cost(result: dict) -> str:
     costs = [
         (checked - plain, row["name"])
         for row in result["rows"]
-        if (plain := time_of(row, "mlxidx")) and (checked := row["cells"].get("checked", {}).get("ms"))
+        if (plain := time_of(row, "mlxidx")) and (checked := row["cells"].get("first use", {}).get("ms"))
     ]
-    return "The check costs at most {:.3f} ms (`{}`).".format(*max(costs)) if costs else ""
+    return "The first check costs at most {:.3f} ms (`{}`).".format(*max(costs)) if costs else ""
 
 
 def growth(result: dict) -> str:

@@ -110,6 +110,25 @@ def seeded(seed: int) -> Set:
     return Set(rows(recipes), f"Sizes and dtypes are drawn from seed {seed}. Skewed indices follow Zipf's law.")
 
 
+def layouts(seed: int) -> Set:
+    recipes = {
+        "x[:, :64][i] f32 50K of 2Mx128": make.sliced_rows("float32", 50_000, 2 * M, 128, 64),
+        "x.T[i] f32 300 of 9Kx9K": make.transposed_rows("float32", 300, 9 * K),
+        "x[i] f16 8K of 128Kx2048": make.take("float16", 8 * K, 128 * K, 2048, operation="take_by_key"),
+        "x[i, j] f32 8K of 8Kx32K": make.items("float32", 8 * K, 8 * K, 32 * K),
+        "x[i, j, k] f32 10M of 256x256x256": make.items("float32", 10 * M, 256, 256, 256),
+        "x[i[:, None], j] f32 4Kx5K of 8Kx8K": make.block("float32", 4 * K, 5 * K, 8 * K),
+        "x[mask] = v f32 20M half": make.write_mask("float32", 20 * M, 0.5),
+        "nonzero 300x300x300 10%": make.coordinates(300, 0.1),
+        "repeat f32 2M by 0 to 9": make.repeat("float32", 2 * M, 9),
+        "x[i, 3] = v f32 4 in 512x16x8x128": make.cache_write("write_beside", "float32", 4, 512, 16, 8, 128),
+        "x[i, :, j] = v f32 4 in 512x8x16x128": make.cache_write("write_apart", "float32", 4, 512, 16, 8, 128),
+    }
+    return Set(
+        rows(recipes), "Keys and layouts as programs have them. Assignments are in place.", ("MLX", "PyTorch", "CuPy")
+    )
+
+
 def cpu(seed: int) -> Set:
     n, side = 3_000_000, 1732
     recipes = {
@@ -185,4 +204,4 @@ def scaling(seed: int) -> Set:
     return Set(both, "Each workload at a usual size, then with ten times the entries and the indices.", ())
 
 
-SETS = {build.__name__: build for build in (standard, seeded, cpu, small, interfaces, scaling)}
+SETS = {build.__name__: build for build in (standard, seeded, layouts, cpu, small, interfaces, scaling)}

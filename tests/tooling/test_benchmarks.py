@@ -24,7 +24,7 @@ def run_benchmark(tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("name", ["standard", "seeded", "cpu", "small", "interfaces", "scaling"])
+@pytest.mark.parametrize("name", ["standard", "seeded", "layouts", "cpu", "small", "interfaces", "scaling"])
 def test_every_row_agrees_with_numpy(run_benchmark, name):
     status, sets = run_benchmark("--set", name)
     assert status == 0

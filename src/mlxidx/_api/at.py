@@ -19,6 +19,7 @@ from mlxidx._indexing import access
 from mlxidx._indexing.bounds import ModeName, read_mode
 from mlxidx._indexing.forms import parse
 from mlxidx._indexing.key import make_plan
+from mlxidx._indexing.primitives import Planner, plan_add, plan_set
 from mlxidx._indexing.scatter import Operation
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import mlx_copy, unwrap
@@ -116,17 +117,22 @@ class Selection:
         self._x = x
         self._key = key
 
+    def _linear(self, planner: Planner, operation: Operation, values: Any, mode: ModeName) -> Array:
+        is_usual = type(values) is type(self._x) is Array and mode == "raise"
+        result = indexed.update_again(planner, self._x, self._key, values) if is_usual else None
+        return _update(self._x, self._key, values, operation, mode) if result is None else wrap(result)
+
     def get(self, *, mode: ModeName = "raise", fill_value: Scalar | None = None) -> Array:
         """A copy of `x[key]`."""
         return _get(self._x, self._key, mode, fill_value)
 
     def set(self, values: Any, /, *, mode: ModeName = "raise") -> Array:
         """Replace the selection. With repeated indices the last value wins."""
-        return _update(self._x, self._key, values, "set", mode)
+        return self._linear(plan_set, "set", values, mode)
 
     def add(self, values: Any, /, *, mode: ModeName = "raise") -> Array:
         """Add `values`, as `np.add.at` does."""
-        return _update(self._x, self._key, values, "add", mode)
+        return self._linear(plan_add, "add", values, mode)
 
     def subtract(self, values: Any, /, *, mode: ModeName = "raise") -> Array:
         """Subtract `values`."""

@@ -83,19 +83,29 @@ def _broadcasts_along(index_shape: Shape, shape: Shape, axis: int) -> bool:
     return all(have in (shape[other], 1) for other, have in enumerate(index_shape) if other != axis)
 
 
-def _take_by_position(x: Any, indices: Any, axis: int | None, mode: ModeName, fill_value: Any) -> NDArray[Any]:
+def _read_by_position(
+    along: bool, x: Any, indices: Any, axis: int | None, mode: ModeName, fill_value: Any
+) -> NDArray[Any]:
     def select(places: Any, fill_value: int) -> Array:
-        return _take(places, indices, axis, mode, fill_value)
+        return (_take_along_axis if along else _take)(places, indices, axis, mode, fill_value)
 
     return by_position.read(select, x, fill_value=fill_value)
 
 
 @thin
-@complex128_by(_take_by_position)
+@complex128_by(partial(_read_by_position, False))
 def _take(x: ArrayLike, indices: Unconverted, axis: int | None, mode: ModeName, fill_value: Scalar | None) -> mx.array:
     index = indices if holds_integers(indices) else integer_array(indices)
     indexed.note_read(x)
     return gather(*_on_axis(x, index, axis, read_mode(mode)), read_fill(fill_value, x.dtype))
+
+
+def _again(x: Any, indices: Any, axis: Any, mode: Any, fill_value: Any, along: bool) -> Array | None:
+    """The result, if a call with such arguments has been checked and planned before."""
+    if type(x) is Array and type(axis) is int and mode == "raise" and fill_value is None and -x.ndim <= axis:
+        picked = indexed.read_again(x, (indices,), _spec(axis + x.ndim if axis < 0 else axis, "raise", along))
+        return None if picked is None else wrap(picked)
+    return None
 
 
 def take(
@@ -115,27 +125,25 @@ def take(
     """
     if out is not None:
         return stored(take(x, indices, axis, None, mode, fill_value=fill_value), out)
-    return _take(x, indices, axis, mode, fill_value)
-
-
-def _take_along_by_position(*args: Any, **kwargs: Any) -> NDArray[Any]:
-    return by_position.read(take_along_axis, *args, **kwargs)
+    picked = _again(x, indices, 0 if axis is None and getattr(x, "ndim", 0) == 1 else axis, mode, fill_value, False)
+    return _take(x, indices, axis, mode, fill_value) if picked is None else picked
 
 
 @thin
-@complex128_by(_take_along_by_position)
-def take_along_axis(
-    x: ArrayLike,
-    indices: Unconverted,
-    /,
-    axis: int | None = -1,
-    *,
-    mode: ModeName = "raise",
-    fill_value: Scalar | None = None,
+@complex128_by(partial(_read_by_position, True))
+def _take_along_axis(
+    x: ArrayLike, indices: Unconverted, axis: int | None, mode: ModeName, fill_value: Scalar | None
 ) -> mx.array:
-    """Select with one index for each element of the result. `mode` and `fill_value` are those of `take`."""
     indexed.note_read(x)
     return gather(*_along_axis(x, indices, axis, read_mode(mode)), read_fill(fill_value, x.dtype))
+
+
+def take_along_axis(
+    x: Any, indices: Any, /, axis: int | None = -1, *, mode: ModeName = "raise", fill_value: Scalar | None = None
+) -> Array:
+    """Select with one index for each element of the result. `mode` and `fill_value` are those of `take`."""
+    picked = _again(x, indices, axis, mode, fill_value, True)
+    return _take_along_axis(x, indices, axis, mode, fill_value) if picked is None else picked
 
 
 def _put_by_position(along: bool, x: NDArray[Any], indices: Any, values: Any, *args: Any, **kwargs: Any) -> None:

@@ -25,6 +25,7 @@ from mlxidx._indexing import access, any_size, facts
 from mlxidx._indexing.basic import NATIVE_BOUNDS, is_native, select, selected_shape
 from mlxidx._indexing.forms import from_plan, parse
 from mlxidx._indexing.key import make_plan
+from mlxidx._indexing.primitives import plan_set
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.memory import MAX_BYTES, SHARED_SLACK
 from mlxidx._mlx.objects import SNAPSHOTS, mlx_copy, mlx_get, mlx_set, route_buffer_through_python, unwrap
@@ -58,7 +59,11 @@ class Array(_Base):
         if DETECTED and is_unguarded():
             return _read_any_size(self, key)
         if type(self) is Array and get_ident() == MAIN_THREAD:
-            if type(key) is not Array and (
+            if type(key) is Array or (type(key) is tuple and key and type(key[0]) is Array):
+                indices = key if type(key) is tuple else (key,)
+                if indices[0].ndim and (picked := indexed.read_again(self, indices)) is not None:
+                    return wrap(picked)
+            elif (
                 # The commonest key is judged here, which saves a fifth of its time.
                 type(key.start) in NATIVE_BOUNDS and type(key.stop) in NATIVE_BOUNDS
                 if type(key) is slice and key.step is None
@@ -80,11 +85,10 @@ class Array(_Base):
                         return result
                 except (ValueError, RuntimeError):
                     pass  # float64 on a GPU, or a bound beyond int32.
-            else:
-                with LOCK:  # Or another thread could write to an index between its check and its use.
-                    if (found := parse(key, self.shape)) is not None:
-                        indexed.note_read(self)
-                        return wrap(with_cpu_fallback(access.read_key, self, found))
+            with LOCK:  # Or another thread could write to an index between its check and its use.
+                if (found := parse(key, self.shape)) is not None:
+                    indexed.note_read(self)
+                    return wrap(with_cpu_fallback(access.read_key, self, found))
         return with_cpu_fallback(_read, self, fetched(key))
 
     def __setitem__(self, key: Any, value: Any, /) -> None:
@@ -104,6 +108,10 @@ class Array(_Base):
                     pass  # float64 on a GPU.
                 else:
                     return overwrite([(self, updated, True)])
+            elif type(value) is type(self) is Array and type(key) in (Array, tuple) and families.is_alone(self):
+                result = indexed.update_again(plan_set, self, key, value)
+                if result is not None:
+                    return overwrite([(self, result, True)])
             return with_cpu_fallback(_write, self, key, value)
 
     def __iter__(self) -> Iterator["Array"]:  # type: ignore[override]

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from threading import get_ident
+from typing import Any
 
 import mlx.core as mx
 
@@ -12,14 +14,16 @@ from mlxidx._array.write_queue import overwrite
 from mlxidx._base.axes import MAX_EXTENT, Shape
 from mlxidx._base.convert import scalar
 from mlxidx._indexing import access, bounds, dispatch
-from mlxidx._indexing.facts import READ_AS_THEY_ARE
-from mlxidx._indexing.forms import Key
+from mlxidx._indexing.facts import READ_AS_THEY_ARE, TABLE
+from mlxidx._indexing.forms import LEADING, Key
+from mlxidx._indexing.primitives import Planner, plan_gather, recall
 from mlxidx._indexing.rows import leading
 from mlxidx._indexing.scatter import scatter
 from mlxidx._indexing.spec import IndexSpec, checked, fitted
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import unwrap
-from mlxidx._mlx.threads import pending_reads
+from mlxidx._mlx.shapeless import DETECTED
+from mlxidx._mlx.threads import LOCK, MAIN_THREAD, pending_reads
 
 
 def _is_aligned(root: mx.array, layout: Layout) -> bool:
@@ -39,6 +43,32 @@ def note_read(x: mx.array) -> None:
     """A lazy result now holds `x`."""
     if x.nbytes >= views.WAIT_FROM_BYTES:
         pending_reads.add(id(families.root_of(x)))
+
+
+def read_again(x: mx.array, indices: Sequence[Any], spec: IndexSpec = LEADING) -> mx.array | None:
+    """A read of an `Array` like one that has been checked and planned before. None if there was none."""
+    with LOCK:  # Or another thread could write to an index between its check and its use.
+        if (call := recall(plan_gather, x, indices, spec)) is None or DETECTED or get_ident() != MAIN_THREAD:
+            return None
+        if x.nbytes >= views.WAIT_FROM_BYTES:
+            note_read(x)
+        return call(x, None, *indices)
+
+
+def update_again(planner: Planner, x: mx.array, key: Any, values: mx.array) -> mx.array | None:
+    """The same for an update by a key, with an `Array` of values. It returns the updated array."""
+    indices = key if type(key) is tuple else (key,)
+    with LOCK:
+        if (call := recall(planner, x, indices, LEADING, values.shape)) is None or code(values.dtype) != code(x.dtype):
+            return None
+        if (
+            DETECTED
+            or get_ident() != MAIN_THREAD
+            or id(x) in TABLE
+            or (id(x) in pending_reads and x.nbytes >= views.WAIT_FROM_BYTES)
+        ):
+            return None
+        return call(x, values, *indices)
 
 
 def _in_root(

@@ -124,7 +124,7 @@ def as_indices(x: mx.array, key: Key, values: mx.array) -> tuple[Sequence[mx.arr
     spread = _spread(form, x.shape, arrays[0].shape if len(arrays) == 1 else common_shape([a.shape for a in arrays]))
     if not spread.is_wanted:
         return None
-    mode = settle(arrays, spread.lengths, form.spec.names, form.spec.mode)  # Waits.
+    mode = settle(arrays, spread.lengths, form.spec.names or range(form.spec.axis, x.ndim), form.spec.mode)  # Waits.
     distinct = form.spec.distinct or bool(GPU and mode == "trusted" and are_distinct(arrays))
     dtype = arrays[0].dtype if arrays[0].itemsize >= 4 else mx.int32
     given, numbers, behind = iter(arrays), iter(integers), spread.behind

@@ -289,7 +289,7 @@ def is_distinct(x: mx.array) -> bool:
         values = np.sort(buffers.read_only(x), axis=None)
         known.distinct = not np.count_nonzero(values[1:] == values[:-1])
     if known.distinct is None and type(x) in WATCHED and (root := WATCHED[type(x)](x, True)) is not None:
-        return is_distinct(root)
+        known.distinct = is_distinct(root) or None
     return bool(known.distinct)
 
 

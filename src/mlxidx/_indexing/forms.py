@@ -60,7 +60,9 @@ def from_plan(plan: Plan, ndim: int, mode: Mode) -> Key:
         names += range(source_axis, source_axis + len(found))
         arrays += found
     is_lone_mask = len(plan.indices) == 1 and plan.indices[0].is_mask
-    spec = IndexSpec(plan.position, "trusted" if is_lone_mask else mode, distinct=is_lone_mask, names=tuple(names))
+    spec = IndexSpec(plan.position, "trusted" if is_lone_mask else mode, distinct=is_lone_mask)
+    if names != list(range(spec.axis, spec.axis + len(names))):
+        spec = spec._replace(names=tuple(names))
     blank = tuple(0 if type(entry) is int else entry for entry in plan.basic)
     return _form(blank, tuple(axes), ndim, spec), [entry for entry in plan.basic if type(entry) is int], arrays
 
@@ -79,7 +81,9 @@ def _form_of(pattern: tuple[Any, ...], shape: Shape, mode: Mode) -> tuple[Form, 
     return from_plan(plan, len(shape), mode)[0], lengths
 
 
-_FIRST_AXIS: Final = _form((), (0,), 1, IndexSpec(0, "raise"))
+# The spec of a key that has nothing but arrays of integers.
+LEADING: Final = IndexSpec(0, "raise")
+_FIRST_AXIS: Final = _form((), (0,), 1, LEADING)
 
 
 def parse(key: Any, shape: Shape, mode: Mode = "raise") -> Key | None:

@@ -26,7 +26,7 @@ from mlxidx._indexing.spec import Access, IndexSpec, are_distinct, checked, fitt
 from mlxidx._kernels import float64, launch, scatter_reduce
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import mlx_copy
-from mlxidx._mlx.streams import GPU, backend, has_left_gpu
+from mlxidx._mlx.streams import GPU, has_left_gpu
 from mlxidx._mlx.traces import TRACES, is_within
 from mlxidx._mlx.tracing import can_read, may_be_traced
 
@@ -39,29 +39,47 @@ plans: Final[dict[tuple[Any, ...], Function]] = {}
 
 
 def _place() -> str:
-    return "for float64" if (place := backend()) == "cpu" and has_left_gpu() else place
+    """Where work runs in a process that has a GPU."""
+    if TRACES and is_within("export"):
+        return "without kernels"
+    return "gpu" if mx.default_device().type is mx.gpu else "for float64" if has_left_gpu() else "cpu"
+
+
+def recall(
+    planner: Planner, x: mx.array, indices: Arrays, spec: IndexSpec, given: Shape = (), call: Function | None = None
+) -> Function | None:
+    """The call that has served such arrays before, if the facts of the indices show them to be in range.
+
+    Only arrays of integers have facts, so `indices` may be any entries of a key. A `call` is noted for next time.
+    """
+    shape, axis = x.shape, spec.axis
+    if len(indices) + axis > len(shape):
+        return None
+    key: tuple[Any, ...] = planner, spec, given, shape, code(x.dtype), GPU and _place()
+    for index in indices:
+        if (entry := TABLE.get(id(index))) is None or not 0 <= (known := entry.facts).low <= known.high < shape[axis]:
+            return None
+        key += index.shape, code(index.dtype), known.distinct
+        axis += 1
+    return plans.get(key) if call is None else plans.setdefault(key, call)
 
 
 def planned(planner: Planner, x: mx.array, indices: Arrays, spec: IndexSpec, given: Shape = ()) -> Function:
     """Check the indices, and find the call for these shapes and dtypes. `given` is the shape of the values."""
-    shape, axis, mode = x.shape, spec.axis, "trusted"
-    key: tuple[Any, ...] = planner, spec, given, shape, code(x.dtype), GPU and _place()
-    for index in indices:
-        entry = TABLE.get(id(index))
-        if entry is None or not 0 <= entry.facts.low <= entry.facts.high < shape[axis]:
-            mode = ""
-        key += index.shape, code(index.dtype)
-        axis += 1
-    if not mode:
-        key += ((spec := checked(x, indices, spec)).mode,)  # Waits.
-    if TRACES and is_within("export"):  # It has no kernels.
-        key += ("export",)
+    if (call := recall(planner, x, indices, spec, given)) is not None:
+        return call
+    settled = checked(x, indices, spec)  # Waits.
+    # Only an assignment on a GPU needs help to keep the order of its entries.
+    if GPU and planner is plan_set and given and settled.mode == "trusted" and not (spec.distinct or spec.along):
+        settled = IndexSpec(spec.axis, "trusted", distinct=are_distinct(indices))
+    shapes = [(array.shape, code(array.dtype)) for array in (x, *indices)]
+    key = planner, settled, given, GPU and _place(), *shapes
+    if len(plans) >= _MOST_PLANS:
+        plans.clear()
     if (call := plans.get(key)) is None:
-        if len(plans) >= _MOST_PLANS:
-            plans.clear()
-        access = Access(x, indices, spec._replace(mode="trusted", names=()) if mode else spec, math.prod(given) == 1)
-        call = planner(access)
+        call = planner(access := Access(x, indices, settled, math.prod(given) == 1))
         call = plans[key] = call if given in ((), access.selected_shape) else partial(_fitting, call, access)
+    recall(planner, x, indices, spec, given, call)
     return call
 
 
@@ -149,13 +167,14 @@ def _on_bits(planner: Planner, access: Access, is_update: bool) -> Function:
 
 def _gather_by(route: dispatch.GatherRoute, access: Access) -> Function:
     if route == "bits":
-        return _on_bits(_plan_gather, access, False)
+        return _on_bits(plan_gather, access, False)
     if route in ("kernel", "staged"):
         return kernels.gather(access, route == "staged")
     return mlx_ops.take_along(access) if route == "along" else mlx_ops.take(access)
 
 
-def _plan_gather(access: Access) -> Function:
+def plan_gather(access: Access) -> Function:
+    """The planner of `gather`. Its call takes None for the default fill value."""
     check_size(access.selected_shape, access.dtype)
     default = _default_fills(access.dtype)
     if not (access.selected and access.size):
@@ -174,7 +193,9 @@ def _plan_gather(access: Access) -> Function:
 
     def of_integers(x: mx.array, fills: mx.array | None, *indices: mx.array) -> mx.array:
         # They have no derivative, so MLX's own rule for vmap is all that they need.
-        if access.in_range and route in ("along", "take") and len(indices) == 1 and not access.spec.along:
+        if access.in_range and route == "along":
+            picked = eager(mx.stop_gradient(x), default, *indices)
+        elif access.in_range and route == "take" and len(indices) == 1 and not access.spec.along:
             picked = eager(mx.stop_gradient(x), default, mx.stop_gradient(indices[0]))
         else:
             picked = call(mx.stop_gradient(x), fills, *indices)
@@ -188,7 +209,7 @@ def _plan_gather(access: Access) -> Function:
 def gather(x: mx.array, indices: Arrays, spec: IndexSpec, fill: mx.array | None = None) -> mx.array:
     """The selection. `fill`, 0-d and of the dtype of `x`, is what a bad index reads in mode "fill"."""
     fills = None if fill is None else mx.broadcast_to(mx.stop_gradient(fill), (16,))
-    return planned(_plan_gather, x, indices, spec)(x, fills, *indices)
+    return planned(plan_gather, x, indices, spec)(x, fills, *indices)
 
 
 def unchanged(x: mx.array, *_: mx.array) -> mx.array:
@@ -233,14 +254,15 @@ def _wins(x: mx.array, indices: Arrays, spec: IndexSpec) -> mx.array:
     return gather(scatter_set(places, indices, entries, spec), indices, spec) == entries
 
 
-def _plan_set(access: Access) -> Function:
+def plan_set(access: Access) -> Function:
+    """The planner of `scatter_set`."""
     if not (access.selected and access.size):
         return unchanged
     spec, route = access.spec, dispatch.scatter_set(access)
     if route == "scatter":
         forward = mlx_ops.scatter_set(access, dispatch.is_in_place(access))
     elif route == "bits":
-        forward = _on_bits(_plan_set, access, True)
+        forward = _on_bits(plan_set, access, True)
     else:
         forward = {"kernel": kernels.scatter_set, "numpy": numpy_cpu.scatter_set, "along": mlx_ops.put_along}[route](
             access
@@ -260,11 +282,7 @@ def _plan_set(access: Access) -> Function:
 
 def scatter_set(x: mx.array, indices: Arrays, values: mx.array, spec: IndexSpec) -> mx.array:
     """`x` with `values` in the selection. Of repeated indices the last wins, and only it has a gradient."""
-    if GPU and values.ndim and not spec.distinct:  # Only a GPU needs help to keep the order.
-        spec = checked(x, indices, spec)
-        if spec.mode == "trusted" and not spec.along and are_distinct(indices):
-            spec = IndexSpec(spec.axis, "trusted", distinct=True)
-    return planned(_plan_set, x, indices, spec, values.shape)(x, values, *indices)
+    return planned(plan_set, x, indices, spec, values.shape)(x, values, *indices)
 
 
 def locally(update: Update, access: Access) -> Function:
@@ -285,7 +303,8 @@ def locally(update: Update, access: Access) -> Function:
     return call
 
 
-def _plan_add(access: Access) -> Function:
+def plan_add(access: Access) -> Function:
+    """The planner of `scatter_add`."""
     if not (access.selected and access.size):
         return unchanged
     spec, route = access.spec._replace(onto_zeros=False), dispatch.scatter_add(access)
@@ -314,7 +333,7 @@ def _plan_add(access: Access) -> Function:
 
 def scatter_add(x: mx.array, indices: Arrays, values: mx.array, spec: IndexSpec) -> mx.array:
     """`x` with each value added at its index. 16-bit floats are summed in float32 and rounded once."""
-    return planned(_plan_add, x, indices, spec, values.shape)(x, values, *indices)
+    return planned(plan_add, x, indices, spec, values.shape)(x, values, *indices)
 
 
 def histogram(bins: mx.array, size: int) -> mx.array:

@@ -83,7 +83,7 @@ def settle(indices: Sequence[mx.array], lengths: Shape, names: Sequence[int], mo
 
 def checked(x: mx.array, indices: Sequence[mx.array], spec: IndexSpec) -> IndexSpec:
     """`spec` with its mode settled."""
-    if spec.mode in bounds.IN_RANGE:
+    if spec.mode in bounds.IN_RANGE and not spec.names:
         return spec
     mode = settle(indices, spec.lengths(x, indices), spec.names or range(spec.axis, x.ndim), spec.mode)  # Waits.
     return IndexSpec(spec.axis, mode, spec.along, spec.distinct, (), spec.onto_zeros, spec.is_local)
