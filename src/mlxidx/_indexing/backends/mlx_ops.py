@@ -146,7 +146,10 @@ def add_along(access: Access, by_columns: bool) -> Function:
             positions = mx.reshape(starts + mx.arange(access.inner), (1, -1))
             axis, shape, updates = 1, (access.outer, -1), mx.reshape(updates, (access.outer, -1))
         zeros = mx.reshape(mx.zeros(lines, updates.dtype), shape)
-        (sums,) = mx.vjp(lambda a: mx.take_along_axis(a, positions, axis), [zeros], [updates])[1]
+        # MLX 0.32.5 clears the tracer flag of all that the function reads, unless it comes in as an argument.
+        sums, _ = mx.vjp(lambda a, i: mx.take_along_axis(a, mx.stop_gradient(i), axis), [zeros, positions], [updates])[
+            1
+        ]
         return with_totals(access, mlx_copy(x), mx.reshape(sums, access.shape))
 
     return call
