@@ -4,10 +4,16 @@ The bitwise ones then read beyond the smaller operand, and `not_equal` mislays t
 """
 
 from collections.abc import Callable, Sequence
+from typing import Final, TypeAlias
 
 import mlx.core as mx
 
+from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.tracing import may_be_traced
+
+_Binary: TypeAlias = Callable[[mx.array, mx.array], mx.array]
+
+_BOOL: Final = code(mx.bool_)
 
 
 def mapped_alike(*operands: mx.array) -> Sequence[mx.array]:
@@ -20,12 +26,17 @@ def mapped_alike(*operands: mx.array) -> Sequence[mx.array]:
     return [first, *(mx.where(True, other, first) for other in others)]
 
 
-def mappable(operation: Callable[[mx.array, mx.array], mx.array]) -> Callable[[mx.array, mx.array], mx.array]:
+def mappable(operation: _Binary) -> _Binary:
     """`operation`, right under vmap whichever operand is mapped."""
     return lambda a, b: operation(*mapped_alike(a, b)) if may_be_traced(a, b) else operation(a, b)
 
 
+def _or_logical(logical: _Binary, bitwise: _Binary) -> _Binary:
+    """Masks are the commonest operands, and the logical operation spares them the look for a trace."""
+    return lambda a, b: logical(a, b) if code(a.dtype) == _BOOL else bitwise(a, b)
+
+
 not_equal = mappable(mx.not_equal)
-bitwise_and = mappable(mx.bitwise_and)
-bitwise_or = mappable(mx.bitwise_or)
+bitwise_and = _or_logical(mx.logical_and, mappable(mx.bitwise_and))
+bitwise_or = _or_logical(mx.logical_or, mappable(mx.bitwise_or))
 bitwise_xor = mappable(mx.bitwise_xor)

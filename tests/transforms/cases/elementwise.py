@@ -19,6 +19,7 @@ _REPLAYED = [
     "acosh(p + 1)",
     "bitwise_invert(k)",
     "logical_not(b)",
+    "b & c, b | c, b ^ c, True & c",
     "pow(p, y)",
     "x**0, x**1, x**2, x**3",
     "x**k",
