@@ -300,6 +300,21 @@ def test_a_captured_array_is_a_constant():
     assert compiled(xp.zeros(2)).tolist() == [2, 2]
 
 
+def test_a_captured_array_may_also_be_an_argument_or_come_from_state():
+    captured, state = xp.ones(1), [xp.ones(1)]
+    lazy = state[0] * 10
+    compiled = xp.compile(lambda a: xp.compile(xp.add)(a, captured) + lazy + state[0], state)
+    assert compiled(captured).tolist() == [13]
+    state[0] += 1
+    assert compiled(xp.zeros(1)).tolist() == [13]
+
+
+@pytest.mark.parametrize("state", [np.ones(1), xp.ones(1, dtype=xp.complex128)], ids=type)
+def test_state_that_numpy_holds_is_refused(state):
+    with pytest.raises(TypeError, match="state of a compiled function must be arrays"):
+        xp.compile(lambda: None, [state])()
+
+
 def test_compiled_functions_nest():
     state = {"n": xp.zeros(1)}
     inner = xp.compile(lambda a: set_first(a, state["n"].__iadd__(1)[0]), state, state)

@@ -98,6 +98,24 @@ def test_a_compiled_module_reads_its_present_parameters():
             assert compiled(xp.ones(1)).tolist() == [value]
 
 
+@pytest.mark.compiles
+def test_a_compiled_function_follows_the_modes_of_its_modules():
+    model = nn.Sequential(nn.Linear(1, 64), nn.Dropout(0.5))
+    forward, gradient = xp.compile(lambda x: model(x), model), xp.compile(xp.grad(loss))
+    for is_training in True, False:
+        model.train(is_training)
+        assert bool(xp.any(forward(xp.ones(1)) == 0)) == is_training
+    assert "bias" in gradient(model, xp.ones(1))["layers"][0]
+    assert "bias" not in gradient(model.freeze(keys="bias"), xp.ones(1))["layers"][0]
+
+
+@pytest.mark.compiles
+def test_a_module_that_is_both_passed_and_captured_is_refused():
+    model = nn.Linear(1, 1)
+    with pytest.raises(ValueError, match="uncaptured inputs"):
+        xp.compile(lambda _, x: model(x))(model, xp.ones(1))
+
+
 def test_a_checkpointed_module_has_its_gradients():
     def gradients(wrapper):
         model = make_model()

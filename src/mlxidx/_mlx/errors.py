@@ -22,3 +22,8 @@ def is_left_from_trace(error: Exception) -> bool:
     Its trace has ended, or an inner `mx.grad` has cleared the mark of every array that it reached.
     """
     return "without a primitive" in str(error) or "only be called on evaled arrays" in str(error)
+
+
+def is_input_captured(error: ValueError) -> bool:
+    """Whether `mx.compile` refused a function that reaches one of the call's inputs by another way."""
+    return "uncaptured inputs" in str(error)

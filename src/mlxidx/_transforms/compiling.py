@@ -40,6 +40,21 @@ def _flat(fun: Function) -> Function:
     return flat
 
 
+def _run(replay: Function, call: Inventory) -> Any:
+    try:
+        _pending.call = call
+        with LOCK:  # As in `threads.transformed`.
+            try:
+                return replay(call.values(), random_state.get_key())
+            except ValueError as error:
+                if not errors.is_input_captured(error):
+                    raise
+            _pending.call = call  # A compiled call within the function has cleared it.
+            return replay(call.copies(), random_state.get_key())
+    finally:
+        _pending.call = None
+
+
 def compile(fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapeless: bool = False) -> Callable[P, R]:
     """Trace `fun` once for each set of shapes, dtypes and constant arguments, and from then on replay it, fused.
 
@@ -68,18 +83,14 @@ def compile(fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapel
 
     def replayed(call: Inventory, key: Hashable, any_size: bool) -> Any:
         replay = compiled.get(key) or mx.compile(_flat(function), shapeless=any_size)
-        _pending.call = call
         try:
-            with LOCK:  # As in `threads.transformed`.
-                outputs = replay(call.values(), random_state.get_key())
+            outputs = _run(replay, call)
         except ValueError:
             if not any_size:
                 raise
         else:
             compiled[key] = replay
             return outputs
-        finally:
-            _pending.call = None
         # The graph needs the sizes. An error of the function's own comes again.
         compiled.pop(key, None)
         return replayed(call, key, any_size=False)
@@ -90,8 +101,8 @@ def compile(fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapel
         call = Inventory(state, (owner + args, kwargs))
         if call.strangers:
             raise TypeError(
-                "the arguments of a compiled function must be arrays, modules, numbers, strings, dtypes or None, in "
-                f"lists, tuples and dicts, not {call.strangers[0]!r:.80}"
+                "the arguments and state of a compiled function must be arrays, modules, numbers, strings, dtypes or "
+                f"None, in lists, tuples and dicts, not {call.strangers[0]!r:.80}; asarray converts NumPy's arrays"
             )
         try:
             recording, values, random_key = replayed(call, call.key(), bool(shapeless))

@@ -8,7 +8,6 @@ from typing import Any, NoReturn, ParamSpec, TypeVar
 import mlx.core as mx
 
 from mlxidx._base.convert import as_array
-from mlxidx._mlx.objects import unwrap
 from mlxidx._transforms.float64 import run_transform
 from mlxidx._transforms.trees import Function, leaves_of, like, refilled, tree_map, with_arrays
 
@@ -43,7 +42,7 @@ class _Primals:
         remaining = iter(tracers)
 
         def stand_in(x: Any) -> Any:
-            return like(x, unwrap(next(remaining)))
+            return like(x, next(remaining))
 
         def update(module: Any) -> Any:
             return module.update(tree_map(stand_in, self._parameters[id(module)][1]))

@@ -11,12 +11,14 @@ import mlx.core as mx
 import numpy as np
 
 from mlxidx._array.array import Array
+from mlxidx._array.complex128 import Complex128Array
 from mlxidx._array.families import Link, origin, record_of, resolved, root_of
 from mlxidx._array.scalars import is_scalar
 from mlxidx._base.convert import as_array
 from mlxidx._base.device import Device
 from mlxidx._base.dtypes import Complex128
-from mlxidx._transforms.trees import CONTAINERS
+from mlxidx._mlx.streams import with_cpu_fallback
+from mlxidx._transforms.trees import CONTAINERS, is_module
 
 # Equal ones may differ, as 0.0 and -0.0 do, and NaN does not equal itself.
 _INEXACT: Final = float, complex, np.inexact
@@ -36,7 +38,7 @@ class Inventory:
         self.containers: list[Any] = []
         # All that a trace may depend on, apart from shapes and dtypes.
         self.structure: list[Any] = []
-        # The arguments that are neither arrays nor constants.
+        # What could change unseen: arguments that are neither arrays nor constants, and state that NumPy holds.
         self.strangers: list[Any] = []
         # Whether MLX can read every leaf as it is.
         self.is_plain = True
@@ -51,6 +53,8 @@ class Inventory:
             structure.append(type(container))
             if isinstance(container, dict):
                 structure += container
+                if type(container) is not dict and hasattr(container, "_no_grad"):  # A module's modes.
+                    structure += container._training, *container._no_grad  # type: ignore[attr-defined]
                 container = container.values()
             for item in container:
                 if type(item) is Array:
@@ -73,7 +77,7 @@ class Inventory:
             return type(item), repr(item)
         if isinstance(item, _IMMUTABLE) or (callable(item) and isinstance(item, Hashable)):
             return type(item), item
-        if not is_state:
+        if not is_state or isinstance(item, (np.ndarray, Complex128Array)):
             self.strangers.append(item)
         return (type(item),)
 
@@ -106,6 +110,19 @@ class Inventory:
         homes = self.homes()
         origins = [(place, *origin(self.leaves[place])) for place in views]
         return tuple((place, homes[id(root)], resolved(layout)) for place, root, layout in origins if id(root) in homes)
+
+    def copies(self) -> list[mx.array]:
+        """`values` as new nodes, so that a function may also capture them, as constants.
+
+        A captured module or plain array of the state is surely meant to be traced, so MLX still refuses those.
+        """
+        has_module = any(map(is_module, self.containers[self.state_containers :]))
+        return [
+            with_cpu_fallback(mx.contiguous, x)
+            if (isinstance(leaf, Array) if place < self.state_leaves else not has_module)
+            else x
+            for place, (leaf, x) in enumerate(zip(self.leaves, self.values(), strict=True))
+        ]
 
     def values(self) -> list[mx.array]:
         """The leaves, for MLX."""

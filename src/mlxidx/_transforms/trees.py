@@ -12,7 +12,6 @@ import numpy as np
 from mlxidx._array.array import Array, wrap
 from mlxidx._array.scalars import as_mutable, of_same_kind
 from mlxidx._base.convert import as_array
-from mlxidx._mlx.objects import unwrap
 
 Function: TypeAlias = Callable[..., Any]
 
@@ -80,9 +79,9 @@ def like(original: Any, fresh: mx.array) -> Array:
 
 
 def refilled(tree: Any, values: Iterable[mx.array]) -> Any:
-    """A copy of `tree` whose arrays have these values."""
+    """A copy of `tree` with these fresh handles for its arrays."""
     remaining = iter(values)
-    return tree_map(lambda x: like(x, unwrap(next(remaining))), tree)
+    return tree_map(lambda x: like(x, next(remaining)), tree)
 
 
 def with_arrays(tree: Any) -> Any:
