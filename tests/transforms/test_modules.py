@@ -32,7 +32,7 @@ def loss(model, x):
 
 
 def kinds(tree):
-    return {type(x) for _, x in tree_flatten(tree) if isinstance(x, mx.array)}
+    return {xp.Array if isinstance(x, xp.Array) else type(x) for _, x in tree_flatten(tree) if isinstance(x, mx.array)}
 
 
 def assert_trees_close(tree, expected):
