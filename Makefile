@@ -5,7 +5,7 @@ BACKEND ?= cpu
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint conformance consumers numpy-tests benchmark programs
+.PHONY: demo test lint conformance consumers numpy-tests benchmark programs ordering
 
 demo: $(VENV)/.has-$(BACKEND)
 	$(BIN)/python -m mlxidx
@@ -36,6 +36,9 @@ benchmark: $(VENV)/.has-benchmark
 
 programs: $(VENV)/.has-benchmark
 	$(BIN)/python -m benchmarks.programs $(ARGS)
+
+ordering: $(VENV)/.has-benchmark
+	$(BIN)/python -m benchmarks.ordering $(ARGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("mlxidx needs Python 3.11 or later, and $(PYTHON) is " + sys.version.split()[0] + ". Name a newer one, as in: make $(MAKECMDGOALS) PYTHON=python3.13")'

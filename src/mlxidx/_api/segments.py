@@ -95,6 +95,7 @@ def segment_reduce(
         TypeError: `ids` or `rows` hold no integers, or weights or the values of an extreme are complex.
         ValueError: The shapes do not agree, or `size`, `reduce` or `mode` is invalid.
 
+    >>> import mlxidx as xp
     >>> xp.segment_reduce([[1, 2], [3, 4]], [0, 2, 0], 3, rows=[0, 1, 1]).tolist()
     [[4, 6], [0, 0], [3, 4]]
     """
@@ -126,6 +127,7 @@ def segment_softmax(values: ArrayLike, ids: ArrayLike, size: int, *, mode: ModeN
     The result has the shape of `values`, and 0 for an entry that `mode` drops. The arguments and the errors are those
     of `segment_reduce`.
 
+    >>> import mlxidx as xp
     >>> xp.segment_softmax([1.0, 5.0, 1.0], [0, 1, 0], 2).tolist()
     [0.5, 1.0, 0.5]
     """
