@@ -134,3 +134,16 @@ def test_a_few_entries_of_a_large_exported_array_are_read_without_a_copy_of_it(d
     shared[...] = -1
     assert_equal(found, view(theirs)[key])
     assert mx.get_peak_memory() - before < x.nbytes // 4
+
+
+def test_exports_of_different_views_each_reach_their_own(either_size):
+    x = xp.zeros((3, 2))
+    rows, column = list(x), x[:, 0]
+    first = np.asarray(rows[0])
+    doubled = rows[2] * 2, column * 2
+    last = np.asarray(rows[2])
+    first[0], last[0] = 1, 3
+    assert [y.tolist() for y in (*rows, column, *doubled)] == [[1, 0], [0, 0], [3, 0], [1, 0, 3], [0, 0], [0, 0, 0]]
+    rows[1][0] = 2
+    last[0] = 9
+    assert x[:, 0].tolist() == column.tolist() == [row[0].item() for row in rows] == [1, 2, 3]

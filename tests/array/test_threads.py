@@ -387,3 +387,12 @@ def test_a_child_that_was_forked_after_an_unseen_evaluation_works(tmp_path):
         os.wait()
     """
     assert output_of(program, tmp_path) == "[2.0, 2.0]"
+
+
+def test_a_thread_keeps_the_stream_that_it_chose():
+    def work():
+        with mx.stream(chosen := mx.new_stream(mx.cpu)):
+            return float(xp.sum(xp.ones(2))), mx.default_stream(mx.cpu) == chosen
+
+    with ThreadPoolExecutor(1) as fresh:
+        assert fresh.submit(work).result() == (2, True)

@@ -316,6 +316,11 @@ def update_beside_the_views_of_another(x):
         x[i, :2] = i
 
 
+def update_listed_rows_through_numpy(x):
+    for row in list(x):
+        row[:] = np.asarray(row) + 1
+
+
 def calls_made(function, *args):
     calls = Counter()
     sys.setprofile(lambda frame, event, _: calls.update([event]))
@@ -329,7 +334,7 @@ def calls_made(function, *args):
 LOOPS = [update_each_row, update_listed_rows, update_by_two_keys, update_beside_listed_rows, consume]
 MORE_LOOPS = [
     *(transpose_again_and_again, reshape_again_and_again, update_listed_columns, update_listed_chunks),
-    *(reshape_a_long_chain, update_beside_the_views_of_another),
+    *(reshape_a_long_chain, update_beside_the_views_of_another, update_listed_rows_through_numpy),
 ]
 
 

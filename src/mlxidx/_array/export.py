@@ -1,7 +1,8 @@
 """Sharing an array's memory with NumPy.
 
-An ndarray may write to memory that only the root and its views use. While they share it they have another class, so
-that they miss every short cut and `unwrap` gives snapshots of them. The next write through mlxidx ends the sharing.
+An ndarray may write to memory that only the root and the views that it overlaps use. While they share it they have
+another class, so that they miss every short cut and `unwrap` gives snapshots of them. The next write through mlxidx
+ends the sharing.
 """
 
 import threading
@@ -18,6 +19,7 @@ from numpy.typing import NDArray
 from mlxidx._array import families, strided
 from mlxidx._array.families import origin, resolved
 from mlxidx._array.layout import Layout, of_root
+from mlxidx._array.overlap import Entry
 from mlxidx._array.write_queue import overwrite
 from mlxidx._base import dtypes
 from mlxidx._base.convert import from_numpy, to_numpy
@@ -82,12 +84,11 @@ def _copied(holder: Holder, layout: Layout) -> mx.array:
     return mx.view(copy, mx.bfloat16) if layout.dtype == mx.bfloat16 else copy
 
 
-def _switch(root: mx.array, value: mx.array, cls: type) -> None:
-    """Give `root` this value, cut all its views from it, and give them all this class."""
-    family = families.file_new_views(root)
-    alive = [(view, entry) for entry in family.table if (view := entry()) is not None]
+def _switch(root: mx.array, value: mx.array, entries: list[Entry], cls: type) -> None:
+    """Give `root` this value, cut the views of `entries` from it, and give them all this class."""
+    alive = [(view, entry) for entry in entries if (view := entry()) is not None and type(view) is not cls]
     overwrite([(root, value, False), *((view, strided.cut(value, entry.layout), False) for view, entry in alive)])
-    family.recent = [entry for _, entry in alive]
+    families.family_of(root).recent.update({id(entry): entry for _, entry in alive})
     deque(map(setattr, [root, *(view for view, _ in alive)], repeat("__class__"), repeat(cls)), 0)
 
 
@@ -119,7 +120,10 @@ def share(x: mx.array, shared_class: type) -> NDArray[Any]:
             if may_be_traced(root, *terms) and any(map(is_traced, [root, *terms])):
                 return to_numpy(x)  # Waits.
             families.family_of(root).export = None  # Here, since Ctrl-C may have cut the last parting short.
-            on_cpu(lambda: _switch(root, _with_own_memory(root), shared_class))
+        # The views that the ndarray cannot reach stay on the old memory.
+        reached = families.file_new_views(root).table.overlapping(resolved(layout))
+        own = mlx_copy if type(root) is shared_class else _with_own_memory
+        on_cpu(lambda: _switch(root, own(root), reached, shared_class))
         if (holder := _live_holder(root)) is None:
             holder = holder_of(root)  # Waits.
             families.family_of(root).export = ref(holder)
@@ -131,7 +135,8 @@ def stop_sharing(root: mx.array) -> None:
     if type(root) in SNAPSHOTS:
         holder = _live_holder(root)
         value = mlx_copy(root) if holder is None else _copied(holder, of_root(root))
-        on_cpu(_switch, root, value, type(root).__base__)  # type: ignore[arg-type]
+        recent = families.file_new_views(root).recent  # All that share the memory were cut from its present value.
+        on_cpu(_switch, root, value, [*recent.values()], type(root).__base__)  # type: ignore[arg-type]
 
 
 def snapshot(x: mx.array) -> mx.array:

@@ -40,7 +40,7 @@ class Family(ref[mx.array]):
     export: ref[mx.array] | None  # What holds the memory that NumPy was last given.
     filed: set[Link]
     table: ViewTable
-    recent: list[Entry]  # Cut from the root's present value.
+    recent: dict[int, Entry]  # Those cut from the root's present value, by their id.
 
 
 _families: Final[set[Family]] = set()
@@ -141,14 +141,16 @@ def file_new_views(root: mx.array) -> Family:
     """The family of `root`, with every live view that has elements in its table. Hold `LOCK`."""
     family = family_of(root)
     if not hasattr(family, "filed"):
-        family.table, family.recent, family.filed = ViewTable(root.nbytes), [], set()
+        family.table, family.recent, family.filed = ViewTable(root.nbytes), {}, set()
     if len(family.table) > 2 * len(family.filed) + 4:
         family.table.drop_dead()
+        family.recent = {key: entry for key, entry in family.recent.items() if entry() is not None}
     for old in list(family.new):
         if (view := old()) is not None:
             layout = resolved(_layout(old))
             if view.size:
-                family.recent.append(family.table.add(view, layout))
+                entry = family.table.add(view, layout)
+                family.recent[id(entry)] = entry
             link = Link(view, family.filed.discard)
             link.root, link.family, link.path = root, family, layout
             family.filed.add(link)

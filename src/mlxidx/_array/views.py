@@ -65,19 +65,19 @@ def _write_to_family(target: mx.array, root: mx.array, written: Layout, key: Bas
     touched = family.table.overlapping(written)
     if written.nbytes * _SMALL_PART < root.nbytes:
         is_touched = set(map(id, touched))
-        _copy_out(root, [entry for entry in family.recent if id(entry) not in is_touched])
+        _copy_out(root, [entry for key, entry in family.recent.items() if key not in is_touched])
     values = values_first(root, values, written.nbytes)
     new_root = replace(root, key, values) if target is root else strided.paste(mlx_copy(root), written, values)
     if is_shapeless():  # The layouts hold sizes.
         new_root = pinned("a write to an array with views", [new_root], [root, target, values])[0]
     updates: list[Update] = [(root, new_root, True)]
-    recut = []
+    recut = {}
     for entry in touched:
         if (view := entry()) is target and written.shape == target.shape == values.shape and not key:
             updates.append((target, values, False))
         elif view is not None:
             updates.append((view, strided.cut(new_root, entry.layout), False))
-            recut.append(entry)
+            recut[id(entry)] = entry
     overwrite(updates)
     family.recent = recut
 

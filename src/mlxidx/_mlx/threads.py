@@ -59,10 +59,17 @@ class _Lease:
         give_back(self.stream)
 
 
+def _has_own_stream() -> bool:
+    """Whether this thread has chosen or used a CPU stream. If not, asking makes one, with the next number."""
+    streams = mx.new_stream(mx.cpu), mx.default_stream(mx.Device(mx.cpu))
+    newest, default = (int(repr(stream).rpartition(",")[2].strip(" )")) for stream in streams)
+    return default < newest
+
+
 def adopt_thread() -> None:
     """Call this before building anything on a thread that may not be the main one."""
     if get_ident() != MAIN_THREAD and not hasattr(_local, "lease"):
-        _local.lease = _Lease()
+        _local.lease = None if _has_own_stream() else _Lease()
 
 
 def _note_evaluation() -> None:
