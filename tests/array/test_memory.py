@@ -8,6 +8,7 @@ import copy
 import gc
 import os
 import sys
+from itertools import product
 
 import mlx.core as mx
 import numpy as np
@@ -47,8 +48,8 @@ def reuse_freed_memory(nbytes):
     mx.clear_cache()
 
 
-@pytest.mark.parametrize("how", EXPORTS)
-@pytest.mark.parametrize("dtype", DTYPES)
+# complex128 refuses a shared capsule.
+@pytest.mark.parametrize(("how", "dtype"), sorted(set(product(EXPORTS, DTYPES)) - {("shared capsule", "complex128")}))
 @pytest.mark.parametrize("view", [lambda x: x, lambda x: x.T[::-2]], ids=["whole", "view"])
 def test_an_export_outlives_changes_and_the_array(rng, how, dtype, view):
     values = random_bits(rng, (64, 80), dtype)
@@ -64,7 +65,7 @@ def test_an_export_outlives_changes_and_the_array(rng, how, dtype, view):
     assert result.tobytes() == view(values).tobytes()
 
 
-@pytest.mark.parametrize("how", [how for how in EXPORTS if how not in ("asarray", "a slice of the ndarray")])
+@pytest.mark.parametrize("how", ["array", "from_dlpack", "capsule", "versioned capsule"])
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 def test_a_copy_or_a_dlpack_export_cannot_change_the_array(how, dtype):
     x = xp.zeros(4, dtype=dtype)

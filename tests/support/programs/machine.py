@@ -163,6 +163,8 @@ class Machine:
     def run(self, name, function, *args, view=False, oracle=None, **kwargs):
         """Call `function(namespace, *args)` on both sides. Both fail alike, or the results join the pool."""
         self.record(name, args, kwargs)
+        if view and is_scalar(args[0].ours):  # NumPy's side holds a scalar as a 0-d array, which would have views.
+            args = Pair(args[0].theirs.copy(), args[0].ours), *args[1:]
         before = [(export.theirs.copy(), root_of(export.theirs).tobytes()) for export in self.shared]
 
         def call(f, module, which):
@@ -181,8 +183,7 @@ class Machine:
             results = zip(theirs, ours, strict=True) if isinstance(theirs, (tuple, list)) else [(theirs, ours)]
             for expected, result in results:
                 # Every array of mlxidx that is not a view counts as row-major.
-                is_view = view and not (result.ndim == 0 and is_scalar(args[0].ours) and is_scalar(result))
-                self.keep(Pair(np.asarray(expected) if is_view else np.array(expected, order="C"), result))
+                self.keep(Pair(np.asarray(expected) if view else np.array(expected, order="C"), result))
 
     def on_some_thread(self, function, *args):
         if self.chance(self.worker_rate):
