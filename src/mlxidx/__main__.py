@@ -77,7 +77,9 @@ def checks() -> Iterator[_Check]:
     yield "put", lambda: f.at[i].set(x), _updated(None, few, index, words)
     yield "add int64", lambda: f.at[i].add(x), _updated(np.add, few, index, words)
     yield "add float32", lambda: t[0].at[i].add(1.0, mode="wrap"), _updated(np.add, table[0], index, 1.0)
-    yield "add rows", lambda: t.at[picks].add(1.0), table + np.bincount(picks).astype(np.float32)[:, None]
+    added = table + np.bincount(picks).astype(np.float32)[:, None]
+    yield "add rows", lambda: t.at[picks].add(1.0), added
+    yield "add last rows", lambda: t.at[picks - 300].add(1.0), added  # Negative indices keep no grouping.
     yield "max int64", lambda: f.at[i].max(x), _updated(np.maximum, few, index, words)
     many = rng.integers(0, 190_000, 2_700_000, np.int32)
     yield "bincount", lambda: xp.bincount(many), np.bincount(many)

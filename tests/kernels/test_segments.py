@@ -12,6 +12,7 @@ import mlxidx as xp
 from mlxidx._indexing import grouping
 from mlxidx._kernels import float64, launch, radix, segments
 from mlxidx._mlx.tracing import is_traced
+from mlxidx._ops.ordering import numpy_cpu
 from mlxidx._ops.ordering import segments as reductions
 
 ON_HOST = bool(os.environ.get("MLXIDX_TEST_METAL"))
@@ -82,6 +83,19 @@ def test_a_mean_is_zero_if_empty_and_does_not_overflow(dtype, result):
     top = 120 if dtype == "int8" else 60_000
     means = xp.segment_reduce(np.array([top, top, 4], dtype), [2, 2, 0], 3, reduce="mean")
     assert_equal(means, np.array([4, 0, top], result))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float16", "float32"])
+def test_the_cpu_sums_in_blocks(rng, monkeypatch, dtype):
+    monkeypatch.setattr(numpy_cpu, "_BLOCK", 50)
+    table, weights = small_numbers(rng, (9, 2, 4), dtype), small_numbers(rng, (61, 2), dtype)
+    ids, rows = rng.integers(0, 8, 61, np.uint64), rng.integers(0, 10, 61)
+    good = (ids < 7) & (rows < 9)
+    with mx.stream(mx.cpu):
+        result = xp.segment_reduce(table, ids, 7, rows=rows, weights=weights, mode="drop")
+        gradient = xp.grad(lambda x: xp.sum(xp.segment_reduce(x, ids, 7, mode="drop")))(xp.ones((61, 3)))
+    assert_equal(result, expected(table[rows[good]] * weights[good, :, None], ids[good], 7))
+    assert_equal(gradient[:, 0], (ids < 7).astype(np.float32))
 
 
 def test_long_segments_are_reduced_in_runs(rng, monkeypatch):

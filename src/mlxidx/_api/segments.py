@@ -83,7 +83,7 @@ def segment_reduce(
         size: The number of segments.
         reduce: "sum", "mean", "min" or "max". A mean divides by the number of entries. An empty segment gives 0 for
             the first two, and else the dtype's greatest or least value, which for floats is infinite.
-        rows: The row of `values` that each entry reads. On a GPU `values[rows]` is not built.
+        rows: The row of `values` that each entry reads. A sum does not build `values[rows]`.
         weights: Real factors, one for each entry, or of any longer front part of the shape of `values[rows]`.
         mode: What an id or a row out of range does, as in `.at`: "raise", "wrap", "clip" or "drop".
 

@@ -17,7 +17,7 @@ from mlxidx._indexing.rows import unravel
 from mlxidx._indexing.spec import IndexSpec, fitted
 from mlxidx._kernels import float64, launch, masks
 from mlxidx._mlx.compiling import fused
-from mlxidx._mlx.tracing import may_be_traced, require_values
+from mlxidx._mlx.tracing import is_traced, require_values
 
 _PURPOSE: Final = "a result whose length depends on the data"
 _REMEDY: Final = "use where, or nonzero with size="
@@ -124,6 +124,6 @@ def expand(x: mx.array, mask: mx.array, values: mx.array) -> mx.array:
     values = mx.broadcast_to(fitted(values, (size,)), (size,))
     if size == 0:
         return x
-    if may_be_traced(x, values):
+    if is_traced(x) or is_traced(values):
         return _write_at(x, masks.compact(bits, counts, size), values)
     return masks.expand(bits, counts, x, values)

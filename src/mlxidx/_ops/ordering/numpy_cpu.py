@@ -1,4 +1,4 @@
-"""Large sorts and selections on the CPU, where MLX 0.32.5 takes up to 15 times as long as NumPy.
+"""Large sorts, selections and sums on the CPU, where MLX 0.32.5 takes up to 15 times as long as NumPy.
 
 NumPy's fast routines are unstable, so each function here settles the ties itself.
 """
@@ -21,6 +21,8 @@ HOST_SORT_FROM: Final = 2**12
 _HOST_EXTREME_FROM: Final = 2**15
 # Up to this length NumPy's stable sort is as fast as its other one.
 _SHORT_ROW: Final = 4
+# This many elements and their indices stay in the cache.
+_BLOCK: Final = 2**16
 # NumPy lacks bfloat16, and with AVX-512 its fast sort can misplace float16 numbers beside a NaN.
 _BY_KEYS: Final = mx.float16, mx.bfloat16, mx.complex64
 
@@ -106,3 +108,26 @@ def extreme_index(x: mx.array, axis: int, largest: bool) -> mx.array | None:
         return None
     values = buffers.writable(widened(x) if x.dtype == mx.bfloat16 else x)  # NumPy would copy a read-only array.
     return from_numpy(np.asarray((np.argmax if largest else np.argmin)(values, axis)))
+
+
+def segment_sum(
+    values: mx.array, weights: mx.array | None, ids: mx.array, size: int, rows: mx.array | None
+) -> mx.array | None:
+    """The sums of `values[rows] * weights` by id, a block at a time. Entries with the id `size` are dropped."""
+    columns, given = values.size // len(values), [x for x in (values, weights, ids, rows) if x is not None]
+    if ids.size * columns < _BLOCK or backend() != "cpu" or not can_read(*given):  # Waits.
+        return None
+    table, targets = to_numpy(widened(values)), to_numpy(ids)
+    sources, scales = (None if x is None else to_numpy(widened(x)) for x in (rows, weights))
+    sums, within, step = np.zeros((size + 1, *values.shape[1:]), table.dtype), np.arange(columns), -(-_BLOCK // columns)
+    with np.errstate(all="ignore"):
+        for start in range(0, ids.size, step):
+            block = slice(start, start + step)
+            part = (
+                table[block] if sources is None else table[np.minimum(sources[block].astype(np.intp), len(table) - 1)]
+            )
+            if scales is not None:
+                part = (part.T * scales[block].T).T
+            # `add.at` is fast only for a vector.
+            np.add.at(sums.ravel(), (targets[block, None].astype(np.intp) * columns + within).ravel(), part.ravel())
+    return from_numpy(sums[:size])

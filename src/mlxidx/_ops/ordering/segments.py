@@ -19,6 +19,7 @@ from mlxidx._kernels.float64 import has_kernels
 from mlxidx._kernels.segments import Reduction
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.tracing import may_be_traced
+from mlxidx._ops.ordering import numpy_cpu
 from mlxidx._ops.ordering.kernels import seems_traced
 
 
@@ -119,6 +120,10 @@ def _forward(values: mx.array, weights: mx.array | None, entries: Entries, reduc
         return mx.full(shape, identity, identity.dtype)
     if entries.ids is not None and has_kernels(values, entries.total * (values.size // len(values))):
         return grouping.reduce(values, entries.ids, entries.size, reduction, rows=entries.rows, weights=weights)
+    if entries.ids is not None and reduction == "sum":
+        sums = numpy_cpu.segment_sum(values, weights, entries.ids, entries.size, entries.rows)
+        if sums is not None:
+            return sums
     spec = IndexSpec(0, "fill" if entries.dropped else "trusted")
     if entries.rows is not None:
         values = gather(values, [entries.rows], spec, scalar(0, values.dtype))
