@@ -29,4 +29,4 @@ def test_help_shows_no_plain_mlx_array(module):
 
 def test_all_lists_the_public_names_and_no_helper():
     assert {"take", "linalg", "__array_api_version__", "__array_namespace_info__"} <= set(xp.__all__)
-    assert {name for name in xp.__all__ if inspect.ismodule(getattr(xp, name))} == {"fft", "linalg"}
+    assert {name for name in xp.__all__ if inspect.ismodule(getattr(xp, name))} == {"fft", "lib", "linalg", "random"}
