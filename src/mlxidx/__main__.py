@@ -83,6 +83,7 @@ def checks() -> Iterator[_Check]:
     yield "max int64", lambda: f.at[i].max(x), _updated(np.maximum, few, index, words)
     many = rng.integers(0, 190_000, 2_700_000, np.int32)
     yield "bincount", lambda: xp.bincount(many), np.bincount(many)
+    yield "range", lambda: xp.take(xp.arange(190_000), xp.asarray(many)), many.astype(np.int64)
     yield "mask", lambda: x[mask], words[mask]
     yield "write mask", lambda: x.at[mask].set(index[mask]), np.where(mask, index, words)
     yield "nonzero", lambda: xp.flatnonzero(xp.asarray(mask)), np.flatnonzero(mask)

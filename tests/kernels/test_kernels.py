@@ -11,9 +11,9 @@ from support.routes import IN_PLACE, forced
 
 import mlxidx as xp
 from mlxidx import __main__ as self_check
-from mlxidx._indexing import primitives
+from mlxidx._indexing import facts, primitives
 from mlxidx._indexing.spec import IndexSpec
-from mlxidx._kernels import dims, gather_scatter, launch, scatter_reduce
+from mlxidx._kernels import dims, gather_scatter, launch, scatter_reduce, span
 
 WORDS = ["uint8", "float16", "float32", "int64"]
 # Metal binds inputs of fewer than 8 elements differently; the others straddle a group and a tile.
@@ -250,6 +250,27 @@ def test_masks_of_any_length_and_density(rng, dtype):
         values = random_bits(rng, np.count_nonzero(mask), dtype)
         result = shifted(x, shift).at[shifted(mask, shift)].set(shifted(values, shift))
         assert_same_bits(result, updated("set", x, mask, values))
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 5), (7, 1, 1300), (2, 3, 4, 5)])
+def test_coordinates_of_a_mask(rng, shape):
+    for density in 0, 0.4, 1:
+        mask = rng.random(shape) < density
+        assert_equal(xp.stack(xp.nonzero(xp.asarray(mask))), np.stack(np.nonzero(mask)))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int32", "uint32", "int64", "uint64"])
+def test_the_range_of_many_indices(rng, monkeypatch, dtype):
+    monkeypatch.setattr(facts, "FEW", 0)
+    monkeypatch.setattr(facts, "SPAN_KERNEL", 0)
+    monkeypatch.setattr(span, "_MOST_GROUPS", 3)
+    for size in *SIZES, 2049, 20_000:
+        for x in (
+            random_bits(rng, size, dtype),
+            rng.integers(9, 99, size).astype(dtype),
+            small_numbers(rng, size, dtype),
+        ):
+            assert facts.value_range(mx.array(x)) == (x.min(), x.max())
 
 
 @pytest.mark.parametrize("size", [1, 7, 5000, 12000])

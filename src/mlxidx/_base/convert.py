@@ -115,17 +115,22 @@ def to_numpy(x: mx.array, purpose: str = "conversion to NumPy") -> NDArray[Any]:
     return buffers.read_only(x)
 
 
+def _dense(values: NDArray[Any]) -> NDArray[Any]:
+    is_ready = type(values) is np.ndarray and values.flags.c_contiguous and values.flags.aligned
+    return values if is_ready else np.require(values, None, ["C", "A", "E"])
+
+
 def from_numpy(values: NDArray[Any], dtype: DType | None = None) -> mx.array:
     """A copy of `values` in any layout or byte order, with their dtype unless `dtype` is given."""
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         raise TypeError("a masked array would lose its mask; call its filled() method first")
-    if values.dtype.name == "bfloat16":
+    if values.dtype.type.__name__ == "bfloat16":  # The dtype's own name is slow to make.
         return cast(from_numpy(values.view(np.uint16)).view(mx.bfloat16), dtype or mx.bfloat16)
     target = dtypes.native(dtype or dtypes.as_dtype(values.dtype))
     device.check_size(values.shape, target)
     if values.dtype.kind == "b":  # NumPy takes any nonzero byte for True, and MLX computes with the byte.
         values = values.view(np.uint8) != 0
-    x = buffers.copy_of(np.require(_host_cast(values, target), None, ["C", "A", "E"]), target)
+    x = buffers.copy_of(_dense(_host_cast(values, target)), target)
     return protected(x) if TRACES else x
 
 

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, Final
 
 import mlx.core as mx
 import numpy as np
 
 from mlxidx._base.axes import Shape
-from mlxidx._base.convert import as_array, cast, from_numpy
+from mlxidx._base.convert import as_array, cast
 from mlxidx._base.device import check_size
+from mlxidx._base.dtypes import TO_NUMPY
 from mlxidx._indexing import compaction, dispatch, facts, hidden_masks
 from mlxidx._indexing.basic import replace, select, selected_shape
 from mlxidx._indexing.bounds import Mode
@@ -21,9 +22,13 @@ from mlxidx._indexing.rows import per_row
 from mlxidx._indexing.scatter import COMBINE, Operation, combined_where, scatter
 from mlxidx._indexing.spec import IndexSpec, are_distinct, common_shape, settle
 from mlxidx._indexing.spec import fitted as fitted
+from mlxidx._mlx.constants import protected
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import GPU
+from mlxidx._mlx.traces import TRACES
+
+_INDEX_DTYPES: Final = {code(dtype): TO_NUMPY[dtype] for dtype in (mx.uint32, mx.int64, mx.uint64)}
 
 
 def read_fill(fill_value: Any, dtype: mx.Dtype) -> mx.array | None:
@@ -69,16 +74,21 @@ def read(x: mx.array, plan: Plan, mode: Mode = "raise", fill: mx.array | None = 
 
 
 @lru_cache(maxsize=1024)
-def _constant(entry: int | range, ndim: int, dtype: mx.Dtype) -> mx.array:
-    """An entry of a key as an index array of `ndim` axes, which runs along the first."""
-    values = np.array(entry).reshape((-1, *[1] * (ndim - 1)) if ndim else ())
-    return from_numpy(values, dtype)
+def _constant(entry: int | range, ndim: int, dtype: int) -> mx.array:
+    values = np.array(entry, _INDEX_DTYPES.get(dtype, np.int32)).reshape((-1, *[1] * (ndim - 1)) if ndim else ())
+    return facts.from_host(mx.array(values))
 
 
-def _as_index(entry: int | range, ndim: int, dtype: mx.Dtype) -> mx.array:
+def _as_index(entry: int | range, ndim: int, like: mx.array) -> mx.array:
+    """An entry of a key as an index array of `ndim` axes, which runs along the first.
+
+    It has the dtype of `like` if that is wide enough, or MLX would convert them all.
+    """
     if isinstance(entry, range) and len(entry) > dispatch.TINY:
-        return per_row(cast(mx.arange(len(entry), dtype=mx.int64) * entry.step + entry.start, dtype), ndim)
-    return _constant(entry, ndim, dtype)
+        grid = per_row(mx.arange(len(entry), dtype=mx.int64) * entry.step + entry.start, ndim)
+        return facts.note(cast(grid, like.dtype if like.itemsize >= 4 else mx.int32), *sorted((entry[0], entry[-1])))
+    index = _constant(entry, ndim, code(like.dtype))
+    return facts.share(protected(index), index) if TRACES else index
 
 
 class _Spread:
@@ -109,8 +119,11 @@ class _Spread:
                 other += 1
             axis += 1
         # A 0-d mask indexes a new axis, which the array itself does not have.
-        self.is_possible = len(self.sources) == len(form.basic) - form.basic.count(None) + len(whole)
-        self.is_wanted = self.is_possible and not dispatch.is_bulk(math.prod(self.shape), math.prod(shape))
+        is_possible = len(self.sources) == len(form.basic) - form.basic.count(None) + len(whole)
+        selected = math.prod(self.shape)
+        self.is_wanted = is_possible and selected > 0 and not dispatch.is_bulk(selected, math.prod(shape))
+        self.has_grids = any(isinstance(entry, range) for entry, _ in self.sources)
+        self.spec = IndexSpec(0, form.spec.mode, distinct=form.spec.distinct)
 
 
 _spread = lru_cache(maxsize=1024)(_Spread)
@@ -124,18 +137,20 @@ def as_indices(x: mx.array, key: Key, values: mx.array) -> tuple[Sequence[mx.arr
     spread = _spread(form, x.shape, arrays[0].shape if len(arrays) == 1 else common_shape([a.shape for a in arrays]))
     if not spread.is_wanted:
         return None
-    mode = settle(arrays, spread.lengths, form.spec.names or range(form.spec.axis, x.ndim), form.spec.mode)  # Waits.
-    distinct = form.spec.distinct or bool(GPU and mode == "trusted" and are_distinct(arrays))
-    dtype = arrays[0].dtype if arrays[0].itemsize >= 4 else mx.int32
     given, numbers, behind = iter(arrays), iter(integers), spread.behind
     indices = []
     for entry, ndim in spread.sources:
-        if entry is None:
+        if entry is not None:
+            indices.append(_as_index(next(numbers) if type(entry) is int else entry, ndim, arrays[0]))
+        elif behind:
             index = next(given)
-            indices.append(mx.reshape(index, index.shape + behind))
+            indices.append(facts.same(mx.reshape(index, index.shape + behind), index))
         else:
-            indices.append(_as_index(next(numbers) if type(entry) is int else entry, ndim, dtype))
-    spec = IndexSpec(0, mode, False, distinct)
+            indices.append(next(given))
+    spec = spread.spec
+    if GPU and spread.has_grids and not spec.distinct:  # No one index array then shows that all are distinct.
+        mode = settle(arrays, spread.lengths, form.spec.names or range(form.spec.axis, x.ndim), spec.mode)  # Waits.
+        spec = IndexSpec(0, mode, False, mode == "trusted" and are_distinct(arrays))
     if spread.has_new_axes and (values := fitted(values, spread.shape)).ndim:
         values = mx.reshape(values, spec.selected_shape(x, indices))
     return indices, values, spec

@@ -1,6 +1,5 @@
 """Results whose length depends on a mask. Each waits once, for the count, unless it is given a size."""
 
-import math
 from functools import lru_cache, partial
 from typing import Final
 
@@ -16,7 +15,7 @@ from mlxidx._indexing.primitives import gather, scatter_set
 from mlxidx._indexing.rows import unravel
 from mlxidx._indexing.spec import IndexSpec, fitted
 from mlxidx._kernels import float64, launch, masks
-from mlxidx._mlx.compiling import fused
+from mlxidx._kernels.dims import MAX_AXES
 from mlxidx._mlx.tracing import is_traced, require_values
 
 _PURPOSE: Final = "a result whose length depends on the data"
@@ -46,22 +45,18 @@ def positions(mask: mx.array) -> mx.array:
     return facts.note(found, 0, mask.size - 1, distinct=True, ascending=True)
 
 
-@fused
-def _coordinate(found: mx.array, stride: mx.array, length: mx.array) -> mx.array:
-    return (found.astype(stride.dtype) // stride % length).astype(mx.int64)
-
-
 def coordinates(mask: mx.array) -> tuple[mx.array, ...]:
     """The indices of the true entries, one array for each axis."""
-    found = positions(mask)
-    if mask.ndim == 1 or not found.size:
-        return (found,) * mask.ndim
-    word = mx.uint32 if mask.size < 2**32 else mx.uint64  # Division in 64 bits is slow.
-    strides = [mx.array(math.prod(mask.shape[axis + 1 :]), word) for axis in range(mask.ndim)]
-    return tuple(
-        facts.note(_coordinate(found, stride, mx.array(length, word)), 0, length - 1)
-        for stride, length in zip(strides, mask.shape, strict=True)
-    )
+    if launch.enabled() and 1 < mask.ndim <= MAX_AXES and 0 < mask.size < 2**32:
+        bits, counts, size = _counted(mask)
+        found = tuple(mx.unstack(masks.coordinates(bits, counts, size, mask.shape))) if size else None
+    else:
+        flat = positions(mask)
+        if mask.ndim == 1:
+            return (flat,)
+        found = unravel(flat, mask.shape) if flat.size else None
+    indices = found or [mx.zeros((0,), mx.int64) for _ in mask.shape]
+    return tuple(facts.note(index, 0, length - 1) for index, length in zip(indices, mask.shape, strict=True))
 
 
 def _scatter_first(size: int, mask: mx.array) -> mx.array:

@@ -12,7 +12,8 @@ import mlx.core as mx
 from mlxidx._base import dtypes
 from mlxidx._base.axes import MAX_EXTENT
 from mlxidx._indexing.spec import Access
-from mlxidx._kernels.gather_scatter import MAX_AXES, STAGED_BYTES
+from mlxidx._kernels.dims import MAX_AXES
+from mlxidx._kernels.gather_scatter import STAGED_BYTES
 from mlxidx._kernels.launch import LEAST_INPUT
 
 GatherRoute: TypeAlias = Literal["bits", "staged", "kernel", "along", "take"]
@@ -142,7 +143,9 @@ def scatter_set(access: Access) -> SetRoute:
 
 def _is_crowded(access: Access) -> bool:
     """Whether a reduction has enough entries to repay a kernel, which spares MLX's colliding atomics."""
-    return access.selected >= (KERNEL_FOR_ITEMS // 4 if access.entries >= CROWDED * access.length else KERNEL_FOR_ITEMS)
+    if access.entries >= CROWDED * access.length:
+        return access.selected >= KERNEL_FOR_ITEMS // 4
+    return access.selected >= (KERNEL_FOR_ITEMS if access.inner == 1 else KERNEL_FOR_ROWS)
 
 
 def is_ordered(access: Access) -> bool:

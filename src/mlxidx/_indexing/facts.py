@@ -23,7 +23,9 @@ import numpy as np
 
 from mlxidx._base import dtypes
 from mlxidx._base.convert import INTEGER_RANGE, leaf_types
-from mlxidx._mlx import buffers, tape
+from mlxidx._kernels import launch, span
+from mlxidx._mlx import buffers, gaps, tape
+from mlxidx._mlx.compiling import cached_compile
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.memory import MAX_BYTES
 from mlxidx._mlx.objects import unwrap
@@ -37,6 +39,10 @@ INTEGRAL: Final = dtypes.codes(dtypes.INTEGRAL)
 # Up to this many entries are read on the host, which costs less than a launch. Up to _LISTED, without NumPy.
 FEW: Final = 4096
 _LISTED: Final = 48
+# From here one pass of a kernel beats MLX's two.
+SPAN_KERNEL: Final = 2**20
+# Up to this many are sorted on the host, to see whether any occurs twice.
+_SORTED: Final = 2**14
 # A pass over this many entries costs about as much as a wait for the device.
 _ONE_WAIT: Final = 2**16
 # All that `kept` holds at one time.
@@ -47,7 +53,7 @@ _BEYOND: Final = 2**64
 class Facts:
     """The facts of one value. Each entry lies in [low, high]; with `exact`, both occur."""
 
-    __slots__ = ("__weakref__", "ascending", "distinct", "exact", "high", "low", "owner", "source", "spent")
+    __slots__ = ("__weakref__", "ascending", "distinct", "exact", "high", "is_near", "low", "owner", "source", "spent")
 
     def __init__(
         self,
@@ -64,6 +70,7 @@ class Facts:
         self.ascending = ascending  # In row-major order.
         self.source: Facts | None = None  # Of an array that holds all these values, and has no known range yet.
         self.owner: ref[mx.array] | None = None  # The `Array` that has this value, through which a source is read.
+        self.is_near = False  # The host may read the array: it wrote it, or has wanted to before.
         self.spent = 0  # For a source, the work of reading its parts one by one.
 
 
@@ -183,13 +190,18 @@ def known_range(x: mx.array) -> tuple[int, int] | None:
     return None if known is None or known.high == _BEYOND else (known.low, known.high)
 
 
+def same(copy: mx.array, x: mx.array) -> mx.array:
+    """`share` for a reshaped `copy`, through which `x` also learns."""
+    known = _own(x)
+    return copy if known is None else attach(copy, known)
+
+
 def handle(x: mx.array) -> mx.array:
     """A plain handle on `x` that shares its facts, those learnt later too."""
     if code(x.dtype) not in INTEGRAL:
         return unwrap(x)
     with LOCK:
-        known = _own(x)
-        return unwrap(x) if known is None else attach(unwrap(x), known)
+        return same(unwrap(x), x)
 
 
 def inherit(result: mx.array, x: mx.array) -> mx.array:
@@ -211,31 +223,40 @@ def join(result: mx.array, *parts: mx.array) -> mx.array:
     return note(result, min(ranges)[0], max(high for _, high in ranges)) if len(ranges) == len(parts) else result
 
 
+def _range_on_gpu(x: mx.array) -> tuple[int, int] | None:
+    if x.size >= SPAN_KERNEL and launch.enabled():
+        (ends,) = cached_compile(span.span, mx.stop_gradient(x))
+        if not can_read(ends):  # Waits.
+            return None
+        listed: Any = ends.tolist()
+        if max(map(abs, listed)) < span.SATURATED:
+            return listed[0], listed[1]
+    low, high = mx.min(x), mx.max(x)
+    return (int(low), int(high)) if can_read(low, high) else None  # Waits.
+
+
 def _read_range(x: mx.array, on_host: bool) -> tuple[int, int] | None:
-    if not (on_host or x.size <= FEW or backend() == "cpu"):
-        ends = mx.stack([mx.min(x), mx.max(x)])
-        return tuple(ends.tolist()) if can_read(ends) else None  # type: ignore[arg-type, return-value]  # Waits.
+    is_few = x.nbytes <= 8 if gaps.host_read_moves_memory() else x.size <= FEW
+    if not (on_host or is_few or backend() == "cpu"):
+        return _range_on_gpu(x)  # Waits.
     if not (on_host or can_read(x)):  # Waits.
         return None
     if x.ndim == 1 and x.size <= _LISTED:
         listed: Any = x.tolist()
         return min(listed), max(listed)
     values = buffers.read_only(x)
-    if x.size <= FEW:  # These start faster than `min` and `max`.
+    if x.size <= _ONE_WAIT:  # These start faster than `min` and `max`.
         return values.item(values.argmin()), values.item(values.argmax())
     return int(values.min()), int(values.max())
 
 
-def value_range(x: mx.array, on_host: bool = False) -> tuple[int, int] | None:
-    """The least and greatest of some integers, or None if a trace hides them. Only the first call waits.
-
-    `on_host` says that the host has just written `x`.
-    """
+def value_range(x: mx.array) -> tuple[int, int] | None:
+    """The least and greatest of some integers, or None if a trace hides them. Only the first call waits."""
     with LOCK:
         known, values = of(x), unwrap(x)
     if known is not None and known.exact:
         return known.low, known.high
-    found = _read_range(values, on_host)  # Waits.
+    found = _read_range(values, on_host=False)  # Waits.
     if known is not None and found is not None:
         known.low, known.high = found
         known.exact, known.source = True, None
@@ -245,7 +266,9 @@ def value_range(x: mx.array, on_host: bool = False) -> tuple[int, int] | None:
 def from_host(x: mx.array) -> mx.array:
     """Note the range of the fresh `x`, which is returned, if it holds integers that the host has just written."""
     if code(x.dtype) in INTEGRAL and 0 < x.size <= _ONE_WAIT:
-        value_range(attach(x, Facts()), on_host=True)
+        known = Facts(*_read_range(x, on_host=True) or ())
+        known.exact = known.is_near = True
+        attach(x, known)
     return x
 
 
@@ -254,8 +277,8 @@ def converted(result: mx.array, source: Any) -> mx.array:
     if code(result.dtype) not in INTEGRAL:
         return result
     if not isinstance(source, mx.array):
-        is_lazy = result.size > _ONE_WAIT or any(issubclass(kind, mx.array) for kind in leaf_types(source))
-        return result if is_lazy else from_host(result)
+        kinds = leaf_types(source) if type(source) is not np.ndarray and result.size <= _ONE_WAIT else ()
+        return result if any(issubclass(kind, mx.array) for kind in kinds) else from_host(result)
     if code(source.dtype) not in INTEGRAL:
         return result
     # Even a range that comes later is still right after a cast that holds every value.
@@ -285,9 +308,11 @@ def is_distinct(x: mx.array) -> bool:
     if (entry := TABLE.get(id(x))) is None:
         return False
     known = entry.facts
-    if known.distinct is None and known.exact and x.size <= FEW and can_read(x):
-        values = np.sort(buffers.read_only(x), axis=None)
-        known.distinct = not np.count_nonzero(values[1:] == values[:-1])
+    if known.distinct is None and known.exact and x.size <= _SORTED:
+        if (known.is_near or not gaps.host_read_moves_memory()) and can_read(x):
+            values = np.sort(buffers.read_only(x), axis=None)
+            known.distinct = not np.count_nonzero(values[1:] == values[:-1])
+        known.is_near = True
     if known.distinct is None and type(x) in WATCHED and (root := WATCHED[type(x)](x, True)) is not None:
         known.distinct = is_distinct(root) or None
     return bool(known.distinct)

@@ -70,8 +70,9 @@ def planned(planner: Planner, x: mx.array, indices: Arrays, spec: IndexSpec, giv
         return call
     settled = checked(x, indices, spec)  # Waits.
     # Only an assignment on a GPU needs help to keep the order of its entries.
-    if GPU and planner is plan_set and given and settled.mode == "trusted" and not (spec.distinct or spec.along):
-        settled = IndexSpec(spec.axis, "trusted", distinct=are_distinct(indices))
+    may_repeat = GPU and planner is plan_set and given and not (spec.distinct or spec.along)
+    if may_repeat and settled.mode == "trusted" and are_distinct(indices):
+        settled, may_repeat = IndexSpec(spec.axis, "trusted", distinct=True), False
     shapes = [(array.shape, code(array.dtype)) for array in (x, *indices)]
     key = planner, settled, given, GPU and _place(), *shapes
     if len(plans) >= _MOST_PLANS:
@@ -79,7 +80,8 @@ def planned(planner: Planner, x: mx.array, indices: Arrays, spec: IndexSpec, giv
     if (call := plans.get(key)) is None:
         call = planner(access := Access(x, indices, settled, math.prod(given) == 1))
         call = plans[key] = call if given in ((), access.selected_shape) else partial(_fitting, call, access)
-    recall(planner, x, indices, spec, given, call)
+    if not may_repeat:  # Or the next such indices may be found distinct.
+        recall(planner, x, indices, spec, given, call)
     return call
 
 

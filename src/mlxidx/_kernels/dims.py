@@ -15,6 +15,16 @@ _NUMBERS: Final = "outer first_length second_length count inner mode along"
 _NARROW_BYTES: Final = 2**31
 
 
+# The most axes that a kernel can be told of, and the names of the numbers that tell it.
+MAX_AXES: Final = 8
+AXES: Final = " ".join(["ndim", *(f"extent{axis}" for axis in range(MAX_AXES))])
+
+
+def axes_of(shape: Shape) -> dict[str, int]:
+    """The numbers `AXES`."""
+    return dict(zip(AXES.split(), (len(shape), *shape, *[1] * (MAX_AXES - len(shape))), strict=True))
+
+
 def indexing_kernel(name: str, inputs: str, outputs: str, numbers: str = "", **constants: int) -> Kernel:
     """A kernel that reads a `KernelDims`, and then `numbers` of its own."""
     return Kernel(name, inputs, outputs, f"{_NUMBERS} {numbers}", "dims", **_MODES, **constants)

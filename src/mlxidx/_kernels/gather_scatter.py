@@ -6,18 +6,16 @@ from typing import Final
 import mlx.core as mx
 
 from mlxidx._base.axes import Shape
-from mlxidx._kernels.dims import KernelDims, indexing_kernel
+from mlxidx._kernels.dims import AXES, KernelDims, axes_of, indexing_kernel
 from mlxidx._kernels.launch import FLIGHT, MAX_GROUPS, THREADS, Kernel, groups_for, words
 
-# The most axes of the array that `gather` reads, and the longest row that `gather_staged` holds.
-MAX_AXES: Final = 8
+# The longest row that `gather_staged` holds.
 STAGED_BYTES: Final = 32768
 # The rows that one team of `claim` covers, and the most teams. Each team reads every index.
 _CLAIM_SPAN: Final = 2**22
 _CLAIM_TEAMS: Final = 8
 
-_EXTENTS: Final = [f"extent{axis}" for axis in range(MAX_AXES)]
-_GATHER: Final = indexing_kernel("gather", "x first second fill", "out", " ".join(["axis ndim", *_EXTENTS])).strided()
+_GATHER: Final = indexing_kernel("gather", "x first second fill", "out", f"axis {AXES}").strided()
 _GATHER_STAGED: Final = indexing_kernel("gather_staged", "x first fill", "out", STAGED_BYTES=STAGED_BYTES)
 _CLAIM: Final = indexing_kernel("claim", "first second", "owners", "team_size span")
 _MERGE: Final = indexing_kernel("merge", "x owners values", "out", "single")
@@ -33,10 +31,10 @@ def _groups_for_rows(rows: int, dims: KernelDims, itemsize: int) -> int:
 
 def gather(x: mx.array, axis: int, dims: KernelDims, fill: mx.array, shape: Shape) -> mx.array:
     """The selection, of `shape`, from `x` in any layout. `fill` holds the value for a bad index 16 times."""
-    items, extents = words(x), dict(zip(_EXTENTS, x.shape + (1,) * MAX_AXES, strict=False))
+    items = words(x)
     (result,) = _GATHER(
         [items, *dims.pair, words(fill)],
-        dims.numbers(axis=axis, ndim=x.ndim, **extents),
+        dims.numbers(axis=axis, **axes_of(x.shape)),
         [(shape, items.dtype)],
         _groups_for_rows(dims.entries, dims, x.itemsize),
         PAIR=len(dims.indices) == 2,

@@ -4,10 +4,12 @@ from typing import Final
 
 import mlx.core as mx
 
+from mlxidx._base.axes import Shape
+from mlxidx._kernels.dims import AXES, axes_of
 from mlxidx._kernels.launch import THREADS, Kernel, words
 
 _COUNT: Final = Kernel("count", "mask", "bits counts", "size", "prefix")
-_COMPACT: Final = Kernel("compact", "x bits ends", "out", "size", "prefix")
+_COMPACT: Final = Kernel("compact", "x bits ends", "out", f"size {AXES}", "prefix")
 _EXPAND: Final = Kernel("expand", "x values bits ends", "out", "size count", "prefix")
 
 
@@ -21,8 +23,14 @@ def compact(bits: mx.array, counts: mx.array, size: int, x: mx.array | None = No
     """The items of `x` at the first `size` ones, or without `x` their positions. The rest is undefined."""
     inputs = [bits if x is None else words(x), bits, mx.cumsum(counts)]
     output = (size,), mx.int64 if x is None else inputs[0].dtype
-    (result,) = _COMPACT(inputs, {"size": size}, [output], counts.size, VALUES=x is not None)
+    (result,) = _COMPACT(inputs, {"size": size, **axes_of((size,))}, [output], counts.size, VALUES=x is not None)
     return result if x is None else mx.view(result, x.dtype)
+
+
+def coordinates(bits: mx.array, counts: mx.array, size: int, shape: Shape) -> mx.array:
+    """The coordinates of all `size` ones, a row for each axis, in a mask of `shape` with fewer than 2**32 entries."""
+    inputs, output = [bits, bits, mx.cumsum(counts)], ((len(shape), size), mx.int64)
+    return _COMPACT(inputs, {"size": size, **axes_of(shape)}, [output], counts.size, VALUES=False)[0]
 
 
 def expand(bits: mx.array, counts: mx.array, x: mx.array, values: mx.array) -> mx.array:

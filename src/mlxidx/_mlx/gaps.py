@@ -56,3 +56,8 @@ def matmul_uses_tf32(dtype: mx.Dtype) -> bool:
     gpu = backend()
     affected = gpu != "cpu" and (dtype == mx.float32 or (dtype == mx.complex64 and gpu == "cuda"))
     return affected and _has_matrix_units() and guard(_allows_tf32)
+
+
+def host_read_moves_memory() -> bool:
+    """Whether the host's first read of a result allocates and copies. CUDA's does, beyond 8 bytes: 0.1 ms or more."""
+    return backend() == "cuda"

@@ -1,4 +1,5 @@
 // Write the positions of the ones in `bits`, or with VALUES the items of x there, up to SIZE of them.
+// Positions are split into a row of coordinates for each of NDIM axes, if the mask has fewer than 2**32 entries.
 // `ends` is the running total of the groups' counts. A group first lists its ones in threadgroup memory,
 // so that neighbouring threads write neighbouring words however sparse the ones are.
 
@@ -28,5 +29,14 @@ if (VALUES) {
     }
   }
 } else {
-  for (uint32_t k = lane; k < wanted; k += ix::THREADS) ((DEVICE int64_t*)out)[before + k] = origin + found[k];
+  for (uint32_t k = lane; k < wanted; k += ix::THREADS) {
+    DEVICE int64_t* to = (DEVICE int64_t*)out + (before + k);
+    int64_t rest = origin + found[k];
+    NO_UNROLL for (int axis = int(numbers[arg::NDIM]) - 1; axis > 0; axis--) {
+      const uint32_t extent = uint32_t(numbers[arg::EXTENT0 + axis]);
+      to[axis * numbers[arg::SIZE]] = uint32_t(rest) % extent;
+      rest = uint32_t(rest) / extent;
+    }
+    *to = rest;
+  }
 }
