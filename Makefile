@@ -5,7 +5,7 @@ BACKEND ?= cpu
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint conformance consumers numpy-tests benchmark programs ordering
+.PHONY: demo test lint docs conformance consumers numpy-tests benchmark programs ordering
 
 demo: $(VENV)/.has-$(BACKEND)
 	$(BIN)/python -m mlxidx
@@ -18,6 +18,11 @@ lint: $(VENV)/.has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual and the reference. A warning fails the build.
+docs: $(VENV)/.has-docs
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --fresh-env --conf-dir docs . build/site
+	@echo "Open build/site/docs/index.html"
 
 conformance: $(VENV)/.has-test
 	$(BIN)/python -m conformance.standard $(ARGS)

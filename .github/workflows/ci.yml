@@ -64,6 +64,7 @@ jobs:
       - run: make demo
         if: runner.os == 'macOS'
       - run: make lint
+      - run: make docs
       - run: make test
       - run: make conformance
       # The list of failures assumes a long double that is wider than float64.

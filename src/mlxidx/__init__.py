@@ -159,6 +159,8 @@ from mlxidx._transforms.compiling import compile as compile
 from mlxidx._transforms.gradients import grad as grad, value_and_grad as value_and_grad
 from mlxidx._transforms.jacobians import jvp as jvp, vjp as vjp
 
+__version__ = "0.2.0"
+
 if not _typing.TYPE_CHECKING:  # A checker would take a computed list for an empty one, and accept any name.
     __all__ = [name for name in dir() if name.startswith("__array_") or not name.startswith("_")]
     __getattr__ = _explain_missing(__name__)

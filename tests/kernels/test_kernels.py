@@ -10,7 +10,7 @@ from support.helpers import assert_equal, assert_same_bits, host, random_bits, s
 from support.routes import IN_PLACE, forced
 
 import mlxidx as xp
-from mlxidx import __main__ as self_check
+from mlxidx._diagnostics import checks
 from mlxidx._indexing import facts, primitives
 from mlxidx._indexing.spec import IndexSpec
 from mlxidx._kernels import dims, gather_scatter, launch, scatter_reduce, span
@@ -289,14 +289,8 @@ def test_running_sums(rng, always_kernels, dtype, result):
         assert_equal(xp.cumulative_sum(shifted(x, shift), dtype=result), np.cumsum(x, dtype=result))
 
 
-def test_the_self_check_passes(capsys):
-    assert self_check.main() == 0
-    assert "9007199254740993 " in capsys.readouterr().out.partition("=")[2]
-
-
-def test_the_self_check_fails_on_a_wrong_result(monkeypatch):
-    monkeypatch.setattr(self_check, "checks", lambda: [("planted", lambda: xp.asarray([1]), np.array([2]))])
-    assert self_check.main() == 1
+def test_the_self_check_passes():
+    assert checks.report() == 0
 
 
 def test_a_stale_range_lets_no_kernel_leave_its_array(always_kernels):

@@ -65,7 +65,7 @@ def test_the_stand_in_flushes_subnormals_on_the_gpu_alone():
 def test_the_self_check_launches_every_kernel():
     script = (
         "from metal_host import launcher, simulation; simulation.install();"
-        "from mlxidx.__main__ import main; assert main() == 0; print(*launcher.launched)"
+        "from mlxidx.__main__ import main; assert main(['--checks-only']) == 0; print(*launcher.launched)"
     )
     code, output = run("-c", script)
     assert code == 0, output
@@ -113,12 +113,12 @@ import pathlib, sys
 from metal_host import simulation
 simulation.install()
 name, sound, faulty, wanted = sys.argv[1:]
-from mlxidx import __main__ as self_check
+from mlxidx._diagnostics import checks as self_check
 read = pathlib.Path.read_text
 pathlib.Path.read_text = lambda path: read(path).replace(sound, faulty) if path.name == name + ".h" else read(path)
 every = self_check.checks
 self_check.checks = lambda: (check for check in every() if check[0] == wanted)
-sys.exit(self_check.main())
+sys.exit(self_check.report())
 """
 
 
