@@ -8,6 +8,8 @@ from textwrap import indent
 from types import ModuleType
 from typing import Any
 
+from sphinx.ext.napoleon import GoogleDocstring
+
 import mlxidx as xp
 from mlxidx._api.at import Selection
 from mlxidx._api.ufuncs import Ufunc
@@ -80,7 +82,10 @@ def pages() -> Iterator[tuple[str, ModuleType, list[str]]]:
         if not inspect.ismodule(member := getattr(xp, name)) and not any(member is owner for owner in classes):
             entries[_subject(member)].append(_entry(xp, name))
     for owner, shown_as, title in (Selection, "Selection", "Indexing"), (Ufunc, "ufunc", "Elementwise functions"):
-        entries[title] += [_directive("py:class", shown_as, inspect.getdoc(owner)), *_members(owner, shown_as)]
+        entries[title] += [
+            _directive("py:class", shown_as, str(GoogleDocstring(inspect.getdoc(owner)))),
+            *_members(owner, shown_as),
+        ]
     for title in [*SUBJECTS, REST]:
         yield title, xp, entries[title]
 
@@ -94,6 +99,8 @@ def write_pages(_app: Any) -> None:
         stale.unlink()
     for number, (title, module, entries) in enumerate(pages()):
         head = [f"{title}\n{'=' * len(title)}\n", _directive("currentmodule", module.__name__)]
+        if module is xp:
+            head.append("Examples follow `import mlxidx as xp`.\n")
         stem = title.removeprefix("mlxidx.").lower().replace(" ", "-")
         (FOLDER / f"{number:02}-{stem}.rst").write_text("\n".join([*head, *entries]))
 

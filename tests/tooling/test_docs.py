@@ -44,6 +44,6 @@ def test_every_public_function_has_a_docstring(module):
 )
 def test_examples_in_docstrings(path):
     module = importlib.import_module(".".join(path.relative_to(SOURCE.parent).with_suffix("").parts))
-    failed, attempted = doctest.testmod(module, globs={}, optionflags=doctest.ELLIPSIS)
+    failed, attempted = doctest.testmod(module, globs={"xp": xp}, optionflags=doctest.ELLIPSIS)
     assert attempted == path.read_text().count(">>>")
     assert not failed

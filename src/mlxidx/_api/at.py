@@ -107,8 +107,17 @@ def _update(x: ArrayLike, key: Unconverted, values: Unconverted, operation: Oper
 class Selection:
     """`x.at[key]`. An update returns a new array of the dtype of `x`, and repeated indices all count.
 
-    `mode` is "raise", "wrap", "clip", or "fill" and "drop", as for `take`, except that with "clip" a negative
-    index first counts from the end, as in any key.
+    The `values` of an update broadcast to the shape of `x[key]`. `mode` and `fill_value` are those of `take` and `put`,
+    except that with "clip" a negative index first counts from the end, as in any key.
+
+    Raises:
+        IndexError: The key does not fit `x`, or an index is out of range in mode "raise".
+        TypeError: The result would be of another kind than `x`, as when floats are added to integers.
+        ValueError: `values` do not broadcast, or `mode` is unknown.
+
+    Example:
+        >>> xp.zeros(3).at[[0, 0, 5]].add(1, mode="drop").tolist()
+        [2.0, 0.0, 0.0]
     """
 
     __slots__ = ("_key", "_x")

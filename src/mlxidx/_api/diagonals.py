@@ -33,7 +33,19 @@ def _host_diag(x: NDArray[Any], /, k: int = 0) -> NDArray[Any]:
 @public
 @complex128_by(_host_diag)
 def diag(x: Viewed, /, k: int = 0) -> mx.array:
-    """Put a vector on diagonal `k` of a new matrix, or view diagonal `k` of a matrix, read-only."""
+    """Put a vector on a diagonal of a new matrix, or view a diagonal of a matrix, read-only. Every bit is kept.
+
+    Args:
+        x: A vector or a matrix.
+        k: The diagonal: 0 is the main one, and positive ones lie above it.
+
+    Raises:
+        ValueError: `x` has neither one axis nor two.
+
+    Example:
+        >>> xp.diag([2**53 + 1], k=1).tolist()
+        [[0, 9007199254740993], [0, 0]]
+    """
     k = operator.index(k)
     if x.ndim == 2:
         return diagonal(x, k)

@@ -118,10 +118,25 @@ def take(
     *,
     fill_value: Scalar | None = None,
 ) -> Array:
-    """Select entries along `axis`, or from the flattened array. `indices` may have any shape.
+    """Select entries along an axis, or from the flattened array.
 
-    `mode` is "raise", "wrap", "clip" or "fill"; only "raise" waits for `indices`. The default `fill_value`
-    is NaN, True, the least signed or the greatest unsigned integer.
+    Args:
+        x: The array to read.
+        indices: Integers of any dtype and shape, which takes the place of `axis`. A negative one counts from the end.
+        axis: The axis to select along, or None to flatten `x`.
+        out: An array to write the result to.
+        mode: What an index out of range does: "raise", "wrap", "clip" or "fill". Only "raise" waits for `indices`.
+            With "clip" a negative index is 0, as in NumPy.
+        fill_value: What "fill" reads. By default NaN, True, the least signed or the greatest unsigned integer.
+
+    Raises:
+        IndexError: An index is out of range in mode "raise", or `axis` is.
+        TypeError: `indices` holds floats.
+        ValueError: `mode` is unknown.
+
+    Example:
+        >>> xp.take([10, 20, 30], [2, 5], mode="fill", fill_value=0).tolist()
+        [30, 0]
     """
     if out is not None:
         return stored(take(x, indices, axis, None, mode, fill_value=fill_value), out)
@@ -141,7 +156,23 @@ def _take_along_axis(
 def take_along_axis(
     x: Any, indices: Any, /, axis: int | None = -1, *, mode: ModeName = "raise", fill_value: Scalar | None = None
 ) -> Array:
-    """Select with one index for each element of the result. `mode` and `fill_value` are those of `take`."""
+    """Select with one index for each element of the result, such as those of `argsort`.
+
+    Args:
+        x: The array to read.
+        indices: Integers with as many axes as `x`. The two broadcast on all axes but `axis`.
+        axis: The axis that the indices run along, or None to flatten `x`.
+        mode: As for `take`.
+        fill_value: As for `take`.
+
+    Raises:
+        IndexError: An index is out of range in mode "raise" or is no integer, or the shapes do not broadcast.
+        ValueError: `indices` has another number of axes than `x`.
+
+    Example:
+        >>> xp.take_along_axis([[1, 2], [3, 4]], [[1], [0]]).tolist()
+        [[2], [3]]
+    """
     picked = _again(x, indices, axis, mode, fill_value, True)
     return _take_along_axis(x, indices, axis, mode, fill_value) if picked is None else picked
 
@@ -186,8 +217,23 @@ def put(
 ) -> None:
     """Write `values` in place, where `take` would read. With repeated indices the last value wins.
 
-    Without an axis `values` is flattened and repeated as needed, as in NumPy; with one it must broadcast.
-    `mode` is "raise", "wrap", "clip" or "drop". It may stand in the place of `axis`, which is where NumPy has it.
+    Args:
+        x: The array to change, with its views.
+        indices: As for `take`.
+        values: Without an axis they are flattened and repeated as needed, as in NumPy. With one they must broadcast.
+        axis: The axis to select along, or None for flat positions. A mode may stand here, where NumPy has it.
+        mode: What an index out of range does: "raise", "wrap", "clip" or "drop".
+
+    Raises:
+        IndexError: An index is out of range in mode "raise". Nothing is written.
+        TypeError: `x` is no array of MLX or mlxidx, or `indices` holds floats.
+        ValueError: `values` do not broadcast, or `x` is read-only.
+
+    Example:
+        >>> x = xp.zeros(3, dtype=xp.int64)
+        >>> xp.put(x, [0, 0, 9], [1, 2, 3], mode="drop")
+        >>> x.tolist()
+        [2, 0, 0]
     """
     if isinstance(axis, str):
         return put(x, indices, values, None, axis)
@@ -206,7 +252,26 @@ def put(
 def put_along_axis(
     x: Target, /, indices: Unconverted, values: Unconverted, axis: int | None, *, mode: ModeName = "raise"
 ) -> None:
-    """Write `values` in place, where `take_along_axis` would read. With repeated indices the last value wins."""
+    """Write `values` in place, where `take_along_axis` would read. With repeated indices the last value wins.
+
+    Args:
+        x: The array to change, with its views.
+        indices: As for `take_along_axis`.
+        values: They broadcast to the selection.
+        axis: The axis that the indices run along, or None for flat positions.
+        mode: As for `put`.
+
+    Raises:
+        IndexError: As for `take_along_axis`. Nothing is written.
+        TypeError: `x` is no array of MLX or mlxidx.
+        ValueError: `indices` has another number of axes than `x`, `values` do not broadcast, or `x` is read-only.
+
+    Example:
+        >>> x = xp.zeros((2, 2), dtype=xp.int64)
+        >>> xp.put_along_axis(x, [[1], [0]], 7, axis=1)
+        >>> x.tolist()
+        [[0, 7], [7, 0]]
+    """
     _store(x, _along_axis(_readable(x), indices, axis, read_mode(mode)), as_array(values, x.dtype))
 
 
@@ -250,10 +315,21 @@ def _repeat_on_host(x: Any, repeats: Any, axis: int | None = None, *, total_repe
 def repeat(
     x: ArrayLike, /, repeats: Unconverted, axis: int | None = None, *, total_repeat_length: int | None = None
 ) -> mx.array:
-    """Repeat each entry along `axis`, or of the flattened array. An array of counts is waited for.
+    """Repeat each entry along an axis, or of the flattened array.
 
-    With `total_repeat_length` the result is cut to that length, or padded with the last entry, and `compile` and
-    `vmap` can trace the counts.
+    Args:
+        x: The array to read.
+        repeats: One count, or one for each entry. An array of counts is waited for.
+        axis: The axis to repeat along, or None to flatten `x`.
+        total_repeat_length: Cut the result to this length, or pad it with the last entry. `compile` and `vmap` can
+            then trace the counts.
+
+    Raises:
+        ValueError: A count is negative, `repeats` does not fit the axis, or it is traced and no length is given.
+
+    Example:
+        >>> xp.repeat([7, 8], [2, 1], total_repeat_length=4).tolist()
+        [7, 7, 8, 8]
     """
     if axis is None or x.ndim == 0:
         x, axis = mx.flatten(x), axis or 0

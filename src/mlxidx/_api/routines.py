@@ -35,10 +35,19 @@ def _nonzero_of_complex128(x: Any, **options: Any) -> Any:
 def nonzero(
     x: ArrayLike, /, *, size: int | None = None, fill_value: int | Sequence[int] | None = None
 ) -> tuple[mx.array, ...]:
-    """The indices of the nonzero elements, one array for each axis. Waits for their number.
+    """The indices of the nonzero elements, one array for each axis. Waits for their number, unless `size` is given.
 
-    With `size` it does not wait, and works under `compile` and `vmap`: the result is cut to that length,
-    or padded with `fill_value`, which is one index or one for each axis, by default 0.
+    Args:
+        x: An array with at least one axis.
+        size: Cut or pad the result to this length. `compile` and `vmap` can then trace the call.
+        fill_value: The padding: one index, or one for each axis. By default 0.
+
+    Raises:
+        ValueError: `x` is 0-d, `fill_value` does not fit its axes, or it is traced and no `size` is given.
+
+    Example:
+        >>> xp.nonzero([0, 5, 0, 7], size=3, fill_value=-1)[0].tolist()
+        [1, 3, -1]
     """
     if x.ndim == 0:
         raise ValueError("nonzero takes at least one axis; reshape the 0-d array first")
@@ -91,10 +100,21 @@ def _bincount_by_parts(x: Any, weights: Any, *args: Any, **options: Any) -> Any:
 def bincount(
     x: Unconverted, /, weights: ArrayLike | None = None, minlength: int = 0, *, length: int | None = None
 ) -> mx.array:
-    """Count each non-negative integer in a vector, or sum its `weights`. Waits for the greatest.
+    """Count each non-negative integer in a vector, or sum its weights. Waits for the least and the greatest.
 
-    Float weights keep their dtype. Integer weights give float64, as in NumPy. With `length` there are that many bins,
-    greater numbers are dropped, and `compile` and `vmap` can trace the call.
+    Args:
+        x: A vector of integers.
+        weights: One for each entry. Floats keep their dtype, and integers give float64, as in NumPy.
+        minlength: The least number of bins.
+        length: The exact number of bins. Greater numbers are dropped, and `compile` and `vmap` can trace the call.
+
+    Raises:
+        TypeError: `x` holds floats.
+        ValueError: An entry is negative, the shapes differ, or `x` is traced and no `length` is given.
+
+    Example:
+        >>> xp.bincount([0, 2, 2, 9], length=3).tolist()
+        [1, 0, 2]
     """
     bins = integer_array(x)
     if bins.ndim != 1 or (weights is not None and weights.shape != bins.shape):

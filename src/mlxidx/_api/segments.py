@@ -88,16 +88,16 @@ def segment_reduce(
         mode: What an id or a row out of range does, as in `.at`: "raise", "wrap", "clip" or "drop".
 
     Returns:
-        An array of shape `(size, *values.shape[1:])`. A sum of bools is int64, and a mean of integers is floating.
+        An array with `size` rows like those of `values`. A sum of bools is int64, and a mean of integers is floating.
 
     Raises:
         IndexError: An id or a row is out of range, in mode "raise".
         TypeError: `ids` or `rows` hold no integers, or weights or the values of an extreme are complex.
         ValueError: The shapes do not agree, or `size`, `reduce` or `mode` is invalid.
 
-    >>> import mlxidx as xp
-    >>> xp.segment_reduce([[1, 2], [3, 4]], [0, 2, 0], 3, rows=[0, 1, 1]).tolist()
-    [[4, 6], [0, 0], [3, 4]]
+    Example:
+        >>> xp.segment_reduce([[1, 2], [3, 4]], [0, 2, 0], 3, rows=[0, 1, 1]).tolist()
+        [[4, 6], [0, 0], [3, 4]]
     """
     _check_operands(values, reduce, weights)
     entries = _entries(values, ids, size, rows, mode)  # Waits.
@@ -127,9 +127,9 @@ def segment_softmax(values: ArrayLike, ids: ArrayLike, size: int, *, mode: ModeN
     The result has the shape of `values`, and 0 for an entry that `mode` drops. The arguments and the errors are those
     of `segment_reduce`.
 
-    >>> import mlxidx as xp
-    >>> xp.segment_softmax([1.0, 5.0, 1.0], [0, 1, 0], 2).tolist()
-    [0.5, 1.0, 0.5]
+    Example:
+        >>> xp.segment_softmax([1.0, 5.0, 1.0], [0, 1, 0], 2).tolist()
+        [0.5, 1.0, 0.5]
     """
     _check_real("values", values.dtype)
     return segments.softmax(_floating(values), _entries(values, ids, size, None, mode))  # Waits.

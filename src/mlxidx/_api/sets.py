@@ -83,36 +83,45 @@ _INVERSE: Final = Wanted(inverse=True)
 @public
 @complex128_by(_on_host(_ALL, UniqueAllResult._make))
 def unique_all(x: ArrayLike, /, *, size: int | None = None, fill_value: Unconverted = None) -> UniqueAllResult:
-    """The distinct values, where each first occurs, the index of each element's value, and the counts."""
+    """The distinct values, where each first occurs, the index of each element's value, and the counts.
+
+    The arguments and errors are those of `unique_values`.
+    """
     return UniqueAllResult._make(_unique(x, _ALL, size, fill_value))
 
 
 @public
 @complex128_by(_on_host(_COUNTS, UniqueCountsResult._make))
 def unique_counts(x: ArrayLike, /, *, size: int | None = None, fill_value: Unconverted = None) -> UniqueCountsResult:
-    """The distinct values, and how often each occurs."""
+    """The distinct values, and how often each occurs. The arguments are those of `unique_values`."""
     return UniqueCountsResult._make(_unique(x, _COUNTS, size, fill_value))
 
 
 @public
 @complex128_by(_on_host(_INVERSE, UniqueInverseResult._make))
 def unique_inverse(x: ArrayLike, /, *, size: int | None = None, fill_value: Unconverted = None) -> UniqueInverseResult:
-    """The distinct values, and for each element the index of its value."""
+    """The distinct values, and for each element the index of its value. See `unique_values` for the rest."""
     return UniqueInverseResult._make(_unique(x, _INVERSE, size, fill_value))
 
 
 @public
 @complex128_by(_on_host(Wanted(), operator.itemgetter(0)))
 def unique_values(x: ArrayLike, /, *, size: int | None = None, fill_value: Unconverted = None) -> mx.array:
-    """The distinct values. Like the other `unique_*` functions, this waits for their number.
+    """The distinct values, sorted. Each NaN is distinct. Waits for their number, unless `size` is given.
 
-    With `size` they do not wait, and work under `compile` and `vmap`: the values are cut to that length, or padded
-    with `fill_value`, by default the least. The padding has the count 0 and the least value's index. The inverse
-    indices are never cut, so they may point past the end.
+    Args:
+        x: An array of any shape.
+        size: Cut or pad the values to this length. `compile` and `vmap` can then trace the call. In the other
+            `unique_*` functions the padding has the count 0 and the least value's index, and the inverse indices are
+            never cut, so they may point past the end.
+        fill_value: The padding, by default the least value.
 
-    >>> import mlxidx as xp
-    >>> xp.unique_values(xp.asarray([3, 1, 3]), size=3, fill_value=-1).tolist()
-    [1, 3, -1]
+    Raises:
+        ValueError: `size` is negative, or `x` is traced and no `size` is given.
+
+    Example:
+        >>> xp.unique_values([3, 1, 3], size=3, fill_value=-1).tolist()
+        [1, 3, -1]
     """
     return _unique(x, Wanted(), size, fill_value)[0]
 

@@ -103,7 +103,12 @@ def argsort(
     descending: bool = False,
     stable: bool = True,
 ) -> mx.array:
-    """The indices that sort `x`. The sort is stable for every `kind`, and NaN comes last in either direction."""
+    """The indices that sort `x`. The arguments and errors are those of `sort`.
+
+    Example:
+        >>> xp.argsort([2, 7, 2], descending=True).tolist()
+        [1, 0, 2]
+    """
     return _indices(*_sort_plan(x, axis, kind, order, descending))
 
 
@@ -119,7 +124,23 @@ def sort(
     descending: bool = False,
     stable: bool = True,
 ) -> mx.array:
-    """A sorted copy. The sort is stable for every `kind`, and NaN comes last in either direction."""
+    """A sorted copy. The sort is always stable, and NaN comes last in either direction.
+
+    Args:
+        x: The array to sort.
+        axis: The axis to sort along, or None to flatten `x`.
+        kind: Any of NumPy's. It changes nothing.
+        order: Must be None, since arrays have no fields.
+        descending: Whether the greatest comes first.
+        stable: Changes nothing.
+
+    Raises:
+        ValueError: `axis` is out of range, `kind` is unknown, or `order` is given.
+
+    Example:
+        >>> xp.sort([2.0, xp.nan, 7.0], descending=True).tolist()
+        [7.0, 2.0, nan]
+    """
     return _values(*_sort_plan(x, axis, kind, order, descending))
 
 
@@ -134,7 +155,12 @@ def argpartition(
     order: None = None,
     descending: bool = False,
 ) -> mx.array:
-    """Indices that partition `x`, as `partition` describes."""
+    """The indices that partition `x`. The arguments and errors are those of `partition`.
+
+    Example:
+        >>> xp.argpartition([30, 10, 20], 1)[1].item()
+        2
+    """
     return _indices(*_partition_plan(x, kth, axis, kind, order, descending))
 
 
@@ -152,6 +178,22 @@ def partition(
     """A copy in which each place in `kth` holds what a sort would put there, with no later value before it.
 
     The order between those places is unspecified, and differs between devices.
+
+    Args:
+        x: The array to partition.
+        kth: A place or a vector of places. A negative one counts from the end.
+        axis: The axis to partition along, or None to flatten `x`.
+        kind: None or "introselect". It changes nothing.
+        order: Must be None, since arrays have no fields.
+        descending: Whether the greatest come first.
+
+    Raises:
+        TypeError: `kth` holds floats.
+        ValueError: `kth` or `axis` is out of range, `kind` is unknown, or `order` is given.
+
+    Example:
+        >>> xp.partition([30, 10, 20], 1).tolist()
+        [10, 20, 30]
     """
     return _values(*_partition_plan(x, kth, axis, kind, order, descending))
 
@@ -167,10 +209,24 @@ def top_k(
     mode: Literal["largest", "smallest"] = "largest",
     sorted: bool = True,
 ) -> tuple[mx.array, mx.array]:
-    """The `k` largest or smallest values along `axis`, and their indices.
+    """The `k` largest or smallest values along an axis, and their indices.
 
-    They are the first `k` of a stable sort, even with `sorted=False`: of equal values the first wins, and NaN is
-    taken last in either mode.
+    They are the first `k` of a stable sort: of equal values the first wins, and NaN is taken last in either mode.
+
+    Args:
+        x: The array to select from.
+        k: How many to keep.
+        axis: The axis to select along, or None to flatten `x`.
+        mode: "largest" or "smallest".
+        sorted: Changes nothing, since the result is always sorted.
+
+    Raises:
+        ValueError: `k` is negative or exceeds the length of the axis, `axis` is out of range, or `mode` is unknown.
+
+    Example:
+        >>> values, indices = xp.top_k([2, 9, 2, 1], 2)
+        >>> values.tolist(), indices.tolist()
+        ([9, 2], [1, 0])
     """
     values, indices = arrange(*_top_plan(x, k, axis, mode))
     return values, indices

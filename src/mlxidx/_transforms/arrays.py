@@ -16,12 +16,16 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def eval(*trees: Any) -> None:
-    """Compute the arrays in `trees`, which may be nested lists, tuples, dicts and modules, and wait for them.
+    """Compute arrays, and wait for them.
 
-    Raises ValueError for an array that `compile` or `vmap` is tracing.
+    Args:
+        trees: Arrays, or nested lists, tuples, dicts and modules of them.
 
-    >>> import mlxidx as xp
-    >>> xp.eval({"sums": [xp.ones(3) + 1]})
+    Raises:
+        ValueError: `compile` or `vmap` is tracing one of them.
+
+    Example:
+        >>> xp.eval({"sums": [xp.ones(3) + 1]})
     """
     if not can_read(*[x for x in leaves_of(trees) if isinstance(x, mx.array)]):  # Waits.
         raise ValueError("eval needs the array's values, which are unknown under compile and vmap; call it outside")
@@ -32,9 +36,9 @@ def eval(*trees: Any) -> None:
 def stop_gradient(x: ArrayLike, /) -> mx.array:
     """The values of `x`, as a constant for every derivative.
 
-    >>> import mlxidx as xp
-    >>> xp.grad(lambda x: x * xp.stop_gradient(x))(xp.asarray(3.0)).item()
-    3.0
+    Example:
+        >>> xp.grad(lambda x: x * xp.stop_gradient(x))(xp.asarray(3.0)).item()
+        3.0
     """
     return mx.stop_gradient(x)
 
@@ -61,15 +65,20 @@ def _class_returning_arrays(base: Any) -> Any:
 
 
 def returns_arrays(fun: F, /) -> F:
-    """Make an MLX function or `mlx.nn.Module` return `Array`s, also in lists, tuples and dicts.
+    """Make an MLX function or module return our arrays, also in lists, tuples and dicts.
 
-    A module is changed in place and returned. Its parameters become `Array`s too, so its lookups are checked.
+    Args:
+        fun: A function or an `mlx.nn.Module`. A module is changed in place and returned. Its parameters become our
+            arrays too, so its lookups are checked.
 
-    >>> import mlx.core as mx
-    >>> import mlxidx as xp
-    >>> scores = xp.returns_arrays(mx.softmax)(xp.zeros(2))
-    >>> scores[scores > 0].tolist()
-    [0.5, 0.5]
+    Raises:
+        TypeError: `fun` cannot be called.
+
+    Example:
+        >>> import mlx.core as mx
+        >>> scores = xp.returns_arrays(mx.softmax)(xp.zeros(2))
+        >>> scores[scores > 0].tolist()
+        [0.5, 0.5]
     """
     if not callable(fun):
         raise TypeError(f"returns_arrays takes a function or a module, not {fun!r:.80}; asarray converts an array")

@@ -37,13 +37,22 @@ def _axis_of_each(tree: Any, axes: Any) -> Iterator[int | None]:
 def vmap(fun: Callable[P, R], in_axes: Any = 0, out_axes: Any = 0) -> Callable[P, R]:
     """Map `fun` over an axis of its positional arguments, in one pass.
 
-    `in_axes` and `out_axes` give the batch axis of the arguments and results: one integer for all, or their structure
-    with an integer or None for each part. Checks of values, such as of an index, raise after the pass. `fun` gets its
-    own copies of the arguments, and a write to an array from outside raises ValueError.
+    Checks of values, such as of an index, raise after the pass.
 
-    >>> import mlxidx as xp
-    >>> xp.vmap(lambda row, i: row[i])(xp.asarray([[1, 2], [3, 4]]), xp.asarray([1, 0])).tolist()
-    [2, 3]
+    Args:
+        fun: A function of arrays, which may be in lists, tuples and dicts. It gets its own copies of them.
+        in_axes: The batch axis of the arguments: one integer for all, or their structure with an integer or None for
+            each part.
+        out_axes: The same for the results.
+
+    Raises:
+        IndexError: At a call, if an argument lacks its batch axis.
+        ValueError: At a call, if the axes have another structure than the arguments or results, or if `fun` needs an
+            array's values or writes to an array from outside.
+
+    Example:
+        >>> xp.vmap(lambda row, i: row[i])(xp.asarray([[1, 2], [3, 4]]), xp.asarray([1, 0])).tolist()
+        [2, 3]
     """
 
     @wraps(fun, updated=())

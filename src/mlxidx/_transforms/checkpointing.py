@@ -67,13 +67,18 @@ def _call(fun: Function, arguments: tuple[Any, Any]) -> Any:
 def checkpoint(fun: Callable[P, R]) -> Callable[P, R]:
     """`fun`, whose intermediate arrays are computed again in the backward pass and not kept.
 
-    Gradients reach the arguments, and the parameters if `fun` is an `mlx.nn.Module` or its method. They do not reach
-    arrays that `fun` captures, and a write to one raises ValueError. The second run draws the same random numbers,
-    and must not wait for another thread that uses mlxidx.
+    The second run draws the same random numbers, and must not wait for another thread that uses mlxidx.
 
-    >>> import mlxidx as xp
-    >>> xp.grad(xp.checkpoint(lambda x: xp.sum(x[x > 1] ** 2)))(xp.asarray([1.0, 2.0])).tolist()
-    [0.0, 4.0]
+    Args:
+        fun: A function, an `mlx.nn.Module` or its method. Gradients reach its arguments and the module's parameters,
+            but no array that it captures.
+
+    Raises:
+        ValueError: At a call, if `fun` writes to an array that it captures.
+
+    Example:
+        >>> xp.grad(xp.checkpoint(lambda x: xp.sum(x[x > 1] ** 2)))(xp.asarray([1.0, 2.0])).tolist()
+        [0.0, 4.0]
     """
     function, owner = with_owner(fun)
 

@@ -58,22 +58,31 @@ def _run(replay: Function, call: Inventory) -> Any:
 def compile(fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapeless: bool = False) -> Callable[P, R]:
     """Trace `fun` once for each set of shapes, dtypes and constant arguments, and from then on replay it, fused.
 
-    Arguments are arrays, modules and constants such as numbers, in lists, tuples and dicts; anything else raises
-    TypeError. `inputs` and `outputs` both name state: more such trees, which `fun` may read and change. A write to
-    an argument or to state reaches the caller. Any other array that `fun` captures is a constant, and a write to it
-    raises ValueError. Random numbers are new at each call. A failed check of values, such as of an index, raises at
-    the end of the call, which then changes nothing. With `shapeless`, one trace serves all lengths of the axes, so
-    `fun` must not read them from `shape`. If an operation needs them, each set of shapes gets its trace after all.
+    A write to an argument or to state reaches the caller. Any other array that `fun` captures is a constant. Random
+    numbers are new at each call. A failed check of values, such as of an index, raises at the end of the call, which
+    then changes nothing.
 
-    >>> import mlxidx as xp
-    >>> counts = xp.zeros(3, dtype=xp.int32)
-    >>> def count(i):
-    ...     counts[i] += 1
-    >>> step = xp.compile(count, inputs=counts, outputs=counts)
-    >>> step(xp.asarray([0, 2]))
-    >>> step(xp.asarray([2, 1]))
-    >>> counts.tolist()
-    [1, 1, 2]
+    Args:
+        fun: A function or module. Its arguments are arrays, modules and constants such as numbers, in lists, tuples
+            and dicts.
+        inputs: State, which `fun` captures and may read and change. It has the form of an argument.
+        outputs: More state, with the same meaning.
+        shapeless: Let one trace serve all lengths of the axes, so `fun` must not read them from `shape`. If an
+            operation needs them, each set of shapes gets its trace after all.
+
+    Raises:
+        TypeError: `fun` cannot be called, or at a call an argument or the state holds anything else.
+        ValueError: At a call, if `fun` needs an array's values, or writes to a captured array that is no state.
+
+    Example:
+        >>> counts = xp.zeros(3, dtype=xp.int32)
+        >>> def count(i):
+        ...     counts[i] += 1
+        >>> step = xp.compile(count, inputs=counts)
+        >>> step(xp.asarray([0, 2]))
+        >>> step(xp.asarray([2, 1]))
+        >>> counts.tolist()
+        [1, 1, 2]
     """
     if not callable(fun):
         raise TypeError(f"compile takes a function or a module, not {fun!r:.80}")

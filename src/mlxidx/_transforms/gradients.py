@@ -113,16 +113,23 @@ def _differentiated(fun: Function, places: list[int], names: list[str], with_val
 def grad(
     fun: Callable[P, object], argnums: int | Sequence[int] | None = None, argnames: str | Sequence[str] = ()
 ) -> Callable[P, Any]:
-    """The gradient of `fun`, which returns a 0-d array, with respect to the chosen arguments.
+    """The function that gives the gradient of `fun` with respect to the chosen arguments.
 
-    `argnums` chooses by position, by default the first, and `argnames` by keyword. Such an argument is an array,
-    an `mlx.nn.Module`, or lists, tuples and dicts of them; anything else raises ValueError. Its gradient has the same
-    structure, with `trainable_parameters()` for a module. Several positions give a tuple, and with `argnames` the
-    result is a pair whose second item is a dict. `fun` gets its own copies of the chosen arrays.
+    A chosen argument is an array, an `mlx.nn.Module`, or lists, tuples and dicts of them. Its gradient has the same
+    structure, with `trainable_parameters()` for a module.
 
-    >>> import mlxidx as xp
-    >>> xp.grad(lambda x: xp.sum(x[[0, 0, 2]]))(xp.ones(3)).tolist()
-    [2.0, 0.0, 1.0]
+    Args:
+        fun: A function that returns a 0-d array. It gets its own copies of the chosen arrays.
+        argnums: The positions of the chosen arguments, by default the first. Several give a tuple of gradients.
+        argnames: The keywords of more. The result is then a pair whose second item is a dict.
+
+    Raises:
+        ValueError: A position is negative or repeated. At a call, if a chosen argument is missing or holds anything
+            else, or if `fun` returns no 0-d array.
+
+    Example:
+        >>> xp.grad(lambda x: xp.sum(x[[0, 0, 2]]))(xp.ones(3)).tolist()
+        [2.0, 0.0, 1.0]
     """
     return _differentiated(fun, *_chosen(argnums, argnames), with_value=False)
 
@@ -130,5 +137,13 @@ def grad(
 def value_and_grad(
     fun: Callable[P, R], argnums: int | Sequence[int] | None = None, argnames: str | Sequence[str] = ()
 ) -> Callable[P, tuple[R, Any]]:
-    """Like `grad`, but the new function returns the value too. `fun` may return a tuple with more after the scalar."""
+    """Like `grad`, with its arguments and errors, but the new function returns the value and the gradient.
+
+    `fun` may return a tuple with more after the 0-d array.
+
+    Example:
+        >>> value, slope = xp.value_and_grad(lambda x: x * x)(xp.asarray(3.0))
+        >>> value.item(), slope.item()
+        (9.0, 6.0)
+    """
     return _differentiated(fun, *_chosen(argnums, argnames), with_value=True)

@@ -65,12 +65,42 @@ def _linearised(transform: Function, fun: Function, primals: list[Any], vectors:
 
 
 def vjp(fun: Function, primals: Sequence[Any], cotangents: Sequence[Any]) -> tuple[list[Any], list[Any]]:
-    """The list of outputs of `fun(*primals)`, and the product of `cotangents` with its Jacobian for each primal."""
+    """The list of outputs of `fun`, and for each primal the product of `cotangents` with its Jacobian.
+
+    Args:
+        fun: A function that takes and gives arrays, which may be in lists, tuples and dicts.
+        primals: Its arguments.
+        cotangents: One for each output, of its shape.
+
+    Raises:
+        TypeError: An argument or output is no array.
+        ValueError: A cotangent is missing, or has another shape than its output.
+
+    Example:
+        >>> [y], [slope] = xp.vjp(lambda x: x[[0, 0]], [xp.zeros(2)], [xp.asarray([1.0, 2.0])])
+        >>> slope.tolist()
+        [3.0, 0.0]
+    """
     outputs, products = _linearised(mx.vjp, fun, list(primals), cotangents)
     return outputs, _refilled(list(primals), products)
 
 
 def jvp(fun: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> tuple[list[Any], list[Any]]:
-    """The list of outputs of `fun(*primals)`, and for each the product of its Jacobian with `tangents`."""
+    """The list of outputs of `fun`, and for each the product of its Jacobian with `tangents`.
+
+    Args:
+        fun: A function that takes and gives arrays, which may be in lists, tuples and dicts.
+        primals: Its arguments.
+        tangents: One for each primal, of its shape.
+
+    Raises:
+        TypeError: An argument or output is no array.
+        ValueError: The tangents do not match the primals.
+
+    Example:
+        >>> [y], [slope] = xp.jvp(lambda x: x[[0, 0]], [xp.zeros(2)], [xp.asarray([1.0, 2.0])])
+        >>> slope.tolist()
+        [1.0, 1.0]
+    """
     outputs, products = _linearised(mx.jvp, fun, list(primals), tangents)
     return outputs, _refilled(outputs, products)
