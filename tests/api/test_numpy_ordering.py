@@ -153,3 +153,16 @@ def test_a_list_keeps_its_digits_beside_float64():
 )
 def test_bad_arguments_get_numpys_errors(code, message):
     assert_refused(code, message)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "dtype"),
+    [
+        (np.uint64([2**64 - 1, 2**53 + 1]), np.int64([-1, 2**53, 2**53 + 1]), xp.int64),
+        (np.int32([2**24 + 1, 2**24]), np.float32([-1, 0.5, 2**24]), xp.float32),
+    ],
+)
+def test_intersect1d_rounds_no_integer(first, second, dtype):
+    for x, y, places in (first, second, [[1], [2]]), (second, first, [[2], [1]]):
+        shared, *found = xp.intersect1d(x, y, return_indices=True)
+        assert (shared.dtype, shared.tolist(), [part.tolist() for part in found]) == (dtype, [first[1]], places)

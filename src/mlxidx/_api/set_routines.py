@@ -125,26 +125,25 @@ def union1d(ar1: Any, ar2: Any) -> Array:
     return unique(manipulation.concat(_pair(ar1, ar2)))
 
 
-def _merged(vectors: list[Array], assume_unique: bool) -> tuple[Array, Array]:
-    """The values of both sets in order, and whether each but the last equals the next."""
-    result_type(*vectors)  # A pair without a common dtype is refused before any work.
-    merged = sort(manipulation.concat(vectors if assume_unique else [unique(x) for x in vectors]))
-    return merged, merged[:-1] == merged[1:]
-
-
 def intersect1d(ar1: Any, ar2: Any, assume_unique: bool = False, return_indices: bool = False) -> Any:
-    """The sorted values that are in both arrays, and with `return_indices` where each first occurs in each."""
-    vectors = _pair(ar1, ar2)
-    found = [sets.unique_all(x) for x in vectors] if return_indices else []
-    merged, repeats = _merged([part.values for part in found] or vectors, assume_unique or return_indices)
-    shared = merged[:-1][repeats]
+    """The sorted values that are in both arrays, and with `return_indices` where each first occurs in each.
+
+    They are compared before they are promoted. uint64 with a signed dtype gives int64, which holds all that both have.
+    """
+    x, y = vectors = _pair(ar1, ar2)
+    found = [sets.unique_all(vector) for vector in vectors] if return_indices else []
+    first, second = [part.values for part in found] or [sort(v) if assume_unique else unique(v) for v in vectors]
+    shared = first[sets.isin(first, second)]
     places = [take(part.indices, searchsorted(part.values, shared), mode="clip") for part in found]
+    is_mixed = {x.dtype, y.dtype} <= dtypes.INTEGRAL and promotion.may_round_integers(x.dtype, y.dtype)
+    shared = asarray(shared, dtype=mx.int64 if is_mixed else result_type(x, y))
     return (shared, *places) if return_indices else shared
 
 
 def setxor1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> Array:
     """The sorted values that are in exactly one of the arrays."""
-    merged, repeats = _merged(_pair(ar1, ar2), assume_unique)
+    merged = sort(manipulation.concat([x if assume_unique else unique(x) for x in _pair(ar1, ar2)]))
+    repeats = merged[:-1] == merged[1:]
     edge = zeros(min(len(merged), 1), dtype=mx.bool_)
     return merged[~(manipulation.concat([edge, repeats]) | manipulation.concat([repeats, edge]))]
 
