@@ -71,3 +71,13 @@ def test_a_lazy_array_hidden_from_dask_is_read_by_its_threads():
     )
     hidden["two"] = xp.asarray(1) + 1
     assert_equal(doubled.compute(), [0, 2, 4, 6])
+
+
+def test_a_dtype_among_the_arguments_is_not_taken_for_a_task():
+    def convert(block, how):
+        return xp.astype(block, how[0] if isinstance(how, tuple) else how)
+
+    x = da.from_array(xp.arange(4), chunks=2)
+    for how in xp.int8, (xp.int8, xp.int16):
+        assert_equal(x.map_blocks(convert, how, dtype=xp.int8).compute(), np.arange(4, dtype=np.int8))
+        assert_equal(x.map_blocks(convert, how=how, dtype=xp.int8).compute(), np.arange(4, dtype=np.int8))

@@ -6,11 +6,13 @@ from typing import Any, Final
 import mlx.core as mx
 import numpy as np
 
+from mlxidx._api.interchange import asarray, converted
 from mlxidx._array.array import Array
 from mlxidx._array.complex128 import Complex128Array
 from mlxidx._array.scalars import is_scalar
 from mlxidx._base import dtypes, promotion
 from mlxidx._base.dtypes import DType
+from mlxidx._mlx import dtype_patch
 
 # NumPy's own classes, so that `isinstance` knows its scalars and `np.issubdtype` takes them too.
 generic: Final = np.generic
@@ -41,6 +43,22 @@ class dtype(metaclass=_HasEveryDType):
 
     def __class_getitem__(cls, item: Any) -> GenericAlias:
         return GenericAlias(cls, item)
+
+
+def _convert(self: DType, value: Any = 0, /) -> Array:
+    """`value` in this dtype: a scalar, or an array if it has axes. A string is read as a number."""
+    x = asarray(dtypes.TO_NUMPY[self].type(value) if isinstance(value, str) else value, self)
+    return x if x.ndim else converted(x)
+
+
+def _has_instance(self: DType, value: Any, /) -> bool:
+    """Whether `value` is a scalar of this dtype, ours or NumPy's."""
+    return isinstance(value, (Array, Complex128Array, np.generic)) and isscalar(value) and self == value.dtype
+
+
+for _name, _method in ("__call__", _convert), ("__instancecheck__", _has_instance):
+    dtype_patch.add_method(_name, _method)
+    setattr(dtypes.Complex128, _name, _method)
 
 
 def _for_numpy(kind: Any) -> Any:

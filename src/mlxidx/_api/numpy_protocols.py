@@ -15,6 +15,7 @@ import mlx.core as mx
 import numpy as np
 
 from mlxidx._api import numpy_names
+from mlxidx._api.elementwise.ufunc_options import write_out
 from mlxidx._api.interchange import asarray
 from mlxidx._api.numpy_names import WEAK, Function
 from mlxidx._array.complex128 import Complex128Array
@@ -129,13 +130,19 @@ def _is_at_operator(caller: FrameType | None) -> bool:
 
 
 def _as_numpys_loop(
-    ufunc: np.ufunc, ours: Function, *inputs: Any, dtype: Any = None, out: tuple[Any, ...] = (), **options: Any
+    ufunc: np.ufunc,
+    ours: Function,
+    *inputs: Any,
+    dtype: Any = None,
+    out: tuple[Any, ...] = (),
+    casting: Any = "same_kind",
+    **options: Any,
 ) -> Any:
     """`ours` on the dtypes that `ufunc` would compute in."""
     operands = [x if type(x) in WEAK else asarray(x) for x in inputs]
     given = [type(x) if type(x) in WEAK else dtypes.TO_NUMPY[x.dtype] for x in operands]
     wanted = {} if dtype is None else {"signature": (None,) * ufunc.nin + (np.dtype(dtype),) * ufunc.nout}
-    loop = ufunc.resolve_dtypes((*given, *[None] * ufunc.nout), **wanted)  # type: ignore[arg-type]
+    loop = ufunc.resolve_dtypes((*given, *[None] * ufunc.nout), casting=casting, **wanted)  # type: ignore[arg-type]
     # NumPy has no bfloat16, so where it would compute in float32 our own promotion decides.
     keeps_bfloat16 = dtype is None and any(x.dtype == mx.bfloat16 for x in _arrays(operands))
     if not keeps_bfloat16:
@@ -145,13 +152,9 @@ def _as_numpys_loop(
         return NotImplemented
     if not out:
         return result
-    target = out[0]
-    if ufunc.nout > 1 or not isinstance(target, _OURS) or target.shape != result.shape:
+    if ufunc.nout > 1 or not isinstance(out[0], _OURS) or out[0].shape != result.shape:
         return NotImplemented
-    if not np.can_cast(loop[-1], dtypes.TO_NUMPY[target.dtype], "same_kind"):
-        return NotImplemented
-    target[...] = asarray(result, dtype=target.dtype)
-    return target
+    return write_out(result, out[0], options.get("where", True), casting)
 
 
 def array_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:

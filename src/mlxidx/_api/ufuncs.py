@@ -14,6 +14,7 @@ import numpy as np
 
 from mlxidx._api import creation, indexing, manipulation, reductions, routines, statistics
 from mlxidx._api.elementwise import arithmetic, comparison
+from mlxidx._api.elementwise.ufunc_options import Binary
 from mlxidx._api.interchange import asarray
 from mlxidx._api.joining import promoted
 from mlxidx._api.options import stored
@@ -34,14 +35,14 @@ _LEAST_BLOCK: Final = 4
 class Ufunc:
     """A function of two operands, with the members that NumPy gives it."""
 
-    _function: Callable[[Any, Any], Array]
+    _function: Binary
     _reduce: Callable[..., Array]
     _accumulate: Callable[..., Array]
     # Whether small integers widen to 64 bits in a reduction.
     _widens: bool = False
 
-    def __call__(self, x1: Any, x2: Any, /) -> Array:
-        return self._function(x1, x2)
+    def __call__(self, x1: Any, x2: Any, /, out: Any = None, **options: Any) -> Array:
+        return self._function(x1, x2, out, **options)
 
     def _operand(self, array: Any, dtype: Any, out: Any) -> Array:
         """`array` in the dtype of the reduction's result."""

@@ -2,7 +2,8 @@
 
 In MLX 0.32.5 `mx.Dtype` raises on `== None`, on pickling and on deep copies. Each of those raised
 before, so no working program is altered. It also gains the attributes by which NumPy, Dask, xarray and zarr
-read a dtype. One answer changes: it now equals what the `np.dtype` of its name equals, apart from None.
+read a dtype, and serves as NumPy's scalar types do, in a call and in `isinstance`. Two answers change: it is
+`callable`, and equals what the `np.dtype` of its name equals, apart from None.
 """
 
 import pkgutil
@@ -72,3 +73,8 @@ def apply() -> None:
         setattr(mx.Dtype, name, method)
     for name, getter in _FOR_NUMPY.items():
         setattr(mx.Dtype, name, property(getter))
+
+
+def add_method(name: str, method: Callable[..., Any]) -> None:
+    """Give `mx.Dtype` a method that needs arrays, which this layer cannot make."""
+    setattr(mx.Dtype, name, method)

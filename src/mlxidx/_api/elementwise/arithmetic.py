@@ -8,6 +8,7 @@ import numpy as np
 
 from mlxidx._api.elementwise.operands import REAL, WHOLE, by_parts, floats, numbers, promoted, require
 from mlxidx._api.elementwise.short_cuts import binary, unary
+from mlxidx._api.elementwise.ufunc_options import with_options
 from mlxidx._array.array import Array, view_of
 from mlxidx._array.steps import BROADCAST, PART, SELECT
 from mlxidx._base.convert import common
@@ -53,6 +54,7 @@ def divide(x1: Operand, x2: Operand, /) -> mx.array:
     return complex64.divide(a, b) if a.dtype in COMPLEX else a / b
 
 
+@with_options
 @public
 def floor_divide(x1: Operand, x2: Operand, /) -> mx.array:
     """The exact quotient, rounded down. An integer over 0 gives 0."""
@@ -61,6 +63,7 @@ def floor_divide(x1: Operand, x2: Operand, /) -> mx.array:
     return intervals.noted(quotient, intervals.floor_divide, x1, x2)
 
 
+@with_options
 @public
 def remainder(x1: Operand, x2: Operand, /) -> mx.array:
     """The remainder of `floor_divide`, with the sign of `x2`. An integer over 0 gives 0."""
@@ -74,6 +77,7 @@ def divmod(x1: Any, x2: Any, /) -> tuple[Array, Array]:
     return floor_divide(x1, x2), remainder(x1, x2)
 
 
+@with_options
 @public
 def pow(x1: Operand, x2: Operand, /) -> mx.array:
     """`x1 ** x2`. Integers refuse a negative exponent, so they wait for a signed array of exponents."""
@@ -108,6 +112,7 @@ def negative(x: ArrayLike, /) -> mx.array:
     return complex64.negative(x) if require("negative", x.dtype, NUMERIC) in COMPLEX else -x
 
 
+@with_options
 @public
 def positive(x: ArrayLike, /) -> mx.array:
     """`+x`, a new array of the same values."""
@@ -138,12 +143,14 @@ def sign(x: ArrayLike, /) -> mx.array:
     return complex64.sign(x) if x.dtype in COMPLEX else real_ops.sign(x)
 
 
+@with_options
 @public
 def copysign(x1: Operand, x2: Operand, /) -> mx.array:
     """The magnitude of `x1` with the sign bit of `x2`."""
     return float_bits.copysign(*floats("copysign", REAL, x1, x2))
 
 
+@with_options
 @public
 def nextafter(x1: Operand, x2: Operand, /) -> mx.array:
     """The float next to `x1` in the direction of `x2`."""

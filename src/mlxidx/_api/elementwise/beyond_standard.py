@@ -12,6 +12,7 @@ from mlxidx._api.data_types import finfo
 from mlxidx._api.elementwise import arithmetic
 from mlxidx._api.elementwise.operands import REAL, floats, numbers, require
 from mlxidx._api.elementwise.transcendental import sin
+from mlxidx._api.elementwise.ufunc_options import with_options
 from mlxidx._api.interchange import asarray
 from mlxidx._api.options import stored
 from mlxidx._api.searching import where
@@ -29,12 +30,14 @@ from mlxidx._ops.elementwise.mixed import at_least_default
 from mlxidx._ops.elementwise.real import infinity
 
 
+@with_options
 @public
 def exp2(x: ArrayLike, /) -> mx.array:
     """`2 ** x`."""
     return arithmetic.pow(2, *floats("exp2", ALL, x))
 
 
+@with_options
 @public
 def float_power(x1: Operand, x2: Operand, /) -> mx.array:
     """`x1 ** x2` in the default float dtype, or a wider one."""
@@ -47,6 +50,7 @@ def _integer_fmod(a: mx.array, b: mx.array) -> mx.array:
     return mx.where(mx.logical_or(rest == 0, (a < 0) == (b < 0)), rest, rest - b)
 
 
+@with_options
 @public
 def fmod(x1: Operand, x2: Operand, /) -> mx.array:
     """The remainder with the sign of `x1`, as in C. An integer over 0 gives 0."""
@@ -66,12 +70,14 @@ def _fmin(a: mx.array, b: mx.array) -> mx.array:
     return mx.where(mx.logical_or(compare(operator.le, a, b), mx.isnan(b)), a, b)
 
 
+@with_options
 @public
 def fmax(x1: Operand, x2: Operand, /) -> mx.array:
     """The greater of each pair. NaN loses."""
     return _fmax(*common(x1, x2))
 
 
+@with_options
 @public
 def fmin(x1: Operand, x2: Operand, /) -> mx.array:
     """The lesser of each pair. NaN loses."""
@@ -93,12 +99,14 @@ def sinc(x: ArrayLike) -> mx.array:
     return sin(turn) / turn
 
 
+@with_options
 @public
 def deg2rad(x: ArrayLike, /) -> mx.array:
     """Degrees as radians."""
     return arithmetic.multiply(floats("deg2rad", REAL, x)[0], math.pi / 180)
 
 
+@with_options
 @public
 def rad2deg(x: ArrayLike, /) -> mx.array:
     """Radians as degrees."""
@@ -117,6 +125,7 @@ def iscomplex(x: ArrayLike) -> mx.array:
     return cast(mx.imag(x), mx.bool_) if x.dtype in COMPLEX else mx.zeros(x.shape, mx.bool_)
 
 
+@with_options
 @public
 def isposinf(x: ArrayLike) -> mx.array:
     """Whether each real number is +inf."""
@@ -124,6 +133,7 @@ def isposinf(x: ArrayLike) -> mx.array:
     return compare(operator.eq, x, math.inf)
 
 
+@with_options
 @public
 def isneginf(x: ArrayLike) -> mx.array:
     """Whether each real number is -inf."""

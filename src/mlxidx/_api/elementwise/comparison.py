@@ -8,6 +8,7 @@ import numpy as np
 
 from mlxidx._api.elementwise.operands import REAL, WHOLE, require
 from mlxidx._api.elementwise.short_cuts import binary, unary
+from mlxidx._api.elementwise.ufunc_options import with_options
 from mlxidx._base.convert import common
 from mlxidx._base.dtypes import ALL
 from mlxidx._boundary.markers import (
@@ -116,6 +117,7 @@ def isnan(x: ArrayLike, /) -> mx.array:
     return mx.isnan(x)
 
 
+@with_options
 @public
 def signbit(x: ArrayLike, /) -> mx.array:
     """Whether the sign bit is set, as it is in -0.0."""

@@ -4,6 +4,7 @@ import mlx.core as mx
 
 from mlxidx._api.elementwise.operands import BOOL, WHOLE, numbers, promoted, require
 from mlxidx._api.elementwise.short_cuts import binary, unary
+from mlxidx._api.elementwise.ufunc_options import with_options
 from mlxidx._base.convert import cast
 from mlxidx._boundary.markers import (
     ArrayLike,
@@ -75,12 +76,14 @@ def bitwise_invert(x: ArrayLike, /) -> mx.array:
     return ~x
 
 
+@with_options
 @public
 def bitwise_left_shift(x1: Operand, x2: Operand, /) -> mx.array:
     """`x1 << x2`. A count beyond the width gives 0."""
     return integer.left_shift(*numbers("bitwise_left_shift", WHOLE, x1, x2))
 
 
+@with_options
 @public
 def bitwise_right_shift(x1: Operand, x2: Operand, /) -> mx.array:
     """`x1 >> x2`, which keeps the sign. A count beyond the width gives 0 or -1."""

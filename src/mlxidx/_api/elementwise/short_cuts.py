@@ -3,10 +3,11 @@
 from collections.abc import Callable, Set
 from functools import partial, wraps
 from threading import get_ident
-from typing import Any, Final, TypeVar, cast
+from typing import Any, Final
 
 import mlx.core as mx
 
+from mlxidx._api.elementwise.ufunc_options import Binary, Unary, with_options
 from mlxidx._array.array import Array
 from mlxidx._base import dtypes
 from mlxidx._base.convert import scalar
@@ -21,17 +22,18 @@ from mlxidx._mlx.memory import MAX_BYTES
 from mlxidx._mlx.threads import MAIN_THREAD
 from mlxidx._mlx.traces import TRACES
 
-F = TypeVar("F", bound=Callable[..., Any])
-
-
 # Each dtype, with each type of Python number that leaves it as it is.
 _ABSORBS: Final = frozenset(
     (code(dtype), kind) for dtype in dtypes.ALL for kind in (int, float) if with_scalar(dtype, kind()) == dtype
 )
 
 
-def _unary_call(native: Callable[..., mx.array], served: Set[int], general: Callable[..., Any]) -> Callable[..., Any]:
-    def call(x: Any, /) -> Any:
+def _unary_call(
+    native: Callable[..., mx.array], served: Set[int], general: Callable[..., Any], full: Callable[..., Any]
+) -> Callable[..., Any]:
+    def call(x: Any, /, out: Any = None, **options: Any) -> Any:
+        if out is not None or options:
+            return full(x, out, **options)
         if type(x) is Array and code(x.dtype) in served and get_ident() == MAIN_THREAD and not TRACES:
             result: Any = native(x)
             result.__class__ = Array
@@ -42,11 +44,17 @@ def _unary_call(native: Callable[..., mx.array], served: Set[int], general: Call
 
 
 def _binary_call(
-    rule: Rule | None, native: Callable[..., mx.array], served: Set[int], general: Callable[..., Any]
+    rule: Rule | None,
+    native: Callable[..., mx.array],
+    served: Set[int],
+    general: Callable[..., Any],
+    full: Callable[..., Any],
 ) -> Callable[..., Any]:
     absorbs = {(key, kind) for key, kind in _ABSORBS if key in served}
 
-    def call(x1: Any, x2: Any, /) -> Any:
+    def call(x1: Any, x2: Any, /, out: Any = None, **options: Any) -> Any:
+        if out is not None or options:
+            return full(x1, x2, out, **options)
         if TRACES:
             return note_arithmetic(general.__name__, x1, x2, general(x1, x2))
         if get_ident() != MAIN_THREAD:
@@ -74,18 +82,21 @@ def _binary_call(
     return call
 
 
-def _decorator(make: Callable[..., Any], native: Callable[..., mx.array], served: Set[DType]) -> Callable[[F], F]:
-    def decorate(general: F) -> F:
-        return cast(F, wraps(general)(make(native, dtypes.codes(served) - streams.CPU_ONLY, general)))
+def _decorator(make: Callable[..., Any], native: Callable[..., mx.array], served: Set[DType]) -> Callable[..., Any]:
+    def decorate(general: Callable[..., Array]) -> Callable[..., Any]:
+        full = with_options(general)
+        return wraps(full)(make(native, dtypes.codes(served) - streams.CPU_ONLY, general, full))
 
     return decorate
 
 
-def unary(native: Callable[..., mx.array], served: Set[DType]) -> Callable[[F], F]:
-    """Above `@public`: for the dtypes `served`, this function of one array is `native`."""
+def unary(native: Callable[..., mx.array], served: Set[DType]) -> Callable[[Callable[[Any], Array]], Unary]:
+    """In place of `@with_options`: for the dtypes `served`, this function of one array is `native`."""
     return _decorator(_unary_call, native, served)
 
 
-def binary(native: Callable[..., mx.array], served: Set[DType], rule: Rule | None = None) -> Callable[[F], F]:
-    """Above `@public`: for the dtypes `served`, this function of two operands is `native`, with this `rule`."""
+def binary(
+    native: Callable[..., mx.array], served: Set[DType], rule: Rule | None = None
+) -> Callable[[Callable[[Any, Any], Array]], Binary]:
+    """In place of `@with_options`: for the dtypes `served`, this function of two is `native`, with this `rule`."""
     return _decorator(partial(_binary_call, rule), native, served)

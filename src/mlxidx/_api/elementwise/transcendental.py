@@ -6,6 +6,7 @@ import mlx.core as mx
 
 from mlxidx._api.elementwise.operands import REAL, by_parts, floats
 from mlxidx._api.elementwise.short_cuts import binary, unary
+from mlxidx._api.elementwise.ufunc_options import with_options
 from mlxidx._base.convert import cast
 from mlxidx._base.dtypes import COMPLEX, REAL_FLOATING
 from mlxidx._base.promotion import floating
@@ -73,6 +74,7 @@ def sqrt(x: ArrayLike, /) -> mx.array:
     return _apply(x, mx.sqrt, complex64.sqrt)
 
 
+@with_options
 @public
 def sin(x: ArrayLike, /) -> mx.array:
     """The sine of radians."""
@@ -166,6 +168,7 @@ def atan2(x1: Operand, x2: Operand, /) -> mx.array:
     return mx.arctan2(*floats("atan2", REAL, x1, x2))
 
 
+@with_options
 @public
 def hypot(x1: Operand, x2: Operand, /) -> mx.array:
     """`sqrt(x1**2 + x2**2)`, without overflow or underflow on the way."""
