@@ -1,14 +1,17 @@
 """Views of any layout agree with NumPy's, and an interrupted write leaves them in agreement."""
 
 import itertools
+import operator
 import random
 import sys
 import threading
+from functools import partial
 
 import mlx.core as mx
 import numpy as np
 import pytest
 from support.helpers import assert_equal, assert_same_bits, random_bits
+from support.keys import outcome
 
 import mlxidx as xp
 from mlxidx._array.families import origin
@@ -87,6 +90,28 @@ def test_mlx_reads_every_native_key_as_numpy_does():
             assert (result.shape, result.tolist()) == (theirs[key].shape, theirs[key].tolist()), key
             native += 1
     assert native > 1000
+
+
+def test_a_write_by_any_native_key_is_numpys():
+    choose = random.Random(1)
+    for _ in range(3000):
+        theirs = np.arange(60).reshape(3, 4, 5)[: choose.choice([3, 3, 1, 0])].copy()
+        root, key = xp.asarray(choose.choice([theirs, theirs.ravel()])), random_key(choose, theirs.shape)
+        ours = root if root.ndim > 1 else root.reshape(theirs.shape)
+        shape = theirs[key].shape
+        shape = (
+            choose.choice([shape, shape[1:], (1, *shape), (*shape[:-1], 1), (*shape, 2), shape[::-1]]) if shape else ()
+        )
+        values = choose.choice([-1, -np.arange(np.prod(shape, dtype=int)).reshape(shape)])
+        update = choose.choice([lambda _, new: new, operator.iadd])
+
+        def write(x, values, key=key, update=update):
+            x[key] = update(x[key], values)
+
+        assert outcome(partial(write, ours, values if type(values) is int else xp.asarray(values))) is outcome(
+            partial(write, theirs, values)
+        ), (key, shape)
+        assert ours.tolist() == theirs.tolist() and root.flatten().tolist() == theirs.ravel().tolist(), (key, shape)
 
 
 def test_a_write_finds_the_views_that_it_touches_among_many(rng):

@@ -26,6 +26,9 @@ CALLS = {
     "astype": lambda m, x, y: x.astype(m.float16),
     "matmul": lambda m, x, y: x @ y.T,
     "vector product": lambda m, x, y: m.matmul(x[0], y[1]),
+    "zeros": lambda m, x, y: m.zeros(x.shape, dtype=x.dtype),
+    "full_like": lambda m, x, y: m.full_like(x, 3),
+    "arange": lambda m, x, y: m.arange(x.shape[1]),
     "views": lambda m, x, y: m.expand_dims(x.reshape(-1, 2).T, axis=0).squeeze().swapaxes(0, 1),
 }
 
@@ -119,3 +122,17 @@ def test_a_recording_follows_the_stream():
     often(lambda: x.sum(0))
     with mx.stream(mx.cpu):
         assert_close(x.sum(0), np.full(2, 0.1 * 2**20, "float32"))
+
+
+def test_a_repeated_creation_gives_arrays_of_their_own_that_are_no_scalars():
+    one = xp.ones(1)[0, ...]
+    for _ in range(REPEATS):
+        for make in (
+            lambda: xp.zeros((1,)),
+            lambda: xp.full((), 0.0),
+            lambda: xp.zeros_like(one),
+            lambda: xp.arange(2)[:1],
+        ):
+            x = same = make()
+            x += 1
+            assert same.item() == 1

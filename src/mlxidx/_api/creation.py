@@ -26,7 +26,9 @@ from mlxidx._boundary.markers import (
     Unconverted,
 )
 from mlxidx._boundary.public import complex128_by, public
+from mlxidx._boundary.recorded import recorded
 from mlxidx._indexing import diagonal
+from mlxidx._mlx import tape
 from mlxidx._mlx.streams import on_cpu
 from mlxidx._mlx.tracing import require_values
 from mlxidx._ops import ranges
@@ -43,6 +45,7 @@ def _real_number(value: Any) -> float:
     return number
 
 
+@recorded
 @public
 @complex128_by(np.arange)
 def arange(
@@ -143,13 +146,14 @@ def _filled(shape: Any, value: Any, dtype: DType | None, order: Order = "C") -> 
     check_size(shape, fill.dtype)
     # In MLX 0.32.5 the gradient of `full` is wrong by a factor of the fill value.
     x = (
-        mx.full(shape, fill)
+        tape.step(mx.full, shape, tape.constant(fill))
         if isinstance(value, (int, float, complex))
         else mx.contiguous(mx.broadcast_to(fill, shape))
     )
     return x if order in ("C", "K") else asarray(x, order=order)
 
 
+@recorded
 @public
 @complex128_by(np.full)
 def full(
@@ -164,6 +168,7 @@ def full(
     return _filled(shape, fill_value, dtype, order)
 
 
+@recorded
 @public
 @complex128_by(np.full_like)
 def full_like(
@@ -180,6 +185,7 @@ def full_like(
     return _filled(x.shape if shape is None else shape, fill_value, dtype or x.dtype, order)
 
 
+@recorded
 @public
 @complex128_by(np.zeros)
 def zeros(
@@ -193,6 +199,7 @@ def zeros(
     return _filled(shape, 0, dtype or dtypes.default_float(), order)
 
 
+@recorded
 @public
 @complex128_by(np.zeros_like)
 def zeros_like(
@@ -208,6 +215,7 @@ def zeros_like(
     return _filled(x.shape if shape is None else shape, 0, dtype or x.dtype, order)
 
 
+@recorded
 @public
 @complex128_by(np.ones)
 def ones(
@@ -221,6 +229,7 @@ def ones(
     return _filled(shape, 1, dtype or dtypes.default_float(), order)
 
 
+@recorded
 @public
 @complex128_by(np.ones_like)
 def ones_like(

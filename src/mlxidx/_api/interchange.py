@@ -15,10 +15,11 @@ from mlxidx._base.dtypes import FallBackToNumPy
 from mlxidx._base.foreign import fetched
 from mlxidx._boundary.public import present
 from mlxidx._indexing import facts
-from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.objects import mlx_copy, unwrap
 from mlxidx._mlx.shapeless import detect
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.tape import adjust
+from mlxidx._mlx.traces import TRACES
 
 Order: TypeAlias = Literal["C", "F", "A", "K"]
 
@@ -44,8 +45,10 @@ def asarray(
         return _in_order(asarray(obj, dtype, device=device, copy=copy), order, copy)
     if type(obj) is Array and dtype is None and device is None and not copy and obj.ndim:
         return obj
-    check_device(device)
     detect()
+    if type(obj) is mx.array and dtype is None and device is None and copy is None and obj.ndim and not TRACES:
+        return wrap(mlx_copy(obj))
+    check_device(device)
     wanted = None if dtype is None else dtypes.as_dtype(dtype)
     is_ready = isinstance(obj, (mx.array, Complex128Array)) and wanted in (None, obj.dtype)
     if copy is not None and not copy:
@@ -74,7 +77,7 @@ def converted(obj: Any, wanted: dtypes.DType | None = None) -> Array:
         obj = mx.from_dlpack(obj, copy=True)
     try:
         values = adjust(without_parent, unwrap(with_cpu_fallback(as_array, fetched(obj), wanted)), obj)
-        return present(facts.converted(values, obj))
+        return present(adjust(facts.converted, values, obj))
     except FallBackToNumPy:
         # In two steps, because NumPy warns when it asks PyTorch for a copy.
         return from_host(np.asarray(to_host(obj), np.complex128).copy())

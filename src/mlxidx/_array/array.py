@@ -15,20 +15,19 @@ from numpy.typing import NDArray
 from mlxidx._array import export, families, indexed, views, windows
 from mlxidx._array.families import attach
 from mlxidx._array.scalars import as_mutable, is_scalar
-from mlxidx._array.steps import BROADCAST, SELECT, Kind
-from mlxidx._array.write_queue import note_result, overwrite
+from mlxidx._array.steps import BROADCAST, NATIVE_KEY, SELECT, Kind
+from mlxidx._array.write_queue import note_result
 from mlxidx._base import device, dtypes
 from mlxidx._base.axes import as_shape
-from mlxidx._base.convert import as_array, scalar
+from mlxidx._base.convert import as_array
 from mlxidx._base.foreign import fetched
 from mlxidx._indexing import access, any_size, facts
 from mlxidx._indexing.basic import NATIVE_BOUNDS, is_native, select, selected_shape
 from mlxidx._indexing.forms import from_plan, parse
 from mlxidx._indexing.key import make_plan
-from mlxidx._indexing.primitives import plan_set
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.memory import MAX_BYTES, SHARED_SLACK
-from mlxidx._mlx.objects import SNAPSHOTS, mlx_copy, mlx_get, mlx_set, route_buffer_through_python, unwrap
+from mlxidx._mlx.objects import SNAPSHOTS, mlx_copy, mlx_get, route_buffer_through_python, unwrap
 from mlxidx._mlx.shapeless import DETECTED, detect, guarded, is_unguarded
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.tape import step
@@ -74,7 +73,7 @@ class Array(_Base):
                         # For a bare integer MLX 0.32.5 gathers, which copies and has no second derivative.
                         result: Any = mlx_get(self, (key,) if type(key) is int else key)
                         if result.ndim or key is ... or (type(key) is tuple and ... in key):
-                            attach(result, self, SELECT, key)
+                            attach(result, self, NATIVE_KEY, key)
                         elif self.nbytes > SHARED_SLACK or families.record_of(self):
                             result = facts.inherit(without_parent(result, self), self)
                         elif id(self) in facts.TABLE:
@@ -95,23 +94,14 @@ class Array(_Base):
         """Write with any NumPy key. With repeated indices the last value wins."""
         if DETECTED and is_unguarded():
             return _write_any_size(self, key, value)
-        key, value = (
-            key if type(key) in (int, Array) else fetched(key),
-            value if type(value) is Array else fetched(value),
-        )
+        if type(key) is not Array and type(self) is Array and get_ident() == MAIN_THREAD:
+            kind = type(value)
+            if (kind is Array or kind is float or kind is int) and is_native(key, self.shape):
+                with LOCK:
+                    if views.assign_natively(self, key, value):
+                        return None
+        key, value = key if type(key) is Array else fetched(key), value if type(value) is Array else fetched(value)
         with LOCK:
-            is_simple = type(value) in (int, float) and type(self) is Array and get_ident() == MAIN_THREAD
-            if is_simple and families.is_alone(self) and self.size and is_native(key, self.shape) and _is_flat(key):
-                try:
-                    mlx_set(updated := mlx_copy(self), key, scalar(value, self.dtype))
-                except ValueError:
-                    pass  # float64 on a GPU.
-                else:
-                    return overwrite([(self, updated, True)])
-            elif type(value) is type(self) is Array and type(key) in (Array, tuple) and families.is_alone(self):
-                result = indexed.update_again(plan_set, self, key, value)
-                if result is not None:
-                    return overwrite([(self, result, True)])
             return with_cpu_fallback(_write, self, key, value)
 
     def __iter__(self) -> Iterator["Array"]:  # type: ignore[override]
@@ -140,11 +130,6 @@ SNAPSHOTS[SharedArray] = export.snapshot
 facts.watch(Array, indexed.source_of)
 route_buffer_through_python(Array)
 route_buffer_through_python(SharedArray)
-
-
-def _is_flat(key: Any) -> bool:
-    """Whether a native key has only integers. MLX's assignment mishandles others that select nothing."""
-    return type(key) is int or (type(key) is tuple and {int}.issuperset(map(type, key)))
 
 
 def wrap(fresh: Any) -> Array:

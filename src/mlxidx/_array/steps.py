@@ -10,6 +10,7 @@ from mlxidx._array.layout import Layout
 from mlxidx._array.strided import as_bits
 from mlxidx._indexing import basic
 from mlxidx._indexing.diagonal import diagonal
+from mlxidx._mlx.objects import mlx_get
 
 
 class Kind(NamedTuple):
@@ -22,6 +23,8 @@ class Kind(NamedTuple):
 
 # The argument is a normalised basic key.
 SELECT: Final = Kind(basic.select, layout.selected)
+# The argument is a key as the user gave it, which passes `basic.is_native`.
+NATIVE_KEY: Final = Kind(mlx_get, layout.selected)
 # The argument is the order of the axes.
 PERMUTE: Final = Kind(mx.transpose, layout.permuted, True)
 # The argument is the new shape, without -1.

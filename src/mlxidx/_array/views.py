@@ -1,7 +1,7 @@
 """Writes. MLX arrays are values, so a write is pasted into the root, and the views that it touches are cut again."""
 
 import math
-from typing import Final
+from typing import Any, Final
 
 import mlx.core as mx
 
@@ -9,14 +9,17 @@ from mlxidx._array import export, families, strided
 from mlxidx._array.families import Link, is_alone, origin, record_of, resolved
 from mlxidx._array.layout import Layout, selected
 from mlxidx._array.overlap import Entry
+from mlxidx._array.steps import NATIVE_KEY, RESHAPE
 from mlxidx._array.write_queue import Update, overwrite
+from mlxidx._base.convert import scalar
 from mlxidx._indexing.basic import Basic, replace
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.memory import SHARED_SLACK
-from mlxidx._mlx.objects import SNAPSHOTS, mlx_copy
+from mlxidx._mlx.objects import SNAPSHOTS, mlx_copy, mlx_set
 from mlxidx._mlx.shapeless import is_shapeless, pinned
-from mlxidx._mlx.streams import GPU
+from mlxidx._mlx.streams import CPU_ONLY, GPU
 from mlxidx._mlx.threads import LOCK, pending_reads
+from mlxidx._mlx.traces import TRACES
 from mlxidx._mlx.tracing import can_read, schedule
 
 # From this size a copy of the array costs more than a wait for the device.
@@ -82,6 +85,79 @@ def _write_to_family(target: mx.array, root: mx.array, written: Layout, key: Bas
     family.recent = recut
 
 
+def _natively_replaced(x: mx.array, key: Any, values: mx.array) -> mx.array | None:
+    """`x` after MLX's own assignment by a native key, or None where that refuses, or could differ from NumPy's."""
+    entries = key if type(key) is tuple else (key,)
+    if None in entries or not (entries and x.ndim and x.size and values.size):
+        return None
+    try:
+        mlx_set(updated := mlx_copy(x), entries, values)
+    except (ValueError, RuntimeError):
+        return None  # A bound beyond int32, or values of another shape.
+    return updated
+
+
+def assign_natively(x: mx.array, key: Any, value: Any) -> bool:
+    """Try `x[key] = value` for a native key, and an `Array` or a Python number. Hold `LOCK`."""
+    if code(x.dtype) in CPU_ONLY:
+        return False
+    if type(value) is float or type(value) is int:
+        values = scalar(value, x.dtype)
+    elif (link := record_of(value)) is not None and type(link) is Link and _is_cut_by(link, x, key):
+        return True
+    elif code(value.dtype) != code(x.dtype) or value.size == x.size or (TRACES and value.size == 1):
+        return False  # These need a cast, memory of their own, or the care that `as_array` takes of a constant.
+    else:
+        values = value
+    if (root := x if is_alone(x) else _root_reshaped_by(x)) is None:
+        return False
+    if pending_reads:
+        values = values_first(root, values, values.nbytes)
+    if (updated := _natively_replaced(x, key, values)) is not None:
+        overwrite(
+            [(x, updated, True)] if root is x else [(root, mx.reshape(updated, root.shape), True), (x, updated, False)]
+        )
+    return updated is not None
+
+
+def _is_only_view(link: Link) -> bool:
+    """Whether a write through this view has no other to find, and no ndarray to part from."""
+    family = link.family
+    return (
+        len(family.new) + len(getattr(family, "filed", ())) == 1
+        and type(link.root) not in SNAPSHOTS
+        and not is_shapeless()
+    )
+
+
+def _root_reshaped_by(x: mx.array) -> mx.array | None:
+    """The root, if `x` is its only view and holds all of it in order, as after `zeros(n).reshape(shape)`."""
+    if type(link := record_of(x)) is not Link or x.size != link.root.size or not _is_only_view(link):
+        return None
+    if type(path := link.path) is tuple:
+        return link.root if path[0] is RESHAPE and not path[2] else None
+    root, layout = origin(x)
+    return root if layout.writeable and code(x.dtype) == code(root.dtype) and layout.is_row_major() else None
+
+
+def _is_cut_by(link: Link, root: mx.array, key: Any) -> bool:
+    path = link.path
+    return link.root is root and type(path) is tuple and path[0] is NATIVE_KEY and path[1:] == (key, None)
+
+
+def _assign_to_only_view(view: mx.array, link: Link, values: mx.array) -> bool:
+    """Try `view[...] = values` as a write to the root, as in `x[key] += 1`, where no other view needs to be found."""
+    root, path = link.root, link.path
+    if type(path) is not tuple or path[0] is not NATIVE_KEY or path[2]:
+        return False
+    if not _is_only_view(link) or values.shape != view.shape:
+        return False
+    values = values_first(root, values, values.nbytes)
+    if (updated := _natively_replaced(root, path[1], values)) is not None:
+        overwrite([(root, updated, True), (view, values, False)])
+    return updated is not None
+
+
 def assign(target: mx.array, key: Basic, values: mx.array) -> None:
     """Store `values` in `target[key]`, in its root and in every live view that holds those entries.
 
@@ -95,6 +171,8 @@ def assign(target: mx.array, key: Basic, values: mx.array) -> None:
                 overwrite([(target, replace(target, key, values), True)])
             elif not key and (target.size or values.ndim):
                 overwrite([(target, replace(target, key, values), True)])
+            return
+        if not key and type(link := record_of(target)) is Link and _assign_to_only_view(target, link, values):
             return
         root, layout = origin(target)
         if not layout.writeable:

@@ -4,13 +4,14 @@ import weakref
 from collections import deque
 from collections.abc import Sequence
 from itertools import repeat
+from threading import get_ident
 from typing import Final, TypeAlias
 
 import mlx.core as mx
 
 from mlxidx._indexing import facts
 from mlxidx._mlx.objects import mlx_copy, mlx_set
-from mlxidx._mlx.threads import after_evaluation, on_main_thread
+from mlxidx._mlx.threads import MAIN_THREAD, after_evaluation, on_main_thread
 from mlxidx._mlx.traces import TRACES, note_writes
 from mlxidx._mlx.tracing import schedule
 
@@ -36,23 +37,24 @@ def overwrite(updates: Sequence[Update]) -> None:
         return
     if TRACES:  # The updates that grow are those of roots. The others only cut views anew.
         note_writes(target for target, _, grows in updates if grows)
-    targets, values, _ = zip(*updates, strict=True)
-    is_lazy = on_main_thread()
+    is_lazy = get_ident() == MAIN_THREAD
     if not is_lazy:
         # First, so that a value which this thread cannot evaluate leaves every array as it was.
-        schedule(*values)
-    if facts.TABLE:
-        for target in targets:
-            facts.forget(target)
-    # No Python code runs in this loop, so Ctrl-C cannot come between a root and its views.
-    deque(map(mlx_set, targets, repeat(()), values), 0)
-    if id(values[0]) in facts.TABLE and type(targets[0]) in facts.WATCHED:
-        facts.share(targets[0], values[0])
+        schedule(*(value for _, value, _ in updates))
     for target, _, grows in updates:
+        facts.forget(target)
         if grows and is_lazy:
             _written[id(target)] = weakref.ref(target)
             _held.pop(id(target), None)
             _writes += 1
+    first, value, _ = updates[0]
+    if len(updates) == 1:
+        mlx_set(first, (), value)
+    else:  # No Python code runs in this loop, so Ctrl-C cannot come between a root and its views.
+        targets, values, _ = zip(*updates, strict=True)
+        deque(map(mlx_set, targets, repeat(()), values), 0)
+    if id(value) in facts.TABLE and type(first) in facts.WATCHED:
+        facts.share(first, value)
     if _writes >= _WRITES_PER_FLUSH and is_lazy:
         alive = [array for reference in _written.values() if (array := reference()) is not None]
         _written.clear()

@@ -33,7 +33,7 @@ def is_several(value: Any) -> TypeGuard[Iterable[Any]]:
 
 def integers(value: Any) -> tuple[int, ...]:
     """An integer, or any iterable of them, as a tuple."""
-    return tuple(map(operator.index, value)) if is_several(value) else (operator.index(value),)
+    return tuple(map(operator.index, value)) if type(value) is tuple or is_several(value) else (operator.index(value),)
 
 
 def as_shape(value: Any) -> Shape:

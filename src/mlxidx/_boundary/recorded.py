@@ -22,6 +22,7 @@ from typing import Any, Final, TypeAlias, TypeVar, cast
 import mlx.core as mx
 
 from mlxidx._array.array import Array, wrap
+from mlxidx._array.scalars import is_scalar
 from mlxidx._base.axes import Shape
 from mlxidx._mlx import tape
 from mlxidx._mlx.dtype_patch import code
@@ -133,14 +134,16 @@ def _recording(args: tuple[Any, ...], kwargs: dict[str, Any], events: list[Event
     for event in events:
         if event.kind != "guard":
             writer.repeat(event)
-    if type(result) is not Array or (variable := writer.operand(result)) not in writer.fresh:
+    if type(result) is not Array or not (result.ndim or is_scalar(result)):
+        raise _Unrecordable
+    if (variable := writer.operand(result)) not in writer.fresh:
         raise _Unrecordable
     exec(_compiled("\n    ".join(["def replay(args, kwargs):", *writer.lines, f"return {variable}"])), writer.names)
     return writer.names["replay"]
 
 
 def recorded(function: F) -> F:
-    """Record the calls of a function whose first argument is an array or a list of them, and whose result is one.
+    """Record the calls of a function that takes first an array, a list of them or a shape, and returns an array.
 
     Outside its steps it may depend only on shapes, dtypes, its other arguments and the settings that it guards.
     """
@@ -175,10 +178,15 @@ def recorded(function: F) -> F:
         if args and not (tape.ACTIVE or TRACES or (DETECTED and detect())) and get_ident() == MAIN_THREAD:
             first = args[0]
             if type(first) is Array or (type(first) in (list, tuple) and first and type(first := first[0]) is Array):
-                for replay in replays.get(shape := first.shape, ()):
-                    if (result := replay(args, kwargs)) is not None:
-                        return result
-                return miss(shape, args, kwargs)
+                shape = first.shape
+            elif type(first) is int:  # The first entry of a shape, or the end of a range.
+                shape = (first,)
+            else:
+                return function(*args, **kwargs)
+            for replay in replays.get(shape, ()):
+                if (result := replay(args, kwargs)) is not None:
+                    return result
+            return miss(shape, args, kwargs)
         return function(*args, **kwargs)
 
     return cast(F, call)

@@ -1,6 +1,7 @@
 """Evenly spaced values: exact for integers, and without drift for floats."""
 
 import math
+from functools import partial
 from typing import Final
 
 import mlx.core as mx
@@ -10,6 +11,7 @@ from mlxidx._base.convert import INTEGER_RANGE, cast, scalar
 from mlxidx._base.device import check_size
 from mlxidx._indexing import facts
 from mlxidx._indexing.rows import per_row
+from mlxidx._mlx import tape
 from mlxidx._mlx.streams import on_cpu
 
 # MLX 0.32.5 passes the bounds of `arange` through a double. Below this it is exact in any of its steps.
@@ -35,7 +37,7 @@ def _is_small(start: float, step: float, count: int) -> bool:
 
 def _integers(start: int, step: int, count: int, dtype: mx.Dtype) -> mx.array:
     if dtype in (mx.int32, mx.int64) and _is_small(start, step, count):
-        return mx.arange(start, start + count * step, step, dtype=dtype)
+        return tape.step(mx.arange, start, start + count * step, step, dtype)
     # Unsigned arithmetic wraps, so it gives the right bits for negative starts and steps too.
     word = dtypes.UNSIGNED_OF_SIZE[max(dtype.size, 4)]
     modulus = 2 ** (8 * word.size)
@@ -65,7 +67,8 @@ def arange(start: float, step: float, count: int, dtype: mx.Dtype) -> mx.array:
         values, last = _integers(first, second - first, count, dtype), first + (count - 1) * (second - first)
         if first == last or last not in INTEGER_RANGE[dtype]:
             return values
-        return facts.note(values, min(first, last), max(first, last), exact=True, distinct=True, ascending=first < last)
+        note = partial(facts.note, exact=True, distinct=True, ascending=first < last)
+        return tape.adjust(note, values, min(first, last), max(first, last))
     if start % 1 == step % 1 == 0 and _is_small(start, step, count):
         return cast(_integers(int(start), int(step), count, mx.int32), dtype)
     # MLX 0.32.5 adds the step up on the CPU, which drifts, and a GPU has no float64.
