@@ -18,7 +18,7 @@ FOLDER = Path(__file__).parent / "reference"
 
 # Each page of the main namespace, with the modules or packages that define its names.
 SUBJECTS = {
-    "Indexing": "indexing diagonals routines choosing index_tricks",
+    "Indexing": "indexing diagonals routines choosing index_tricks _index_tricks_impl",
     "Ordering and sets": "sorting searching segments sets set_routines",
     "Transforms": "_transforms",
     "Making arrays": "creation interchange log_ranges",
@@ -26,9 +26,12 @@ SUBJECTS = {
     "Elementwise functions": "elementwise closeness",
     "Statistics": "reductions statistics averages quantiles histograms skipping_nan sampled utilities",
     "Products": "linear_algebra products einsum",
-    "Dtypes": "data_types dtype_hierarchy dtypes inspection",
+    "Dtypes": "data_types dtype_hierarchy dtypes inspection core",
 }
 REST = "Constants and other names"
+PREFACE = """Examples follow `import mlxidx as xp`. A name that NumPy has keeps its meaning, apart from what its entry
+and :doc:`../differences` say. The :doc:`../quick-start` explains what it is to *wait*.
+"""
 NAMESPACES = xp.linalg, xp.fft, xp.random, xp.lib.stride_tricks
 
 
@@ -99,10 +102,8 @@ def write_pages(_app: Any) -> None:
         stale.unlink()
     for number, (title, module, entries) in enumerate(pages()):
         head = [f"{title}\n{'=' * len(title)}\n", _directive("currentmodule", module.__name__)]
-        if module is xp:
-            head.append("Examples follow `import mlxidx as xp`.\n")
         stem = title.removeprefix("mlxidx.").lower().replace(" ", "-")
-        (FOLDER / f"{number:02}-{stem}.rst").write_text("\n".join([*head, *entries]))
+        (FOLDER / f"{number:02}-{stem}.rst").write_text("\n".join([*head, PREFACE, *entries]))
 
 
 def setup(app: Any) -> None:
