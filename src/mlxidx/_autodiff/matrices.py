@@ -9,6 +9,7 @@ import mlx.core as mx
 from mlxidx._autodiff import rules
 from mlxidx._autodiff.rules import Arrays
 from mlxidx._base.convert import cast
+from mlxidx._mlx.nesting import mlx_vjp
 from mlxidx._mlx.shapeless import unless_replayed
 from mlxidx._mlx.streams import on_cpu
 
@@ -37,7 +38,7 @@ def factorization(
 
     def backward(x: mx.array, cotangents: Arrays, factors: Arrays) -> mx.array:
         linear = partial(tangents, factors=factors, cotangents=list(map(mx.stop_gradient, cotangents)))
-        return mx.vjp(lambda change: list(linear(change)), [mx.zeros_like(x)], list(cotangents))[1][0]
+        return mlx_vjp(lambda change: list(linear(change)), [mx.zeros_like(x)], list(cotangents))[1][0]
 
     def forward(x: mx.array, change: mx.array) -> Arrays:
         return list(tangents(cast(change, x.dtype), factors=function(x), cotangents=None))
@@ -54,7 +55,7 @@ def differentiable(forward: rules.Function, jvp: rules.Jvp, vjp: rules.Vjp | Non
     """
 
     def transpose(cotangent: mx.array, *primals: mx.array) -> Arrays:
-        return mx.vjp(lambda *tangents: jvp(tangents, *primals), list(map(mx.zeros_like, primals)), [cotangent])[1]
+        return mlx_vjp(lambda *tangents: jvp(tangents, *primals), list(map(mx.zeros_like, primals)), [cotangent])[1]
 
     def call(*stacks: mx.array) -> mx.array:
         return ruled(*stacks)[0]

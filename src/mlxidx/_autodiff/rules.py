@@ -8,6 +8,7 @@ import mlx.core as mx
 
 from mlxidx._base.convert import cast
 from mlxidx._mlx.compiling import cached_compile
+from mlxidx._mlx.nesting import mlx_jvp, mlx_vjp
 from mlxidx._mlx.shapeless import unless_replayed
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.tracing import may_be_traced
@@ -65,10 +66,10 @@ def derivatives_of(reference: Function, inputs: int) -> tuple[Vjp, Jvp]:
         return lambda *leading: reference(*leading, *constants)
 
     def vjp(cotangent: mx.array, *primals: mx.array) -> Arrays:
-        return mx.vjp(partly(primals), list(primals[:inputs]), [cotangent])[1]
+        return mlx_vjp(partly(primals), list(primals[:inputs]), [cotangent])[1]
 
     def jvp(tangents: Arrays, *primals: mx.array) -> mx.array:
-        return mx.jvp(partly(primals), list(primals[:inputs]), list(tangents[:inputs]))[1][0]
+        return mlx_jvp(partly(primals), list(primals[:inputs]), list(tangents[:inputs]))[1][0]
 
     return vjp, jvp
 

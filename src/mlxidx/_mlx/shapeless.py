@@ -4,7 +4,6 @@ Any size that Python has read is then stale. So a result is either built from th
 here, or is pinned: made to depend on a reshape that MLX refuses for other sizes.
 """
 
-import io
 import re
 import threading
 import warnings
@@ -17,7 +16,7 @@ from mlxidx._mlx.objects import mlx_set, unwrap
 from mlxidx._mlx.streams import backend, with_cpu_fallback
 from mlxidx._mlx.tape import step
 from mlxidx._mlx.traces import current, is_within
-from mlxidx._mlx.tracing import can_read, is_traced
+from mlxidx._mlx.tracing import can_read, drawing, is_differentiated, is_traced
 
 R = TypeVar("R")
 
@@ -118,15 +117,9 @@ def refuse_replay(what: str) -> None:
         raise ValueError(f"mx.compile(shapeless=True) cannot replay {what}; {_REMEDY}")
 
 
-def _drawing(arrays: Sequence[mx.array]) -> str:
-    text = io.StringIO()
-    mx.export_to_dot(text, *arrays)
-    return text.getvalue()
-
-
 def require_replayable(name: str, results: Sequence[mx.array]) -> None:
     """Say what to change, where MLX would only name a primitive."""
-    if found := _NEVER_REPLAYED.search(_drawing(results)):
+    if found := _NEVER_REPLAYED.search(drawing(results)):
         raise ValueError(f"{name} needs MLX's {found[1]}, which mx.compile(shapeless=True) cannot replay; {_REMEDY}")
 
 
@@ -165,8 +158,7 @@ def unless_replayed(custom: Callable[..., R], plain: Callable[..., R]) -> Callab
     def call(*arrays: mx.array) -> R:
         if not (is_shapeless() or is_within("export")):
             return custom(*arrays)
-        # A differentiation starts from copies of its inputs, which nothing else makes.
-        if 'label ="Copy"' not in _drawing(arrays):
+        if not is_differentiated(*arrays):
             return plain(*arrays)
         if is_unguarded():
             refuse_replay("this function's derivative")

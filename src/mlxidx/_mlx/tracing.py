@@ -1,13 +1,15 @@
 """Evaluation that knows about MLX's transforms and threads."""
 
+import io
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Final
 
 import mlx.core as mx
 
 from mlxidx._mlx import errors, tape, threads
+from mlxidx._mlx.nesting import UNMARKED, is_unmarked, keeping_graphs
 from mlxidx._mlx.streams import GPU
 from mlxidx._mlx.threads import on_main_thread
 from mlxidx._mlx.traces import TRACES, is_within
@@ -17,17 +19,20 @@ def may_compile() -> bool:
     """Whether to call a function of `mx.compile` here.
 
     In MLX 0.32.5 another thread that has called one aborts the process if it ends as Python shuts down,
-    and the threads of a pool end just then. Under `vmap`, MLX would fuse what it cannot map if a `grad` has
-    cleared the placeholders' marks, and it cannot export what it has fused.
+    and the threads of a pool end just then. MLX would also fuse traced arrays that have lost their marks, and it can
+    neither transform nor export what it has fused.
     """
-    return on_main_thread() and not (TRACES and (is_within("vmap") or is_within("export")))
+    return on_main_thread() and not (UNMARKED and is_unmarked()) and not (TRACES and is_within("export"))
 
 
 def _run(evaluate: Callable[..., None], arrays: tuple[mx.array, ...]) -> bool:
     threads.adopt_thread()
     tape.log("spoil")
     try:
-        evaluate(*arrays)
+        if UNMARKED and is_unmarked():
+            keeping_graphs(partial(evaluate, *arrays))
+        else:
+            evaluate(*arrays)
     except ValueError as error:
         if not errors.is_from_trace(error):
             raise
@@ -68,9 +73,23 @@ def schedule(*arrays: mx.array) -> bool:
     return _run(threads.start, arrays) and (not GPU or on_main_thread() or can_read(*arrays))  # Waits.
 
 
+def drawing(arrays: Sequence[mx.array]) -> str:
+    """The graph behind `arrays`, as text."""
+    text = io.StringIO()
+    mx.export_to_dot(text, *arrays)
+    return text.getvalue()
+
+
+def is_differentiated(*arrays: mx.array) -> bool:
+    """Whether `arrays` come from a differentiation, which starts from copies of its inputs. Nothing else makes any."""
+    return 'label ="Copy"' in drawing(arrays)
+
+
 def is_traced(x: mx.array) -> bool:
     """Whether any transform, `mx.grad` included, is tracing `x`. Otherwise its evaluation starts."""
     threads.adopt_thread()
+    if UNMARKED and is_unmarked():
+        return not can_read(x) or is_differentiated(x)  # Waits.
     # An evaluated tracer passes `async_eval` unnoticed, so put a fresh node on it.
     return not schedule(mx.stop_gradient(x, stream=mx.cpu if x.dtype == mx.float64 else None))
 

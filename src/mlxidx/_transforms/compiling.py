@@ -8,6 +8,7 @@ from typing import Any, Final, ParamSpec, TypeVar
 import mlx.core as mx
 
 from mlxidx._mlx import errors, random_state
+from mlxidx._mlx.nesting import is_transforming
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.shapeless import detect
 from mlxidx._mlx.threads import LOCK, adopt_thread, unlocked
@@ -91,6 +92,8 @@ def compile(fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapel
     compiled: dict[Hashable, Function] = {}
 
     def replayed(call: Inventory, key: Hashable, any_size: bool) -> Any:
+        if is_transforming():  # MLX would miss a traced array that the function captures, or that has lost its mark.
+            return _run(_flat(function), call)
         replay = compiled.get(key) or mx.compile(_flat(function), shapeless=any_size)
         try:
             outputs = _run(replay, call)

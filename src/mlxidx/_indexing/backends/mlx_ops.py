@@ -18,6 +18,7 @@ from mlxidx._indexing.rows import Rows, leading, per_row
 from mlxidx._indexing.spec import Access, linear_positions
 from mlxidx._kernels.launch import words
 from mlxidx._mlx.compiling import fused
+from mlxidx._mlx.nesting import mlx_vjp
 from mlxidx._mlx.objects import mlx_copy, mlx_get, mlx_set
 
 # CUDA's gather and scatter hold 10 axes, those of the array and the indices together. Metal's hold 11 index arrays.
@@ -147,9 +148,9 @@ def add_along(access: Access, by_columns: bool) -> Function:
             axis, shape, updates = 1, (access.outer, -1), mx.reshape(updates, (access.outer, -1))
         zeros = mx.reshape(mx.zeros(lines, updates.dtype), shape)
         # MLX 0.32.5 clears the tracer flag of all that the function reads, unless it comes in as an argument.
-        sums, _ = mx.vjp(lambda a, i: mx.take_along_axis(a, mx.stop_gradient(i), axis), [zeros, positions], [updates])[
-            1
-        ]
+        _, (sums, _) = mlx_vjp(
+            lambda a, i: mx.take_along_axis(a, mx.stop_gradient(i), axis), [zeros, positions], [updates]
+        )
         return with_totals(access, mlx_copy(x), mx.reshape(sums, access.shape))
 
     return call

@@ -1,0 +1,82 @@
+"""A transform goes on after a differentiation inside it has cleared MLX's marks on its arrays."""
+
+import mlx.core as mx
+import numpy as np
+import pytest
+
+import mlxidx as xp
+
+pytestmark = pytest.mark.usefixtures("unfused")
+
+INNER = {
+    "grad": lambda a: xp.grad(lambda b: xp.sum(b * a))(xp.ones(a.shape)),
+    "vjp": lambda a: xp.vjp(lambda b: b * a, [xp.ones(a.shape)], [xp.ones(a.shape)]),
+    "jvp": lambda a: xp.jvp(lambda b: b * a, [xp.ones(a.shape)], [xp.ones(a.shape)]),
+    "mx.grad": lambda a: mx.grad(lambda b: mx.sum(b * a))(mx.ones(a.shape)),
+}
+OUTER = {
+    "grad": lambda f, x: xp.grad(f)(x),
+    "jvp": lambda f, x: xp.jvp(f, [x], [x])[1][0],
+    "mx.grad": lambda f, x: mx.grad(lambda a: f(xp.asarray(a)))(x),
+}
+LATER = {
+    "sort": lambda a: xp.sort(a) * xp.arange(a.size),
+    "gather": lambda a: a[xp.argsort(a)[::2]],
+    "mask": lambda a: a[a > 1],
+    "item": lambda a: a * a[1].item(),
+    "hypot": lambda a: xp.hypot(a, 1.0),
+    "compiled": xp.compile(lambda a: a * a + a),
+    "constant in NumPy": lambda a: a * float(np.i0(xp.ones(4))[0]),
+}
+
+
+def with_and_without(inner, later):
+    def function(a, is_nested=True):
+        hidden = 2 * a
+        if is_nested:
+            inner(hidden)
+        return xp.sum(later(hidden))
+
+    return function, lambda a: function(a, False)
+
+
+@pytest.mark.parametrize("later", LATER)
+@pytest.mark.parametrize("outer", OUTER)
+def test_the_outer_derivative_is_kept(outer, later):
+    for size, names in (5, INNER), (2**18 if later in ("sort", "gather") else 7, ["grad"]):
+        x = xp.linspace(1, 0.25, size, dtype=xp.float32)
+        for name in names:
+            found, expected = (OUTER[outer](f, x) for f in with_and_without(INNER[name], LATER[later]))
+            assert np.any(np.array(expected))
+            np.testing.assert_allclose(np.array(found), np.array(expected), rtol=1e-4, err_msg=name)
+
+
+def test_numpy_still_refuses_a_traced_array():
+    with pytest.raises((TypeError, ValueError), match="trac"):
+        xp.grad(with_and_without(INNER["grad"], np.i0)[0])(xp.ones(3))
+
+
+@pytest.mark.parametrize("vmap", [xp.vmap, mx.vmap], ids=["ours", "MLX's"])
+def test_a_batch_is_still_mapped(vmap):
+    def function(row):
+        INNER["grad"](row := xp.asarray(row))
+        return xp.bitwise_xor(xp.arange(3), xp.astype(row, xp.int64))
+
+    rows = np.arange(12, dtype=np.float32).reshape(4, 3)
+    assert vmap(function)(xp.asarray(rows)).tolist() == (np.arange(3) ^ rows.astype(int)).tolist()
+
+
+def test_a_compiled_function_may_capture_a_traced_array():
+    def function(w):
+        return xp.sum(xp.compile(lambda x: x * w + x)(xp.asarray([2.0, 3.0])))
+
+    assert xp.grad(function)(xp.ones(2)).tolist() == [2, 3]
+    assert xp.vmap(function)(xp.eye(2)).tolist() == [7, 8]
+
+
+def test_an_error_ends_the_doubt():
+    with pytest.raises(ZeroDivisionError):
+        xp.grad(with_and_without(INNER["grad"], lambda _: 1 / 0)[0])(xp.ones(3))
+    mx.async_eval(x := xp.ones(2) + 1)
+    np.asarray(x)[0] = 5
+    assert x.tolist() == [5, 2]
