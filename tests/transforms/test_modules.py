@@ -143,3 +143,51 @@ def test_a_wrapped_module_is_still_a_module():
         assert type(result) is xp.Array
         np.testing.assert_allclose(result, [-1, 1], rtol=1e-4)
     assert type(nn.LayerNorm(2)(mx.ones(2))) is mx.array
+
+
+@pytest.mark.compiles
+@pytest.mark.parametrize("gradient", ["ours", "MLX's"])
+@pytest.mark.parametrize("left_out", ["Sequential", "Adam", "BatchNorm"])
+def test_a_step_that_changes_undeclared_state_is_refused_and_spoils_nothing(left_out, gradient):
+    model, optimizer = make_model(), optimizers.Adam(0.05)
+    before = copy.deepcopy(model.parameters())
+
+    def step(x):
+        if left_out == "BatchNorm":
+            return model(x)
+        slopes = xp.grad(loss)(model, x) if gradient == "ours" else nn.value_and_grad(model, loss)(model, x)[1]
+        return optimizer.update(model, slopes)
+
+    with pytest.raises(ValueError, match=f"{left_out}.* not its state"):
+        xp.compile(step, inputs=model if left_out == "Adam" else optimizer.state)(batch())
+    assert_trees_close(model.parameters(), before)
+    xp.compile(step, inputs=[model, optimizer.state])(batch())
+    xp.eval(model, optimizer.state)
+    assert optimizer.step.item() == (left_out != "BatchNorm")
+
+
+@pytest.mark.compiles
+def test_a_compiled_function_may_make_and_change_its_own_modules():
+    frozen = nn.Linear(2, 2)
+
+    def fitted(x):
+        model, optimizer = nn.Sequential(nn.Linear(2, 2)), optimizers.Adam(0.1)
+        twin = copy.deepcopy(frozen)
+        for module in model, twin:
+            optimizers.SGD(0.1, momentum=0.5).update(module, xp.grad(loss)(module, x))
+        optimizer.update(model, xp.grad(loss)(model, x))
+        return twin, model(x), nn.value_and_grad(frozen, loss)(frozen, x)[0]
+
+    found, expected = xp.compile(fitted)(xp.ones(2)), fitted(xp.ones(2))
+    assert_trees_close([found[0].parameters(), found[2]], [expected[0].parameters(), expected[2]])
+
+
+@pytest.mark.compiles
+def test_an_optimiser_survives_a_first_step_that_fails():
+    model, optimizer = nn.Embedding(3, 2), optimizers.Adam(0.1)
+    step = xp.compile(lambda ids: optimizer.update(model, xp.grad(loss)(model, ids)), [model, optimizer.state])
+    with pytest.raises(IndexError):
+        step(xp.asarray([3]))
+    for length in 2, 3, 2:
+        step(xp.arange(length))
+    assert optimizer.step.item() == 3

@@ -35,7 +35,7 @@ class Draft:
     """A recording under way. `given` has the place of each object that stands for one of the caller's."""
 
     def __init__(self, given: dict[int, int]) -> None:
-        self._places: dict[int, _Place] = {key: (_GIVEN, place) for key, place in given.items()}
+        self.places: dict[int, _Place] = {key: (_GIVEN, place) for key, place in given.items()}
         self._alive: list[Any] = []  # So that no id is used twice.
         self.arrays: list[Any] = []
         self.constants: list[Any] = []
@@ -45,16 +45,16 @@ class Draft:
 
     def place_of(self, value: Any) -> _Place:
         """Where a call will find its own counterpart of `value`."""
-        if id(value) not in self._places:
+        if id(value) not in self.places:
             self._alive.append(value)
             if isinstance(value, CONTAINERS):
                 self.built.append((maker(value), list(map(self.place_of, children(value)))))
-                self._places[id(value)] = _BUILT, len(self.built) - 1
+                self.places[id(value)] = _BUILT, len(self.built) - 1
             else:
                 section, items = (_OUTPUT, self.arrays) if isinstance(value, ARRAYS) else (_CONSTANT, self.constants)
-                self._places[id(value)] = section, len(items)
+                self.places[id(value)] = section, len(items)
                 items.append(value)
-        return self._places[id(value)]
+        return self.places[id(value)]
 
     def compare(self, place: int, container: Any, before: Any) -> None:
         """Note how a list or dict differs from `before`, a plain copy of it."""

@@ -18,7 +18,8 @@ from mlxidx._transforms.aliases import store
 from mlxidx._transforms.evidence import Judges, origins_of
 from mlxidx._transforms.inventory import Inventory
 from mlxidx._transforms.recording import Draft, Recording
-from mlxidx._transforms.trees import CONTAINERS, Function, children, is_module, like, maker
+from mlxidx._transforms.trees import CONTAINERS, Function, children, contents, is_module, like, maker, refill
+from mlxidx._transforms.undeclared import watching
 
 
 def with_owner(fun: Function) -> tuple[Function, tuple[Any, ...]]:
@@ -28,20 +29,6 @@ def with_owner(fun: Function) -> tuple[Function, tuple[Any, ...]]:
     if is_module(owner := getattr(fun, "__self__", None)) and hasattr(fun, "__func__"):
         return fun.__func__, (owner,)
     return fun, ()
-
-
-def _contents(container: Any) -> Any:
-    return dict(container) if isinstance(container, dict) else list(container)
-
-
-def _refill(container: Any, contents: Any) -> None:
-    if isinstance(container, dict):
-        for key in container.keys() - contents.keys():
-            del container[key]
-        for key, item in contents.items():
-            container[key] = item
-    else:
-        container[:] = contents
 
 
 class _StandIns:
@@ -82,12 +69,12 @@ class _StandIns:
         state = [(place, c) for place, c in mutable if place < call.state_containers]
         self._of.update({id(container): container for _, container in state})
         for place, container in state:
-            self._before[place] = _contents(container)
+            self._before[place] = contents(container)
         for place, container in state:
-            undo.callback(_refill, container, self._before[place])
+            undo.callback(refill, container, self._before[place])
             self._fill(container)
         for place, container in mutable[len(state) :]:
-            self._before[place] = _contents(self.of(container))
+            self._before[place] = contents(self.of(container))
 
     def _fill(self, container: Any) -> Any:
         for key, item in list(container.items() if isinstance(container, dict) else enumerate(container)):
@@ -127,10 +114,17 @@ def record(
 ) -> tuple[Recording, list[mx.array]]:
     """Run `fun` with `tracers` for the leaves of `call`, and leave the caller's objects as they were."""
     outputs: list[mx.array] = []
+    declared: set[int] = set()
     with tracing(transform) as trace, ExitStack() as undo:
         stand_ins = _StandIns(call, tracers, trace, undo)
+        if transform == "compile":
+            declared.update(id(stand_ins.of(c)) for c in call.containers if not isinstance(c, tuple))
+            undo.enter_context(watching(declared))
         args, kwargs = stand_ins.of(call.containers[call.state_containers])
         origins = origins_of(list(map(stand_ins.of, call.leaves)))
         result = fun(*args, **kwargs)
         judges = Judges(trace, origins, outputs)
-        return Recording(call, stand_ins.draft(), result, stand_ins.written(trace), judges, outputs), outputs
+        draft = stand_ins.draft()
+        recording = Recording(call, draft, result, stand_ins.written(trace), judges, outputs)
+        declared.update(draft.places)
+        return recording, outputs

@@ -29,6 +29,22 @@ def children(container: Any) -> Iterable[Any]:
     return container.values() if isinstance(container, dict) else container
 
 
+def contents(container: Any) -> Any:
+    """A plain copy of a list or dict."""
+    return dict(container) if isinstance(container, dict) else list(container)
+
+
+def refill(container: Any, before: Any) -> None:
+    """Put back the `contents` of a list or dict."""
+    if isinstance(container, dict):
+        for key in container.keys() - before.keys():
+            del container[key]
+        for key, item in before.items():
+            container[key] = item
+    else:
+        container[:] = before
+
+
 def _filled(shell: dict[Any, Any], keys: Sequence[Any], items: Iterable[Any]) -> dict[Any, Any]:
     filled = copy.copy(shell)
     for key, item in zip(keys, items, strict=True):
