@@ -1,11 +1,9 @@
 """What `_mlx/shapeless.py` assumes about a shapeless trace."""
 
-import re
-
 import mlx.core as mx
 import pytest
 
-from mlxidx._mlx import shapeless
+from mlxidx._mlx import shapeless, tracing
 
 pytestmark = pytest.mark.compiles
 
@@ -63,7 +61,7 @@ def test_only_a_differentiation_makes_copies():
     has_copy = []
 
     def note(x):
-        has_copy.append(bool(re.search('label ="Copy"', shapeless._drawing([mx.array(x) + 1]))))
+        has_copy.append(tracing.is_differentiated(mx.array(x) + 1))
         return mx.sum(x)
 
     for function in note, mx.grad(note), lambda x: mx.jvp(note, [x], [x])[1]:

@@ -1,5 +1,7 @@
 """A transform goes on after a differentiation inside it has cleared MLX's marks on its arrays."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import mlx.core as mx
 import numpy as np
 import pytest
@@ -49,6 +51,14 @@ def test_the_outer_derivative_is_kept(outer, later):
             found, expected = (OUTER[outer](f, x) for f in with_and_without(INNER[name], LATER[later]))
             assert np.any(np.array(expected))
             np.testing.assert_allclose(np.array(found), np.array(expected), rtol=1e-4, err_msg=name)
+
+
+def test_the_same_holds_once_other_threads_evaluate():
+    def gradient():
+        return xp.grad(with_and_without(INNER["grad"], LATER["mask"])[0])(xp.asarray([0.25, 1.0])).tolist()
+
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(gradient).result() == gradient() == [0, 2]
 
 
 def test_numpy_still_refuses_a_traced_array():

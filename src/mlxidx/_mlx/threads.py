@@ -98,12 +98,12 @@ def evaluate(*trees: Any) -> None:
             return _mlx_eval(*trees)  # Waits.
         try:
             _mlx_async_eval(*trees)
+            # Waiting changes an array, so it is done on one that no other thread has. It ends after the work before it.
+            _mlx_async_eval(marker := mx.stop_gradient(_NOTHING))
         except ValueError as error:
             if not errors.is_from_trace(error):
                 raise
             return _mlx_eval(*trees)  # Waits.
-        # Waiting changes an array, so it is done on one that no other thread has. It ends after the work before it.
-        _mlx_async_eval(marker := mx.stop_gradient(_NOTHING))
         _waiting.add(get_ident())
     try:
         _mlx_eval(marker)  # Waits.
