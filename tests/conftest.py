@@ -1,7 +1,9 @@
 """With MLXIDX_TEST_METAL=1 the tests run against `metal_host`, as test_metal.py makes them."""
 
+import ctypes
 import os
 
+import mlx.core as mx
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
@@ -30,3 +32,13 @@ def float64_default():
     xp.set_default_dtype(xp.float64)
     yield
     xp.set_default_dtype(xp.float32)
+
+
+@pytest.fixture
+def unfused():
+    """Trace and replay without fusing, which runs a C++ compiler for each kernel. MLXIDX_TEST_FUSED=1 fuses too."""
+    if not os.environ.get("MLXIDX_TEST_FUSED"):
+        # `set_compile_mode(CompileMode::no_fuse)` is public in C++, but has no Python binding.
+        ctypes.CDLL(mx.__file__)._ZN3mlx4core16set_compile_modeENS0_11CompileModeE(2)
+    yield
+    mx.enable_compile()

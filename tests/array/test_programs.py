@@ -12,19 +12,20 @@ from collections import Counter
 
 import pytest
 from support.helpers import DTYPES
+from support.programs.index_steps import INDEX_STEPS
 from support.programs.machine import Machine
 from support.programs.steps import STEPS
 
 STEPS_PER_PROGRAM = 100
 
 
-def run_program(seed, dtypes, tally):
+def run_program(seed, dtypes, tally, steps=STEPS):
     machine = Machine(seed, dtypes, tally)
     # Programs that are seldom checked build long lazy graphs.
     rate = machine.choice([0.0, 0.1, 1.0])
     try:
         while machine.calls < STEPS_PER_PROGRAM:
-            machine.choice(STEPS)(machine)
+            machine.choice(steps)(machine)
             if machine.chance(rate):
                 machine.check_all()
         machine.check_all()
@@ -48,3 +49,11 @@ def test_random_programs_agree_with_numpy(capsys):
     with capsys.disabled():
         print(f"\n{steps:,} steps of {len(tally)} kinds, seeds {first} to {seed}; both sides refused {refused:,}")
     assert refused < steps / 4
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_random_programs_that_rewrite_their_indices():
+    tally = Counter()
+    for seed in range(8):
+        run_program(seed, ["int8", "uint8", "int32", "int64"], tally, INDEX_STEPS)
+    assert 10 < tally["refused"] < tally["read by index"] + tally["write by index"]

@@ -16,7 +16,7 @@ from mlxidx._array import export, families, indexed, views, windows
 from mlxidx._array.families import attach
 from mlxidx._array.scalars import as_mutable, is_scalar
 from mlxidx._array.steps import BROADCAST, NATIVE_KEY, SELECT, Kind
-from mlxidx._array.write_queue import note_result
+from mlxidx._array.write_queue import note_result, overwrite
 from mlxidx._base import device, dtypes
 from mlxidx._base.axes import as_shape
 from mlxidx._base.convert import as_array
@@ -25,6 +25,7 @@ from mlxidx._indexing import access, any_size, facts
 from mlxidx._indexing.basic import NATIVE_BOUNDS, is_native, select, selected_shape
 from mlxidx._indexing.forms import from_plan, parse
 from mlxidx._indexing.key import make_plan
+from mlxidx._indexing.primitives import plan_set
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.memory import MAX_BYTES, SHARED_SLACK
 from mlxidx._mlx.objects import SNAPSHOTS, mlx_copy, mlx_get, route_buffer_through_python, unwrap
@@ -102,6 +103,9 @@ class Array(_Base):
                         return None
         key, value = key if type(key) is Array else fetched(key), value if type(value) is Array else fetched(value)
         with LOCK:
+            is_usual = type(value) is type(self) is Array and families.is_alone(self)
+            if is_usual and (result := indexed.update_again(plan_set, self, key, value)) is not None:
+                return overwrite([(self, result, True)])
             return with_cpu_fallback(_write, self, key, value)
 
     def __iter__(self) -> Iterator["Array"]:  # type: ignore[override]

@@ -28,7 +28,7 @@ from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import mlx_copy
 from mlxidx._mlx.streams import GPU, has_left_gpu
 from mlxidx._mlx.traces import TRACES, is_within
-from mlxidx._mlx.tracing import can_read, may_be_traced
+from mlxidx._mlx.tracing import can_read, may_be_traced, schedule
 
 Update: TypeAlias = Callable[[mx.array, Arrays, mx.array, IndexSpec], mx.array]
 # Makes the call that serves an access: `call(x, other, *indices)`.
@@ -298,7 +298,7 @@ def locally(update: Update, access: Access) -> Function:
         # The last entry for each place collects all of them, and is the one that the assignment keeps.
         last = mx.arange(len(old)) if spec.distinct else rows.last_entries()
         result = update(old, [last], new, IndexSpec(0, "trusted", distinct=spec.distinct, is_local=True))
-        if not may_be_traced(result):
+        if schedule(result):
             can_read(result)  # Waits, or the pending read would make MLX copy the array.
         return scatter_set(x, indices, mx.reshape(result, access.selected_shape), spec)
 

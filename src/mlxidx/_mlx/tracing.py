@@ -1,9 +1,9 @@
 """Evaluation that knows about MLX's transforms and threads."""
 
 import io
-import threading
 from collections.abc import Callable, Sequence
 from functools import partial
+from threading import get_ident
 from typing import Final
 
 import mlx.core as mx
@@ -54,6 +54,15 @@ def can_read(*arrays: mx.array) -> bool:
     return _run(threads.evaluate, arrays)  # Waits.
 
 
+def is_evaluated(x: mx.array) -> bool:
+    """Whether `x` has its values. This starts no work."""
+    try:
+        mx.get_array_buffer_size(x)
+    except ValueError:
+        return False
+    return True
+
+
 def require_values(x: mx.array, purpose: str, remedy: str = "") -> None:
     """Evaluate `x`, or say that `purpose` cannot be served under a trace."""
     if not can_read(x):  # Waits.
@@ -94,12 +103,12 @@ def is_traced(x: mx.array) -> bool:
     return not schedule(mx.stop_gradient(x, stream=mx.cpu if x.dtype == mx.float64 else None))
 
 
-_probe_state: Final = threading.local()
+_probe_runs: Final[list[None]] = []  # Only the main thread probes.
 
 
 @partial(mx.compile, shapeless=True)
 def _probe(*arrays: mx.array) -> None:
-    _probe_state.ran = True
+    _probe_runs.append(None)
 
 
 def may_be_traced(*arrays: mx.array) -> bool:
@@ -108,9 +117,10 @@ def may_be_traced(*arrays: mx.array) -> bool:
     MLX runs the body of a compiled function for traced arguments, and otherwise only the first time
     that it sees their dtypes and ranks.
     """
-    tape.log("spoil")
-    if not may_compile():
+    if tape.ACTIVE:
+        tape.log("spoil")
+    if get_ident() != threads.MAIN_THREAD:  # See `may_compile`.
         return True
-    _probe_state.ran = False
+    _probe_runs.clear()
     _probe(*arrays)
-    return _probe_state.ran
+    return bool(_probe_runs)

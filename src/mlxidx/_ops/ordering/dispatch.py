@@ -6,6 +6,7 @@ from mlxidx._indexing import facts
 from mlxidx._indexing.primitives import gather
 from mlxidx._indexing.spec import IndexSpec
 from mlxidx._kernels.sort_plan import SortPlan
+from mlxidx._mlx.tracing import is_evaluated
 from mlxidx._ops.ordering import kernels, mlx_ops, numpy_cpu
 
 
@@ -24,7 +25,10 @@ def arrange(x: mx.array, axis: int, plan: SortPlan) -> list[mx.array]:
         values = x[(slice(None),) * axis + (slice(plan.kept),)]
         return [values] * plan.values + [mx.zeros(values.shape, mx.int64)] * plan.indices
     rows = _swapped(x, axis)
-    ordered, order = kernels.arrange(rows, plan) or numpy_cpu.arrange(rows, plan) or mlx_ops.arrange(rows, plan)
+    # NumPy needs the values now. The indices that sort a lazy array stay lazy, as does what they select.
+    may_wait = plan.values or plan.kept or plan.pivots or is_evaluated(x)
+    found = kernels.arrange(rows, plan) or (numpy_cpu.arrange(rows, plan) if may_wait else None)
+    ordered, order = found or mlx_ops.arrange(rows, plan)
     if plan.values and ordered is None and order is not None:
         ordered = picked(rows, order, x.ndim - 1)
     results, is_vector = [], x.size == x.shape[axis]
