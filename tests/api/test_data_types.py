@@ -89,7 +89,7 @@ def test_a_write_through_a_view_as_bool_leaves_the_other_bytes():
 
 @pytest.mark.parametrize("dtype", [xp.float32, xp.complex128])
 def test_numpys_isdtype_refuses_our_dtype_rather_than_misjudge_it(dtype):
-    with pytest.raises(TypeError, match=r"xp\.isdtype"):
+    with pytest.raises(TypeError, match=r"xp\.isdtype|must be a NumPy dtype"):
         np.isdtype(dtype, "numeric")
 
 

@@ -73,6 +73,7 @@ def test_a_numpy_function_that_the_namespace_has_gives_an_array(rng, call):
         np.cbrt,
         np.logaddexp.accumulate,
         lambda x: np.mean(x, 0, int),
+        lambda x: np.unique(x, equal_nan=False),
         lambda x: np.linalg.cond(x[None]),
         lambda x: np.unwrap(x, axis=0),
         lambda x: np.apply_along_axis(np.ptp, 0, x),

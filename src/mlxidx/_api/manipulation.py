@@ -27,7 +27,11 @@ from mlxidx._mlx.tape import step
 
 def broadcast_shapes(*shapes: tuple[int, ...]) -> tuple[int, ...]:
     """The shape that `shapes` broadcast to."""
-    return mx.broadcast_shapes((), *map(as_shape, shapes))
+    checked = tuple(map(as_shape, shapes))
+    try:
+        return mx.broadcast_shapes((), *checked)
+    except ValueError:
+        raise ValueError(f"the shapes {', '.join(map(str, checked))} cannot be broadcast together") from None
 
 
 @recorded

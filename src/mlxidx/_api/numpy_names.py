@@ -9,7 +9,7 @@ from typing import Any, Final, TypeAlias
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._api import data_types, joining, manipulation, routines, utilities
+from mlxidx._api import data_types, joining, manipulation, routines, set_routines, utilities
 from mlxidx._api.elementwise import comparison
 from mlxidx._api.interchange import asarray
 from mlxidx._base import dtypes
@@ -39,6 +39,14 @@ def _broadcast_arrays(*arrays: Any) -> Any:
     return NotImplemented if any(type(x) is np.ndarray for x in arrays) else manipulation.broadcast_arrays(*arrays)
 
 
+def _unique(*args: Any, **options: Any) -> Any:
+    """`equal_nan=False` is how array-api-compat asks, for a library that has chosen NumPy and expects an ndarray.
+
+    scikit-learn does so while its array API dispatch is off, and hands the result's dtype to `np.isdtype`.
+    """
+    return set_routines.unique(*args, **options) if options.get("equal_nan", True) else NotImplemented
+
+
 def _bincount(x: Any, weights: Any = None, minlength: int = 0) -> Any:
     return routines.bincount(x, None if weights is None else asarray(weights, dtype=mx.float64), minlength)
 
@@ -58,6 +66,7 @@ _EXCEPTIONS: Final[dict[Function, Function | None]] = {
     np.clip: _clip,
     np.concatenate: _concatenate,
     np.diff: _diff,
+    np.unique: _unique,
     # NumPy's results may be real, and its default tolerance is another.
     **dict.fromkeys([np.linalg.eig, np.linalg.eigvals, np.linalg.pinv]),
 }

@@ -23,7 +23,7 @@ def is_spelled(name: str, other: object) -> bool:
     if not isinstance(other, (str, type, np.dtype)):
         return NotImplemented
     if other is np.generic:
-        # `np.isdtype` tries this first. It would go on to accept our dtype as np.float32, and then miss it in a set.
+        # `np.isdtype` of NumPy 2.4 tries this first. It would then take ours for np.float32, and miss it in a set.
         raise TypeError(f"np.isdtype cannot read mlxidx's {name}; use xp.isdtype, or convert it with np.dtype")
     try:
         theirs = np.dtype(other)
