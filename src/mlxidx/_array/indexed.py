@@ -94,16 +94,19 @@ def _in_root(
 
 
 def _stored_in_root(x: mx.array, indices: Sequence[mx.array], values: mx.array, spec: IndexSpec) -> bool:
-    """Make a small write to a view as one to its large root, which the view would otherwise keep from being updated."""
+    """Make a write to a view as one to its root, if that pays. The view keeps MLX from updating either in place."""
     root, layout = origin(x)
-    shape = spec.selected_shape(x, indices)
-    if root.nbytes < dispatch.LARGE_BYTES or not dispatch.is_sparse(math.prod(shape), x.size) or 0 in shape:
+    if not (layout.writeable and _is_aligned(root, layout)) or root.size > MAX_EXTENT:
         return False
-    layout = resolved(layout)
-    if root.size > MAX_EXTENT or layout.terms or not (layout.writeable and _is_aligned(root, layout)):
-        return False
-    rows, positions, spec = _in_root(root, layout, [*map(unwrap, indices)], checked(x, indices, spec))
-    result = scatter(mx.reshape(unwrap(root), rows), [positions], fitted(values, shape), spec)
+    if x.size == root.size and not layout.terms and layout.is_row_major():  # It is the root in another shape.
+        result = scatter(mx.reshape(unwrap(root), x.shape), indices, values, spec)
+    else:
+        shape = spec.selected_shape(x, indices)
+        is_few = root.nbytes >= dispatch.LARGE_BYTES and dispatch.is_sparse(math.prod(shape), x.size) and 0 not in shape
+        if not is_few or (layout := resolved(layout)).terms:
+            return False
+        rows, positions, spec = _in_root(root, layout, [*map(unwrap, indices)], checked(x, indices, spec))
+        result = scatter(mx.reshape(unwrap(root), rows), [positions], fitted(values, shape), spec)
     views.assign(root, (), mx.reshape(result, root.shape))
     return True
 

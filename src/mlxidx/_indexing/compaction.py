@@ -16,7 +16,7 @@ from mlxidx._indexing.rows import unravel
 from mlxidx._indexing.spec import IndexSpec, fitted
 from mlxidx._kernels import float64, launch, masks
 from mlxidx._kernels.dims import MAX_AXES
-from mlxidx._mlx.tracing import is_traced, require_values
+from mlxidx._mlx.tracing import is_traced, may_be_traced, require_values
 
 _PURPOSE: Final = "a result whose length depends on the data"
 _REMEDY: Final = "use where, or nonzero with size="
@@ -119,6 +119,6 @@ def expand(x: mx.array, mask: mx.array, values: mx.array) -> mx.array:
     values = mx.broadcast_to(fitted(values, (size,)), (size,))
     if size == 0:
         return x
-    if is_traced(x) or is_traced(values):
+    if may_be_traced(x, values) and (is_traced(x) or is_traced(values)):
         return _write_at(x, masks.compact(bits, counts, size), values)
     return masks.expand(bits, counts, x, values)
