@@ -1,6 +1,7 @@
 """A call that is repeated from its recording gives what the first call gave."""
 
 import sys
+from functools import partial
 
 import mlx.core as mx
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from support.helpers import assert_close, assert_equal, host, small_numbers
 
 import mlxidx as xp
+from mlxidx._indexing import facts
 
 REPEATS = 40
 
@@ -19,6 +21,8 @@ CALLS = {
     "max": lambda m, x, y: m.max(x, axis=-1),
     "argmax": lambda m, x, y: x.argmax(1),
     "flat argmin": lambda m, x, y: m.argmin(x),
+    "argsort": lambda m, x, y: m.argsort(x, axis=0, stable=True),
+    "sort": lambda m, x, y: m.sort(x),
     "any": lambda m, x, y: x.any(axis=0),
     "where": lambda m, x, y: m.where(x, y, 0),
     "concat": lambda m, x, y: m.concat([x, y, x], axis=1),
@@ -61,6 +65,19 @@ def test_a_repeated_call_runs_less_python(name):
 
 def often(function):
     return [function() for _ in range(REPEATS)][-1]
+
+
+def test_a_repeated_call_gives_several_results(rng):
+    counts = []
+    for _ in range(REPEATS):
+        data = small_numbers(rng, (7, 3), "float32")
+        x, order = xp.asarray(data), np.argsort(-data, 0, stable=True)[:2]
+        values, indices = xp.top_k(x, 2, axis=0)
+        assert_equal(values, np.take_along_axis(data, order, 0))
+        assert_equal(indices, order)
+        assert facts.known_range(indices) == (0, 6)
+        counts.append(python_calls(partial(xp.top_k, x, 2, axis=0)))
+    assert counts[-1] < counts[1]
 
 
 def test_an_equal_argument_of_another_type_is_still_judged():

@@ -1,5 +1,8 @@
 """Indexing of float64, which a GPU does on the bits, and reductions by an index array's grouping."""
 
+import io
+
+import mlx.core as mx
 import numpy as np
 import pytest
 from support.helpers import assert_equal, assert_same_bits, random_bits, small_numbers
@@ -8,6 +11,7 @@ from support.routes import forced
 import mlxidx as xp
 from mlxidx._indexing import grouping
 from mlxidx._kernels import float64, launch
+from mlxidx._mlx import streams
 
 INDEX = np.array([3, 0, 3, 3, 1, 0])
 KEYS = [
@@ -98,3 +102,31 @@ def test_sums_of_rows_and_gradients_of_take_share_one_grouping(rng, monkeypatch)
         assert_equal(xp.asarray(x).at[ids].add(values), x + sums)
         assert_equal(xp.grad(lambda x: xp.sum(xp.take(x, ids, axis=0) * xp.asarray(values)))(xp.asarray(x)), sums)
     assert len(built) == launch.enabled()
+
+
+HANDED_OVER = {
+    "key": lambda m, x, i: x[i.T],
+    "where": lambda m, x, i: m.where((i > 1).reshape(-1)[:1], x, -x),
+    "mask": lambda m, x, i: x[x > 0],
+    "searchsorted": lambda m, x, i: m.searchsorted(m.sort(x[0]), x),
+    "unique": lambda m, x, i: m.unique(x, return_index=True)[1],
+    "bincount": lambda m, x, i: m.bincount(i.reshape(-1), x[:, :2].reshape(-1)),
+}
+
+
+@pytest.mark.parametrize("name", HANDED_OVER)
+def test_with_device_memory_the_gpu_is_handed_nothing_lazy(rng, taken, monkeypatch, name):
+    on_gpu, graphs = streams.on_gpu, []
+
+    def watched(function, *args, **kwargs):
+        if args:
+            mx.export_to_dot(text := io.StringIO(), *(a for a in (*args, *kwargs.values()) if isinstance(a, mx.array)))
+            graphs.append(text.getvalue())
+        return on_gpu(function, *args, **kwargs)
+
+    monkeypatch.setattr(float64, "_HAS_DEVICE_MEMORY", True)
+    monkeypatch.setattr(streams, "on_gpu", watched)
+    x, index = small_numbers(rng, (5, 4), "float64"), rng.integers(0, 5, (5, 2))
+    assert_equal(HANDED_OVER[name](xp, xp.asarray(x), xp.asarray(index)), HANDED_OVER[name](np, x, index))
+    assert bool(graphs) == launch.enabled()
+    assert not any("->" in graph for graph in graphs)

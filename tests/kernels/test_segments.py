@@ -215,3 +215,10 @@ def test_empty_input_gives_empty_segments():
 def test_invalid_input_is_refused(call, error, message):
     with pytest.raises(error, match=message):
         call(xp.asarray(mx.ones(3)))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_of_two_zeros_the_positive_one_is_the_greater(dtype):
+    zeros, ids = np.array([-0.0, 0.0, 0.0, -0.0, -0.0, 0.0], dtype), [0, 0, 1, 1, 2, 3]
+    assert_same_bits(xp.segment_reduce(zeros, ids, 4, reduce="max"), np.array([0.0, 0.0, -0.0, 0.0], dtype))
+    assert_same_bits(xp.segment_reduce(zeros, ids, 4, reduce="min"), np.array([-0.0, -0.0, -0.0, 0.0], dtype))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from mlxidx._base.axes import single_axis
 from mlxidx._boundary.markers import ArrayLike, Unconverted
 from mlxidx._boundary.public import complex128_by, public
+from mlxidx._boundary.recorded import recorded
 from mlxidx._kernels.sort_plan import SortPlan
 from mlxidx._ops.ordering.dispatch import arrange
 
@@ -91,6 +92,7 @@ def _indices(x: mx.array, axis: int, plan: SortPlan) -> mx.array:
     return arrange(x, axis, plan._replace(values=False))[0]
 
 
+@recorded
 @public
 @complex128_by(_on_host(_sort_plan, 1))
 def argsort(
@@ -112,6 +114,7 @@ def argsort(
     return _indices(*_sort_plan(x, axis, kind, order, descending))
 
 
+@recorded
 @public
 @complex128_by(_on_host(_sort_plan, 0))
 def sort(
@@ -198,6 +201,7 @@ def partition(
     return _values(*_partition_plan(x, kth, axis, kind, order, descending))
 
 
+@recorded
 @public
 @complex128_by(_on_host(_top_plan, slice(None)))
 def top_k(

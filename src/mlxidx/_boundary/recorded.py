@@ -120,6 +120,18 @@ class _Writer:
         else:
             self.fresh.add(variable := self.assign(f"{self.name(function)}({', '.join(map(self.operand, args))})"))
         self.variables[id(result)] = variable
+        for place, item in enumerate(result if type(result) is list else ()):
+            self.variables[id(item)] = part = self.assign(f"{variable}[{place}]")
+            self.fresh.add(part)
+
+    def returned(self, result: Any) -> str:
+        if type(result) is tuple:
+            return f"({''.join(f'{self.returned(item)}, ' for item in result)})"
+        if type(result) is not Array or not (result.ndim or is_scalar(result)):
+            raise _Unrecordable
+        if (variable := self.operand(result)) not in self.fresh:
+            raise _Unrecordable
+        return variable
 
 
 def _recording(args: tuple[Any, ...], kwargs: dict[str, Any], events: list[Event], result: Any) -> _Replay:
@@ -134,16 +146,13 @@ def _recording(args: tuple[Any, ...], kwargs: dict[str, Any], events: list[Event
     for event in events:
         if event.kind != "guard":
             writer.repeat(event)
-    if type(result) is not Array or not (result.ndim or is_scalar(result)):
-        raise _Unrecordable
-    if (variable := writer.operand(result)) not in writer.fresh:
-        raise _Unrecordable
-    exec(_compiled("\n    ".join(["def replay(args, kwargs):", *writer.lines, f"return {variable}"])), writer.names)
+    last = f"return {writer.returned(result)}"
+    exec(_compiled("\n    ".join(["def replay(args, kwargs):", *writer.lines, last])), writer.names)
     return writer.names["replay"]
 
 
 def recorded(function: F) -> F:
-    """Record the calls of a function that takes first an array, a list of them or a shape, and returns an array.
+    """Record the calls of a function that takes first an array, a list of them or a shape, and returns arrays.
 
     Outside its steps it may depend only on shapes, dtypes, its other arguments and the settings that it guards.
     """

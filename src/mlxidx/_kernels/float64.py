@@ -1,7 +1,6 @@
 """float64 on the GPU, as bits. A view on the CPU stream shares its memory, and the kernels move and order words."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, Concatenate, Final, ParamSpec, TypeVar
 
 import mlx.core as mx
@@ -9,13 +8,14 @@ import mlx.core as mx
 from mlxidx._kernels import launch
 from mlxidx._mlx import streams
 from mlxidx._mlx.dtype_patch import code
-from mlxidx._mlx.tracing import is_traced, schedule
+from mlxidx._mlx.tracing import can_read, is_traced, may_be_traced, schedule
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 # Work on fewer elements does not repay the way to the GPU stream and back.
 LEAST: Final = 2**15
+_HAS_DEVICE_MEMORY: Final = streams.GPU == "cuda"
 
 
 def has_kernels(x: mx.array, size: int) -> bool:
@@ -26,18 +26,30 @@ def has_kernels(x: mx.array, size: int) -> bool:
 
 
 def bits_of(x: mx.array) -> mx.array:
-    """`x` as unsigned words that the GPU may read. No derivative passes through."""
-    bits = launch.words(mx.stop_gradient(x))
-    if streams.GPU == "cuda" and x.dtype == mx.float64:
-        # MLX 0.32.5 fails if one evaluation passes the CPU's view of device memory on to the GPU.
-        schedule(bits)
-    return bits
+    """`x` as unsigned words. No derivative passes through."""
+    return launch.words(mx.stop_gradient(x))
+
+
+def _settled(argument: Any) -> Any:
+    """An argument under a transform, evaluated if it can be, and else in memory that the CPU has written."""
+    if type(argument) is list:
+        return list(map(_settled, argument))
+    if not isinstance(argument, mx.array) or can_read(argument):  # Waits.
+        return argument
+    return mx.maximum(argument, argument)
 
 
 def on_words(function: Callable[Concatenate[mx.array, P], R], x: mx.array, /, *args: P.args, **kwargs: P.kwargs) -> R:
-    """Call `function` with `bits_of(x)`, on the GPU stream."""
-    bits = bits_of(x)
-    return streams.on_gpu(function, bits, *args, **kwargs) if x.dtype == mx.float64 else function(bits, *args, **kwargs)
+    """Call `function` with `bits_of(x)`, on the GPU stream. Every array that it reads must be an argument."""
+    if x.dtype != mx.float64:
+        return function(bits_of(x), *args, **kwargs)
+    given: Any = [bits_of(x), *args]
+    named: Any = kwargs
+    # MLX 0.32.5 fails if one evaluation passes the CPU's view of device memory on to the GPU. Indices and masks may be
+    # such views too, since all of a call with float64 is built on the CPU stream.
+    if _HAS_DEVICE_MEMORY and not schedule(*given, *named.values()):
+        given, named = _settled(given), {name: _settled(value) for name, value in named.items()}
+    return streams.on_gpu(function, *given, **named)
 
 
 def as_bits(x: mx.array, size: int) -> bool:
@@ -47,7 +59,7 @@ def as_bits(x: mx.array, size: int) -> bool:
 
 def can_move(size: int, x: mx.array, *others: mx.array) -> bool:
     """Whether `moved` serves these arrays without rules for transforms."""
-    return as_bits(x, size) and not any(map(is_traced, (x, *others)))
+    return as_bits(x, size) and not (may_be_traced(x, *others) and any(map(is_traced, (x, *others))))
 
 
 def moved(function: Callable[..., mx.array], x: mx.array, /, *others: Any) -> mx.array:
@@ -59,5 +71,5 @@ def moved(function: Callable[..., mx.array], x: mx.array, /, *others: Any) -> mx
 def where(mask: mx.array, x: mx.array, y: mx.array) -> mx.array:
     """`mx.where` for `x` and `y` of one dtype, which for large float64 is on the GPU."""
     if can_move(max(mask.size, x.size, y.size), x, y):
-        return moved(partial(mx.where, mask), x, y)
+        return moved(lambda x, y, mask: mx.where(mask, x, y), x, y, mask)
     return mx.where(mask, x, y)

@@ -32,7 +32,7 @@ _SELECT_FIRST: Final = ordering_kernel(
     "select_first", "items indices", "out out_indices", "length share carried", "prefix"
 )
 _SEARCH: Final = ordering_kernel("search", "items values", "out", "length size wanted", "", **_SEARCHES)
-_RUN_STARTS: Final = ordering_kernel("run_starts", "items", "out", "size")
+_RUN_STARTS: Final = ordering_kernel("run_starts", "items", "out", "size length")
 
 
 def _sort_short(items: mx.array, indices: mx.array | None, order: Order, plan: SortPlan) -> list[mx.array]:
@@ -120,9 +120,8 @@ def search(items: mx.array, values: mx.array, order: Order, wanted: Search) -> m
     return _SEARCH([items, values], numbers, [result], groups_for(values.size, THREADS), **order.template())[0]
 
 
-def run_starts(items: mx.array, order: Order) -> mx.array:
-    """Whether each item of a vector differs from the one before it."""
+def run_starts(items: mx.array, order: Order) -> list[mx.array]:
+    """Whether each item differs from the one before it in its row."""
+    numbers = order.numbers(size=items.size, length=items.shape[-1])
     groups = groups_for(items.size, THREADS * FLIGHT)
-    return _RUN_STARTS([items], order.numbers(size=items.size), [(items.shape, mx.bool_)], groups, **order.template())[
-        0
-    ]
+    return _RUN_STARTS([items], numbers, [(items.shape, mx.bool_)], groups, **order.template())

@@ -41,7 +41,7 @@ def _whole(kind: str, function: Callable[..., R], args: tuple[Any, ...]) -> R:
 
 
 def step(function: Callable[..., R], *args: Any) -> R:
-    """`function(*args)`, which returns a new array."""
+    """`function(*args)`, which returns a new array or a list of them."""
     return _whole("step", function, args) if ACTIVE else function(*args)
 
 

@@ -14,7 +14,11 @@ template <int HOW, typename Key> FUNCTION float reduced(float a, float b, Order<
 
 template <int HOW, typename Sum, typename Key> FUNCTION Sum reduced(Sum a, Sum b, Order<Key> order) {
   if (HOW == ADD_FLOAT64) return Sum(add_float64(uint64_t(a), uint64_t(b)));
-  if (HOW == FIRST_IN_ORDER) return sort_key(b, order) < sort_key(a, order) ? b : a;
+  if (HOW == FIRST_IN_ORDER) {
+    // Of two zeros the positive one is the greater, as on the CPU.
+    if (((Key(a) | Key(b)) & ~order.float_sign) == 0) return Sum(order.flip ? a & b : a | b);
+    return sort_key(b, order) < sort_key(a, order) ? b : a;
+  }
   return Sum(a + b);
 }
 

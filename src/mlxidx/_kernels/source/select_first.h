@@ -12,7 +12,7 @@ template <typename Key> FUNCTION void keep_first(LOCAL Key& key, LOCAL uint32_t&
 }  // namespace ix
 
 // KERNEL
-enum { SIMDS = ix::THREADS / 32, BATCH = 4 * ix::FLIGHT };
+enum { SIMDS = ix::THREADS / 32, N = 16 / sizeof(Key), STRIDE = N * ix::THREADS };
 SHARED_ARRAY Key keys[SIMDS];
 SHARED_ARRAY uint32_t places[SIMDS];
 const uint32_t length = uint32_t(numbers[arg::LENGTH]);
@@ -24,21 +24,27 @@ const uint64_t offset = uint64_t(group / shares) * length;
 const ix::Order<Key> order = ix::read_order<Word, Key>(numbers);
 const DEVICE Word* from = items + offset;
 
-// Past the end the last item is read again, which cannot win a second time.
+// Past the end the last item stands in, which cannot win a second time. The loop notes only the winner's pack.
+const Word last = from[end - 1];
 Key best = order.ones;
-uint32_t at = begin;
-for (uint32_t start = begin + lane; start < end; start += BATCH * ix::THREADS) {
-  Word item[BATCH];
-  UNROLL for (int k = 0; k < BATCH; k++) item[k] = from[ix::lesser<uint32_t>(start + k * ix::THREADS, end - 1)];
-  UNROLL for (int k = 0; k < BATCH; k++) {
-    const Key key = ix::sort_key(item[k], order);
-    if (key < best) {
-      best = key;
-      at = start + k * ix::THREADS;
+uint32_t pack_at = begin;
+for (uint32_t start = begin + lane * N; start < end; start += ix::FLIGHT * STRIDE) {
+  ix::Pack<Word, N> pack[ix::FLIGHT];
+  UNROLL for (int k = 0; k < ix::FLIGHT; k++) pack[k] = ix::load_pack<N>(from, start + k * STRIDE, end, last);
+  UNROLL for (int k = 0; k < ix::FLIGHT; k++) {
+    Key least = order.ones;
+    UNROLL for (int c = 0; c < N; c++) least = ix::lesser<Key>(least, ix::sort_key(pack[k].item[c], order));
+    if (least < best) {
+      best = least;
+      pack_at = start + k * STRIDE;
     }
   }
 }
-at = ix::lesser(at, end - 1);
+uint32_t at = end - 1;
+UNROLL for (int c = N - 1; c >= 0; c--) {
+  const uint32_t place = ix::lesser<uint32_t>(pack_at + c, end - 1);
+  if (ix::sort_key(Word(from[place]), order) == best) at = place;
+}
 UNROLL for (uint16_t by = 1; by < 32; by *= 2) {
   const Key other = ix::shuffle_up(best, by);
   ix::keep_first(best, at, other, ix::shuffle_up(at, by));

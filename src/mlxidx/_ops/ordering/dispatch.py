@@ -2,21 +2,22 @@
 
 import mlx.core as mx
 
+from mlxidx._base import dtypes
 from mlxidx._indexing import facts
-from mlxidx._indexing.primitives import gather
-from mlxidx._indexing.spec import IndexSpec
+from mlxidx._kernels.float64 import as_bits
 from mlxidx._kernels.sort_plan import SortPlan
 from mlxidx._mlx.tracing import is_evaluated
+from mlxidx._mlx.streams import on_gpu
+from mlxidx._mlx.tape import adjust, step
 from mlxidx._ops.ordering import kernels, mlx_ops, numpy_cpu
 
 
-def picked(x: mx.array, indices: mx.array, axis: int) -> mx.array:
-    """The entries of `x` at indices along `axis` that are in range and distinct."""
-    return gather(x, [indices], IndexSpec(axis, "trusted", along=True, distinct=True))
-
-
 def _swapped(x: mx.array, axis: int) -> mx.array:
-    return x if axis == x.ndim - 1 else facts.inherit(mx.swapaxes(x, axis, -1), x)
+    return x if axis == x.ndim - 1 else facts.inherit(step(mx.swapaxes, x, axis, -1), x)
+
+
+def _note_indices(order: mx.array, length: int, distinct: bool) -> mx.array:
+    return facts.note(order, 0, length - 1, distinct=distinct)
 
 
 def arrange(x: mx.array, axis: int, plan: SortPlan) -> list[mx.array]:
@@ -30,12 +31,14 @@ def arrange(x: mx.array, axis: int, plan: SortPlan) -> list[mx.array]:
     found = kernels.arrange(rows, plan) or (numpy_cpu.arrange(rows, plan) if may_wait else None)
     ordered, order = found or mlx_ops.arrange(rows, plan)
     if plan.values and ordered is None and order is not None:
-        ordered = picked(rows, order, x.ndim - 1)
+        ordered = step(kernels.picked, rows, order, x.ndim - 1)
     results, is_vector = [], x.size == x.shape[axis]
     if plan.values and ordered is not None:
         results.append(ordered := _swapped(ordered, axis))
-        if known := facts.known_range(x):
+        if x.dtype in dtypes.INTEGRAL and (known := facts.known_range(x)):
             facts.note(ordered, *known, ascending=is_vector and not (plan.descending or plan.pivots))
     if plan.indices and order is not None:
-        results.append(facts.note(_swapped(order, axis), 0, x.shape[axis] - 1, distinct=is_vector))
+        # The CPU's view of indices that a kernel has made could not go back to the GPU: see `on_words`.
+        order = on_gpu(_swapped, order, axis) if as_bits(x, x.size) else _swapped(order, axis)
+        results.append(adjust(_note_indices, order, x.shape[axis], is_vector))
     return results

@@ -1,22 +1,25 @@
 """When the kernels sort, select and search, and their rule for `vmap`. Each function returns None where they do not."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import lru_cache, partial
-from typing import Any, Final
+from typing import Any, Final, TypeAlias
 
 import mlx.core as mx
 
 from mlxidx._autodiff.rules import Arrays
 from mlxidx._base import dtypes
 from mlxidx._indexing import facts
+from mlxidx._indexing.primitives import gather
 from mlxidx._indexing.sort_keys import sort_keys
-from mlxidx._kernels import launch, sorting
+from mlxidx._indexing.spec import IndexSpec
+from mlxidx._kernels import sorting
 from mlxidx._kernels.float64 import bits_of, has_kernels, on_words
 from mlxidx._kernels.sort_plan import Order, SortPlan
 from mlxidx._mlx.compiling import cached_compile
+from mlxidx._mlx.objects import mlx_copy
 from mlxidx._mlx.shapeless import is_shapeless
 from mlxidx._mlx.tape import step
-from mlxidx._mlx.tracing import is_traced, may_be_traced
+from mlxidx._mlx.tracing import may_be_traced
 from mlxidx._ops.ordering.mlx_ops import is_comparable
 
 # Measured with CUDA. MLX 0.32.5 sorts a row in one group, which is mostly idle up to the first length. From the second,
@@ -24,7 +27,9 @@ from mlxidx._ops.ordering.mlx_ops import is_comparable
 _TINY_ROW, _TINY_ROWS_FROM = 128, 2**16
 _RADIX_ROW, _RADIX_FROM = 2**16, 2**20
 # MLX 0.32.5 gives each row of an `argmax` to one group, which is enough up to about this length.
-LONG_ROW: Final = 2**20
+LONG_ROW: Final = 2**19
+
+_Launcher: TypeAlias = Callable[[mx.array], Arrays]
 
 
 def _serves(x: mx.array) -> bool:
@@ -36,32 +41,59 @@ def seems_traced(x: mx.array) -> bool:
     return may_be_traced(x) and may_be_traced(x)
 
 
-@lru_cache(maxsize=256)
-def _rowwise(launcher: Callable[..., Arrays], *options: Hashable) -> tuple[Callable[..., Arrays], ...]:
-    """`launcher` as a function of words alone, without and with the rule that a batch is more rows."""
+def picked(x: mx.array, indices: mx.array, axis: int) -> mx.array:
+    """The entries of `x` at indices along `axis` that are in range and distinct."""
+    return gather(x, [indices], IndexSpec(axis, "trusted", along=True, distinct=True))
 
-    def forward(words: mx.array) -> Arrays:
-        return launcher(launch.words(words), *options)
+
+def _with_rule(launcher: _Launcher) -> _Launcher:
+    """`launcher`, with the rule that a batch is more rows."""
 
     def batch(words: mx.array, axis: int) -> tuple[Arrays, list[int]]:
         results = ruled(mx.moveaxis(words, axis, 0))
         return results, [0] * len(results)
 
-    ruled: Any = mx.custom_function(forward)
+    ruled: Any = mx.custom_function(launcher)
     ruled.vmap(batch)
-    return forward, ruled
+    return ruled
 
 
-def _run(x: mx.array, traced: bool, launcher: Callable[..., Arrays], *options: Hashable) -> Arrays:
-    forward, ruled = _rowwise(launcher, *options)
-    if traced:
-        return on_words(ruled, x)
-    return on_words(partial(cached_compile, forward), x) if x.dtype == mx.float64 else cached_compile(forward, x)
+def _rowwise(launcher: _Launcher, dtype: mx.Dtype, has_values: bool, traced: _Launcher) -> _Launcher:
+    """A step that gives the results of `launcher` for an array of `dtype`, or under a transform those of `traced`.
+
+    With `has_values`, the first result holds items.
+    """
+
+    def typed(results: Arrays) -> Arrays:
+        return [mx.view(results[0], dtype), *results[1:]] if has_values else results
+
+    def whole(x: mx.array) -> Arrays:
+        return typed(launcher(bits_of(x)))
+
+    def from_cpu(x: mx.array) -> Arrays:
+        return typed(on_words(partial(cached_compile, launcher), x))
+
+    eager = from_cpu if dtype == mx.float64 else partial(cached_compile, whole)
+    return lambda x: traced(mlx_copy(x)) if seems_traced(x) else eager(x)
+
+
+@lru_cache(maxsize=256)
+def _arranger(dtype: mx.Dtype, plan: SortPlan, known: tuple[int, int] | None) -> _Launcher:
+    def launcher(plan: SortPlan) -> _Launcher:
+        return lambda words: sorting.arrange(words, Order(dtype, plan.descending), plan, known)
+
+    def traced(x: mx.array) -> Arrays:
+        (order,) = on_words(ruled, x)
+        values = [picked(x, order, x.ndim - 1)] if plan.values else []  # A gather gives them derivatives.
+        return values + [order] * plan.indices
+
+    ruled = _with_rule(launcher(plan._replace(values=False, indices=True)))
+    return _rowwise(launcher(plan), dtype, plan.values, traced)
 
 
 def _range(x: mx.array) -> tuple[int, int] | None:
     """A known range that spares a pass, widened to whole digits so that few different ones are recorded."""
-    if (known := facts.known_range(x)) is None:
+    if x.dtype not in dtypes.INTEGRAL or (known := facts.known_range(x)) is None:
         return None
     low, high = known
     bits = high.bit_length() if low >= 0 else max(high, ~low).bit_length() + 1
@@ -84,16 +116,18 @@ def arrange(x: mx.array, plan: SortPlan) -> tuple[mx.array | None, mx.array | No
         return None
     if x.dtype == mx.complex64:
         return arrange(sort_keys(x, plan.descending), plan._replace(descending=False, values=False, indices=True))
-    # A gather gives the values derivatives. It also keeps those of float64 out of device memory: see `bits_of`.
-    if (traced := seems_traced(x)) or (plan.kept and x.dtype == mx.float64):
-        plan = plan._replace(values=False, indices=True)
-    results = _run(x, traced, sorting.arrange, Order(x.dtype, plan.descending), plan, _range(x))
-    return mx.view(results[0], x.dtype) if plan.values else None, results[-1] if plan.indices else None
+    results = step(_arranger(x.dtype, plan, _range(x)), x)
+    return results[0] if plan.values else None, results[-1] if plan.indices else None
 
 
-def _first_index(x: mx.array, axis: int, order: Order) -> mx.array:
-    rows = x if axis == x.ndim - 1 else mx.moveaxis(x, axis, -1)
-    return _run(rows, seems_traced(x), sorting.first_index, order)[0]
+@lru_cache
+def _indexer(launcher: Callable[[mx.array, Order], Arrays], order: Order) -> _Launcher:
+    """The step for a launcher whose results have no derivatives."""
+
+    def launch(words: mx.array) -> Arrays:
+        return launcher(words, order)
+
+    return _rowwise(launch, order.dtype, False, partial(on_words, _with_rule(launch)))
 
 
 def extreme_index(x: mx.array, axis: int, largest: bool) -> mx.array | None:
@@ -101,7 +135,8 @@ def extreme_index(x: mx.array, axis: int, largest: bool) -> mx.array | None:
     is_long = x.shape[axis] >= LONG_ROW or x.dtype == mx.float64
     if x.dtype == mx.complex64 or not (is_long and _serves(x)):
         return None
-    return step(_first_index, x, axis, Order(x.dtype, largest, nan_first=True))
+    rows = x if axis == x.ndim - 1 else step(mx.moveaxis, x, axis, -1)
+    return step(_indexer(sorting.first_index, Order(x.dtype, largest, nan_first=True)), rows)[0]
 
 
 @lru_cache
@@ -125,11 +160,11 @@ def search(ascending: mx.array, values: mx.array, wanted: sorting.Search) -> mx.
     if wanted != "member" and values.dtype != mx.float64 and is_comparable(values):
         return None
     function = _search_function(Order(values.dtype), wanted)
-    return on_words(partial(function, bits_of(ascending)), values)
+    return on_words(lambda words, table: function(table, words), values, bits_of(ascending))
 
 
 def run_starts(x: mx.array) -> mx.array | None:
     """Whether each entry of a vector differs from the one before it."""
-    if x.dtype == mx.complex64 or not _serves(x) or is_traced(x):
+    if x.dtype == mx.complex64 or not _serves(x):
         return None
-    return on_words(sorting.run_starts, x, Order(x.dtype))
+    return _indexer(sorting.run_starts, Order(x.dtype))(x)[0]

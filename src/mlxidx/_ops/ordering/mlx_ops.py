@@ -9,8 +9,10 @@ from mlxidx._base.convert import cast
 from mlxidx._indexing.sort_keys import sort_keys
 from mlxidx._kernels.sort_plan import SortPlan
 from mlxidx._mlx import gaps
+from mlxidx._mlx.objects import mlx_get
 from mlxidx._mlx.shapeless import is_shapeless
 from mlxidx._mlx.streams import backend
+from mlxidx._mlx.tape import step
 
 
 def is_comparable(x: mx.array) -> bool:
@@ -21,7 +23,7 @@ def is_comparable(x: mx.array) -> bool:
 def comparable(x: mx.array, descending: bool = False) -> mx.array:
     """An array that MLX puts in the order wanted for `x`, on the current stream."""
     if x.dtype in dtypes.REAL_FLOATING and is_comparable(x):
-        return mx.stop_gradient(-x if descending else x)
+        return step(mx.stop_gradient, step(mx.negative, x) if descending else x)
     return sort_keys(x, descending)
 
 
@@ -29,7 +31,7 @@ def _in_batches(sorter: Callable[[mx.array, int], mx.array], x: mx.array) -> mx.
     """`sorter` on as many rows at a time as the back end allows."""
     length, limit = x.shape[-1], gaps.sortable_rows()
     if x.size // length <= limit:
-        return sorter(x, -1)
+        return step(sorter, x, -1)
     rows = mx.reshape(x, (-1, length))
     batches = [sorter(rows[start : start + limit], 1) for start in range(0, len(rows), limit)]
     return mx.reshape(mx.concatenate(batches), x.shape)
@@ -40,4 +42,4 @@ def arrange(x: mx.array, plan: SortPlan) -> tuple[mx.array | None, mx.array | No
     if is_comparable(x) and not (plan.indices or plan.descending or plan.kept):
         return _in_batches(mx.sort, x), None
     order = _in_batches(mx.argsort, comparable(x, plan.descending))
-    return None, cast(order[..., : plan.kept] if plan.kept else order, mx.int64)
+    return None, cast(step(mlx_get, order, (..., slice(plan.kept))) if plan.kept else order, mx.int64)

@@ -16,7 +16,7 @@ from mlxidx._indexing.spec import IndexSpec
 from mlxidx._kernels.float64 import as_bits, can_move, on_words
 from mlxidx._kernels.sort_plan import SortPlan
 from mlxidx._mlx.streams import backend
-from mlxidx._mlx.tracing import is_traced, require_values
+from mlxidx._mlx.tracing import is_traced, require_values, schedule
 from mlxidx._ops.ordering import kernels
 from mlxidx._ops.ordering.dispatch import arrange
 from mlxidx._ops.ordering.mlx_ops import comparable
@@ -65,6 +65,7 @@ def _sorted_runs(x: mx.array, wanted: Wanted) -> tuple[mx.array, mx.array, list[
 
 def _by_sorting(x: mx.array, wanted: Wanted) -> list[mx.array]:
     ordered, is_new, indices = _sorted_runs(x, wanted)
+    schedule(is_new)  # The sort runs while the rest is planned.
     if can_move(x.size, x):
         words, *others = on_words(_of_runs, ordered, is_new, indices, wanted)
         return [mx.view(words, x.dtype), *others]

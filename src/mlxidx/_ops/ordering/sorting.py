@@ -11,7 +11,7 @@ from mlxidx._mlx import gaps
 from mlxidx._mlx.shapeless import reduced
 from mlxidx._mlx.tape import step
 from mlxidx._ops.ordering import kernels, numpy_cpu
-from mlxidx._ops.ordering.dispatch import arrange, picked
+from mlxidx._ops.ordering.dispatch import arrange
 from mlxidx._ops.ordering.mlx_ops import comparable
 from mlxidx._ops.reductions.summation import Axes, constant, count, truth
 
@@ -70,5 +70,5 @@ def reduce_min_max(x: mx.array, axes: Axes, keepdims: bool, largest: bool) -> mx
         return reduced(mx.max if largest else mx.min, x, axes, keepdims)
     # Each of MLX's back ends makes something else of a complex NaN.
     for axis in sorted(axes, reverse=True):
-        x = picked(x, arg_min_max(x, axis, True, largest), axis)
+        x = kernels.picked(x, arg_min_max(x, axis, True, largest), axis)
     return x if keepdims else mx.squeeze(x, axes)
