@@ -10,13 +10,12 @@ from pathlib import Path
 import mlx.core as mx
 from tqdm import tqdm
 
-from benchmarks.indexing import report, timing
+from benchmarks.indexing import report
 from benchmarks.indexing.__main__ import hardware
-from benchmarks.ordering import network
-from benchmarks.ordering.libraries import PEERS, Mlx, Mlxidx, NumPy
+from benchmarks.ordering import network, rows, turns
 from benchmarks.ordering.workloads import AS_INT64, BEST_PEER, SETS
 
-NAMES = [*SETS, "network"]
+NAMES = ["network", *SETS]  # Those that take longest to prepare come first.
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
@@ -28,27 +27,23 @@ def parse(argv: list[str]) -> argparse.Namespace:
     add("--rows", type=re.compile, default="", metavar="REGEX", help="run only the rows whose name has a match")
     add("--no-peers", dest="peers", action="store_false", help="leave out PyTorch and CuPy")
     add("--scale", type=float, default=1, help="multiplies every size")
-    add("--budget", type=float, default=0.05, metavar="SECONDS", help="time to sample each cell for (default: 0.05)")
+    add("--budget", type=float, default=0.03, metavar="SECONDS", help="time to sample each cell for (default: 0.03)")
+    # Every process keeps its inputs on the device, which a Mac has no room for.
+    jobs = min(os.cpu_count() or 1, 16) if mx.cuda.is_available() else 1
+    add("--jobs", type=int, default=jobs, help=f"processes that prepare rows side by side (default here: {jobs})")
+    add("--patience", type=float, default=600, metavar="SECONDS", help="how long those may take (default: 600)")
     add("--out", type=Path, default=Path("build/ordering"), help="the output folder (default: build/ordering)")
     options = parser.parse_args(argv)
     if options.scale <= 0 or options.seed < 0:
         parser.error(f"--scale must be above 0 and --seed at least 0, not {options.scale:g} and {options.seed}")
+    if options.jobs < 1:
+        parser.error(f"--jobs must be at least 1, not {options.jobs}")
     return options
 
 
-def libraries_for(rivals: tuple[str, ...], with_peers: bool) -> list:
-    found = [Mlxidx(), *(kind() for kind in (Mlx, NumPy) if kind.name in rivals)]
-    for name in rivals if with_peers else ():
-        try:
-            found += [PEERS[name]()] if name in PEERS else []
-        except (ImportError, OSError, RuntimeError) as error:
-            print(f"Leaving out {name}: {error}", file=sys.stderr)
-    return found
-
-
-def verdicts(rows: list[dict]) -> str:
-    lines, named = [], {row["name"]: row for row in rows}
-    for row in rows:
+def verdicts(timed: list[dict]) -> str:
+    lines, named = [], {row["name"]: row for row in timed}
+    for row in timed:
         for rival, limit in row["targets"].items():
             if rival == AS_INT64:
                 integers = named.get(row["name"].replace("f64", "i64"))
@@ -61,26 +56,19 @@ def verdicts(rows: list[dict]) -> str:
     return report.table(["Workload", "Against", "Our time over theirs", "Target", ""], lines) if lines else ""
 
 
-def measure(name: str, options: argparse.Namespace) -> dict:
-    chosen, rows = SETS[name](options.seed), []
-    wanted = [row for row in chosen.rows if options.rows.search(row.name)]
-    libraries = libraries_for(chosen.rivals, options.peers)
-    cases = timing.prepare(wanted, options.seed, options.scale, True, NumPy())
-    with mx.stream(mx.cpu if chosen.on_cpu else mx.default_device()):
-        for case in tqdm(cases, name, len(wanted), unit="row", mininterval=0.1 if sys.stderr.isatty() else 5):
-            cells = timing.measure(case, libraries, chosen.queue, options.budget)
-            rows.append({"name": case.row.name, "targets": case.row.targets, "cells": cells})
-    note = f"{chosen.note} Calls queued before a wait: {chosen.queue}."
-    return {"note": note, "columns": [library.name for library in libraries], "rows": rows}
-
-
 def main(argv: list[str]) -> int:
     """Return 1 if mlxidx failed or was wrong on any row."""
-    options, results = parse(argv), {}
+    options = parse(argv)
     options.out.mkdir(parents=True, exist_ok=True)
+    makers = {name: network if name == "network" else rows for name in options.set}
+    tasks = [task for name, maker in makers.items() for task in maker.tasks(name, options)]
+    if options.jobs == 1:
+        cells = turns.one_by_one(tqdm(tasks, mininterval=0.1 if sys.stderr.isatty() else 5), options.budget)
+    else:
+        cells = turns.side_by_side(tasks, options.budget, options.jobs, options.patience)
+    results = {name: maker.result(name, options, cells) for name, maker in makers.items()}
     blocks = ["# Ordering benchmark", f"{hardware()}. Median milliseconds of wall time, at scale {options.scale:g}."]
-    for name in options.set:
-        result = results[name] = network.measure(options) if name == "network" else measure(name, options)
+    for name, result in results.items():
         blocks += [
             f"## {name}",
             result["note"],
@@ -88,9 +76,8 @@ def main(argv: list[str]) -> int:
             verdicts(result["rows"]),
             report.failures(result),
         ]
-        # After every set, so that a run that is cut short leaves its figures.
-        (options.out / "results.json").write_text(json.dumps(results, indent=1) + "\n")
-        (options.out / "results.md").write_text(text := "\n\n".join(filter(None, blocks)) + "\n")
+    (options.out / "results.json").write_text(json.dumps(results, indent=1) + "\n")
+    (options.out / "results.md").write_text(text := "\n\n".join(filter(None, blocks)) + "\n")
     print(text)
     return int(any("error" in row["cells"]["mlxidx"] for result in results.values() for row in result["rows"]))
 

@@ -69,12 +69,17 @@ class Mlx(Ordering, libraries.Mlx):
     def searchsorted(self, x, values):
         return super().searchsorted(x, values).astype(mx.int64)
 
+    def mask(self, x, mask):
+        # A GPU cannot scatter 8-byte items, so their positions are.
+        return x[self.nonzero(mask)] if x.itemsize == 8 else super().mask(x, mask)
+
 
 class Mlxidx(Mlx, libraries.Checked):
     """mlxidx with its default checks."""
 
     name, MODELESS = "mlxidx", ()
     argsort, argmax, searchsorted = Ordering.argsort, Ordering.argmax, Ordering.searchsorted
+    mask = Ordering.mask
 
     def top_k(self, x, k):
         return xp.top_k(x, k)[0]

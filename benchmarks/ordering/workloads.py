@@ -101,8 +101,8 @@ def selections(seed: int) -> workloads.Set:
     middle = {"partition f32 20M": unary("middle", "float32", 20 * M)}
     return workloads.Set(
         rows({"MLX": 1 / 4, "PyTorch": 1}, long_rows) + rows({"MLX": 1}, small) + rows({}, middle),
-        "MLX and CuPy take the top by `argpartition`, and PyTorch partitions by `kthvalue`.",
-        ("MLX", "PyTorch", "CuPy"),
+        "MLX takes the top by `argpartition`, and PyTorch partitions by `kthvalue`. CuPy has no top-k.",
+        ("MLX", "PyTorch"),
     )
 
 

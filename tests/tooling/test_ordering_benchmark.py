@@ -12,7 +12,7 @@ from benchmarks.ordering.__main__ import NAMES, main, verdicts
 
 
 def run(folder, *arguments):
-    return main(["--scale", "0.0001", "--budget", "0", "--no-peers", "--out", str(folder), *arguments])
+    return main(["--scale", "0.0001", "--budget", "0", "--no-peers", "--jobs", "1", "--out", str(folder), *arguments])
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -26,6 +26,14 @@ def test_every_row_agrees_with_numpy(tmp_path, name):
 def test_a_wrong_result_fails_the_run(tmp_path, monkeypatch):
     monkeypatch.setattr(xp, "sort", lambda x: x)
     assert run(tmp_path, "--set", "cpu", "--rows", "^sort") == 1
+
+
+@pytest.mark.subprocess
+@pytest.mark.parametrize(("patience", "code"), [("600", 0), ("0", 1)])
+def test_processes_prepare_side_by_side_and_a_late_one_fails_the_run(tmp_path, patience, code):
+    assert run(tmp_path, "--set", "cpu", "--rows", "^sort|argmax", "--jobs", "2", "--patience", patience) == code
+    rows = json.loads((tmp_path / "results.json").read_text())["cpu"]["rows"]
+    assert ["ms" in row["cells"]["mlxidx"] for row in rows] == [not code] * 3
 
 
 def test_a_target_is_judged_against_its_rival():
