@@ -21,8 +21,6 @@ CALLS = {
     "max": lambda m, x, y: m.max(x, axis=-1),
     "argmax": lambda m, x, y: x.argmax(1),
     "flat argmin": lambda m, x, y: m.argmin(x),
-    "argsort": lambda m, x, y: m.argsort(x, axis=0, stable=True),
-    "sort": lambda m, x, y: m.sort(x),
     "any": lambda m, x, y: x.any(axis=0),
     "where": lambda m, x, y: m.where(x, y, 0),
     "concat": lambda m, x, y: m.concat([x, y, x], axis=1),
@@ -67,7 +65,7 @@ def often(function):
     return [function() for _ in range(REPEATS)][-1]
 
 
-def test_a_repeated_call_gives_several_results(rng):
+def test_repeated_sorts_follow_their_arguments_and_give_several_results(rng):
     counts = []
     for _ in range(REPEATS):
         data = small_numbers(rng, (7, 3), "float32")
@@ -75,6 +73,8 @@ def test_a_repeated_call_gives_several_results(rng):
         values, indices = xp.top_k(x, 2, axis=0)
         assert_equal(values, np.take_along_axis(data, order, 0))
         assert_equal(indices, order)
+        assert_equal(xp.argsort(x, axis=0), np.argsort(data, 0, stable=True))
+        assert_equal(xp.sort(x), np.sort(data))
         assert facts.known_range(indices) == (0, 6)
         counts.append(python_calls(partial(xp.top_k, x, 2, axis=0)))
     assert counts[-1] < counts[1]

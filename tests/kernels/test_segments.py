@@ -131,6 +131,16 @@ def test_a_training_step_groups_its_edges_once(monkeypatch):
     assert len(built) == 2 * launch.enabled()
 
 
+def test_the_grouping_for_the_gradient_is_made_before_any_rule_runs(monkeypatch):
+    """Or it would keep its graph, and a compiled step would sort at every call."""
+    traced, build = [], grouping._build
+    monkeypatch.setattr(grouping, "_build", lambda ids, size: traced.append(is_traced(ids)) or build(ids, size))
+    monkeypatch.setattr(reductions, "seems_traced", is_traced)
+    ids, rows = xp.asarray([0, 2, 2]), xp.asarray([1, 1, 0])
+    assert xp.grad(lambda x: xp.sum(xp.segment_reduce(x, ids, 3, rows=rows)))(xp.ones(3)).tolist() == [1, 2, 0]
+    assert traced == [False, False] * launch.enabled()
+
+
 def test_ids_that_are_written_are_grouped_anew():
     ids, values = xp.asarray([0, 1, 1]), xp.asarray([1.0, 2.0, 4.0])
     assert xp.segment_reduce(values, ids, 2, reduce="mean").tolist() == [1, 3]

@@ -35,6 +35,11 @@ def _build(ids: mx.array, size: int) -> Arrays:
     return cached_compile(_grouper(size, known is not None and known.ascending), mx.stop_gradient(ids))
 
 
+def grouping_of(ids: mx.array, size: int) -> Arrays:
+    """`_build`, kept for as long as `ids` keep their values."""
+    return facts.kept(ids, ("grouping", size), lambda: _build(ids, size)) or ()  # Waits.
+
+
 @lru_cache
 def _launches(dtype: mx.Dtype, reduction: Reduction, names: tuple[str, ...]) -> Callable[..., Arrays]:
     return lambda words, *arrays: [segments.reduce(words, dtype, reduction, **dict(zip(names, arrays, strict=True)))]
@@ -48,7 +53,7 @@ def reduce_words(
     Nothing is empty. The first use of ids that can keep facts waits for their grouping. There are no rules for
     transforms.
     """
-    order, starts = facts.kept(ids, ("grouping", size), lambda: _build(ids, size)) or ()  # Waits.
+    order, starts = grouping_of(ids, size)  # Waits.
     arrays = {name: x for name, x in {"order": order, "starts": starts, **others}.items() if x is not None}
     return cached_compile(_launches(dtype, reduction, tuple(arrays)), words, *arrays.values())[0]
 

@@ -24,7 +24,7 @@ def comparable(x: mx.array, descending: bool = False) -> mx.array:
     """An array that MLX puts in the order wanted for `x`, on the current stream."""
     if x.dtype in dtypes.REAL_FLOATING and is_comparable(x):
         return step(mx.stop_gradient, step(mx.negative, x) if descending else x)
-    return sort_keys(x, descending)
+    return step(sort_keys, x, descending)
 
 
 def _in_batches(sorter: Callable[[mx.array, int], mx.array], x: mx.array) -> mx.array:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import mlx.core as mx
 
 from mlxidx._autodiff.rules import Arrays, derivatives_of, with_rules
+from mlxidx._base import dtypes
 from mlxidx._base.convert import INTEGER_RANGE, cast, scalar, widened
 from mlxidx._base.device import check_size
 from mlxidx._indexing import bounds, facts, grouping
@@ -18,6 +19,7 @@ from mlxidx._indexing.spec import IndexSpec
 from mlxidx._kernels.float64 import has_kernels
 from mlxidx._kernels.segments import Reduction
 from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.streams import on_gpu
 from mlxidx._mlx.tracing import may_be_traced
 from mlxidx._ops.ordering import numpy_cpu
 from mlxidx._ops.ordering.kernels import seems_traced
@@ -113,12 +115,16 @@ def _identity(dtype: mx.Dtype, reduction: Reduction) -> mx.array:
     return scalar(ends[-1 if reduction == "min" else 0], dtype)
 
 
+def _is_grouped(values: mx.array, entries: Entries) -> bool:
+    return 0 not in (values.size, entries.total) and has_kernels(values, entries.total * (values.size // len(values)))
+
+
 def _forward(values: mx.array, weights: mx.array | None, entries: Entries, reduction: Reduction) -> mx.array:
     shape, identity = (entries.size, *values.shape[1:]), _identity(values.dtype, reduction)
     check_size(shape, identity.dtype)
     if 0 in (values.size, entries.size, entries.total):
         return mx.full(shape, identity, identity.dtype)
-    if entries.ids is not None and has_kernels(values, entries.total * (values.size // len(values))):
+    if entries.ids is not None and _is_grouped(values, entries):
         return grouping.reduce(values, entries.ids, entries.size, reduction, rows=entries.rows, weights=weights)
     if entries.ids is not None and reduction == "sum":
         sums = numpy_cpu.segment_sum(values, weights, entries.ids, entries.size, entries.rows)
@@ -164,6 +170,11 @@ def _reduce(values: mx.array, weights: mx.array | None, entries: Entries, reduct
     operands = [values] if weights is None else [values, weights]
     if not (entries.arrays and may_be_traced(*operands, *entries.arrays)):
         return _forward(values, weights, entries, reduction)
+
+    may_derive = values.dtype in dtypes.REAL_FLOATING and _is_grouped(values, entries) and seems_traced(values)
+    if may_derive and entries.rows is not None and entries.records[1] is not None:
+        # The gradient needs this. What a rule evaluates keeps its graph, so a compiled step would sort at every call.
+        on_gpu(grouping.grouping_of, entries.rows, entries.length)
 
     def read(primals: Arrays) -> tuple[mx.array, mx.array | None, Entries]:
         return primals[0], None if weights is None else primals[1], entries.holding(primals[len(operands) :])
