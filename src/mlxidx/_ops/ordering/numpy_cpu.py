@@ -89,10 +89,13 @@ def _values(x: mx.array, plan: SortPlan) -> mx.array:
     return result
 
 
+def sorts(x: mx.array) -> bool:
+    """Whether `arrange` pays."""
+    return x.size >= HOST_SORT_FROM and backend() == "cpu"
+
+
 def arrange(x: mx.array, plan: SortPlan) -> tuple[mx.array | None, mx.array | None] | None:
-    """The values or else the indices that `plan` asks for along the last axis. None where NumPy does not serve."""
-    if x.size < HOST_SORT_FROM or backend() != "cpu":
-        return None
+    """The values or else the indices that `plan` asks for along the last axis. None if a trace hides them."""
     if not (plan.indices or plan.kept or x.dtype in _BY_KEYS or is_traced(x)):
         return _values(x, plan), None
     if not can_read(keys := sort_keys(x, plan.descending)):  # Waits.
