@@ -55,8 +55,9 @@ Task = Callable[[], dict]
 _prepared: dict = {}
 
 
-def _prepare(task: Task) -> None:
+def _prepare(task: Task) -> int:
     _prepared.update(task())
+    return len(_prepared)
 
 
 def _time_prepared(budget: float) -> dict:
@@ -83,14 +84,15 @@ def side_by_side(tasks: list[Task], budget: float, jobs: int, patience: float) -
     """The cells from `jobs` processes. Those of a process that is not ready within `patience` seconds are left out."""
     waiting, start, cells = iter(tasks), time.monotonic(), {}
 
+    def ask(worker, function: Callable[[Any], Any], argument: Any, seconds: float) -> Any:
+        try:
+            return worker.apply_async(function, [argument]).get(max(seconds, 0))
+        except multiprocessing.TimeoutError:  # A process that has crashed never answers either.
+            worker.terminate()
+            return None
+
     def feed(worker) -> bool:
-        for task in waiting:
-            try:
-                worker.apply_async(_prepare, [task]).get(max(start + patience - time.monotonic(), 0))
-            except multiprocessing.TimeoutError:
-                worker.terminate()
-                return False
-        return True
+        return all(ask(worker, _prepare, task, start + patience - time.monotonic()) is not None for task in waiting)
 
     with TemporaryDirectory() as folder, ThreadPoolExecutor(jobs) as threads:
         spawn = multiprocessing.get_context("spawn")
@@ -98,6 +100,6 @@ def side_by_side(tasks: list[Task], budget: float, jobs: int, patience: float) -
         ready = list(threads.map(feed, workers))
         print(f"Prepared in {time.monotonic() - start:.0f} s", file=sys.stderr)
         for worker in compress(workers, ready):
-            cells |= worker.apply_async(_time_prepared, [budget]).get(patience)
+            cells |= ask(worker, _time_prepared, budget, patience) or {}
         list(threads.map(lambda worker: worker.terminate(), workers))
     return cells

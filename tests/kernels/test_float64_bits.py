@@ -130,3 +130,24 @@ def test_with_device_memory_the_gpu_is_handed_nothing_lazy(rng, taken, monkeypat
     assert_equal(HANDED_OVER[name](xp, xp.asarray(x), xp.asarray(index)), HANDED_OVER[name](np, x, index))
     assert bool(graphs) == launch.enabled()
     assert not any("->" in graph for graph in graphs)
+
+
+@pytest.mark.parametrize("transform", [lambda f: f, xp.vmap, pytest.param(xp.compile, marks=pytest.mark.compiles)])
+def test_indices_that_the_gpu_has_made_go_back_to_it(rng, taken, monkeypatch, transform):
+    monkeypatch.setattr(float64, "_HAS_DEVICE_MEMORY", True)
+    x, index = small_numbers(rng, (3, 9), "float64"), rng.integers(0, 9, (3, 2, 8))
+    mx.eval(made := xp.asarray(index - 1) + 1)
+
+    def weighted(x, index):
+        return xp.sum(x[..., index.mT] * 2)
+
+    gradient = transform(xp.grad(weighted))(xp.asarray(x), made)
+    counts = np.stack([np.bincount(row.ravel(), minlength=9) for row in index])
+    assert_equal(gradient, 2.0 * np.broadcast_to(counts if transform is xp.vmap else counts.sum(0), x.shape))
+
+
+def test_indices_of_float64_can_follow_their_values_to_the_gpu(rng, taken):
+    x = rng.standard_normal((9, 3))
+    values, indices = xp.top_k(xp.asarray(x), 4, axis=0)
+    mx.eval(values)
+    assert_equal(indices + 1, np.argsort(-x, 0)[:4] + 1)
