@@ -31,6 +31,11 @@ CALLS = {
     "zeros": lambda m, x, y: m.zeros(x.shape, dtype=x.dtype),
     "full_like": lambda m, x, y: m.full_like(x, 3),
     "arange": lambda m, x, y: m.arange(x.shape[1]),
+    "remainder": lambda m, x, y: x % 3,
+    "floor_divide": lambda m, x, y: x // 2,
+    "square": lambda m, x, y: x**2,
+    "clip": lambda m, x, y: m.clip(x, 0, 2),
+    "cumsum": lambda m, x, y: x.cumsum(1),
     "views": lambda m, x, y: m.expand_dims(x.reshape(-1, 2).T, axis=0).squeeze().swapaxes(0, 1),
 }
 
@@ -78,6 +83,19 @@ def test_repeated_sorts_follow_their_arguments_and_give_several_results(rng):
         assert facts.known_range(indices) == (0, 6)
         counts.append(python_calls(partial(xp.top_k, x, 2, axis=0)))
     assert counts[-1] < counts[1]
+
+
+def test_a_repeated_power_still_checks_its_exponents():
+    x = xp.asarray([2, 3])
+    often(lambda: x ** xp.asarray([1, 2]))
+    with pytest.raises(ValueError, match="power -2"):
+        x ** xp.asarray([1, -2])
+
+
+def test_a_repeated_number_keeps_the_sign_of_its_zero():
+    x = xp.ones(2)
+    often(lambda: x * 0.0)
+    assert np.signbit(host(x * -0.0)).all()
 
 
 def test_an_equal_argument_of_another_type_is_still_judged():

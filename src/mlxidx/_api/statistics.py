@@ -12,6 +12,7 @@ from mlxidx._base.dtypes import DType
 from mlxidx._boundary.markers import ArrayLike, DTypeLike
 from mlxidx._boundary.public import complex128_by, public
 from mlxidx._boundary.recorded import recorded
+from mlxidx._mlx.tape import step
 from mlxidx._ops.ordering import sorting
 from mlxidx._ops.reductions import moments, summation
 from mlxidx._ops.reductions.summation import total_dtype
@@ -28,12 +29,13 @@ def _cumulative(
         raise ValueError(f"axis may be left out for one axis only, but the shape is {x.shape}")
     x = x if x.ndim else x[None]
     axis = single_axis(0 if axis is None else axis, x.ndim)
-    result = scan(x, axis, total_dtype(x.dtype, dtype))
+    result = step(scan, x, axis, total_dtype(x.dtype, dtype))
     if initial is None:
         return result
     return mx.concatenate([summation.constant(x, (axis,), True, initial, result.dtype), result], axis)
 
 
+@recorded
 @public
 @complex128_by(np.cumulative_prod)
 def cumulative_prod(
@@ -43,6 +45,7 @@ def cumulative_prod(
     return _cumulative(summation.running_product, x, axis, dtype, 1 if include_initial else None)
 
 
+@recorded
 @public
 @complex128_by(np.cumulative_sum)
 def cumulative_sum(

@@ -19,7 +19,9 @@ from mlxidx._boundary.markers import (
     Viewed,
 )
 from mlxidx._boundary.public import complex128_by, public
+from mlxidx._boundary.recorded import recorded
 from mlxidx._indexing import intervals
+from mlxidx._mlx.tape import step
 from mlxidx._ops.elementwise import complex64, complex_parts, float_bits, integer
 from mlxidx._ops.elementwise import real as real_ops
 from mlxidx._ops.elementwise.decimals import round_to
@@ -54,22 +56,27 @@ def divide(x1: Operand, x2: Operand, /) -> mx.array:
     return complex64.divide(a, b) if a.dtype in COMPLEX else a / b
 
 
+def _divided(name: str, x1: Operand, x2: Operand) -> mx.array:
+    a, b = numbers(name, REAL, x1, x2)
+    # MLX's own is right for a divisor that is known to be neither 0 nor -1.
+    module = real_ops if a.dtype not in INTEGRAL else mx if type(x2) is int and x2 > 0 else integer
+    return intervals.noted(step(getattr(module, name), a, b), getattr(intervals, name), x1, x2)
+
+
 @with_options
+@recorded
 @public
 def floor_divide(x1: Operand, x2: Operand, /) -> mx.array:
     """The exact quotient, rounded down. An integer over 0 gives 0."""
-    a, b = numbers("floor_divide", REAL, x1, x2)
-    quotient = integer.floor_divide(a, b) if a.dtype in INTEGRAL else real_ops.floor_divide(a, b)
-    return intervals.noted(quotient, intervals.floor_divide, x1, x2)
+    return _divided("floor_divide", x1, x2)
 
 
 @with_options
+@recorded
 @public
 def remainder(x1: Operand, x2: Operand, /) -> mx.array:
     """The remainder of `floor_divide`, with the sign of `x2`. An integer over 0 gives 0."""
-    a, b = numbers("remainder", REAL, x1, x2)
-    rest = integer.remainder(a, b) if a.dtype in INTEGRAL else real_ops.remainder(a, b)
-    return intervals.noted(rest, intervals.remainder, x1, x2)
+    return _divided("remainder", x1, x2)
 
 
 def divmod(x1: Any, x2: Any, /) -> tuple[Array, Array]:
@@ -78,6 +85,7 @@ def divmod(x1: Any, x2: Any, /) -> tuple[Array, Array]:
 
 
 @with_options
+@recorded
 @public
 def pow(x1: Operand, x2: Operand, /) -> mx.array:
     """`x1 ** x2`. Integers refuse a negative exponent, so they wait for a signed array of exponents."""
@@ -86,8 +94,10 @@ def pow(x1: Operand, x2: Operand, /) -> mx.array:
         return complex64.power(a, b) if isinstance(x2, mx.array) else complex64.power_by_number(a, x2)
     if a.dtype in INTEGRAL:
         integer.check_exponent(x2 if isinstance(x2, (mx.array, int)) else b)  # Waits.
+    if isinstance(x2, mx.array):
+        return real_ops.power(a, b)  # No step, so that its check is never left out.
     # A product is faster than a general power, and on a GPU more accurate.
-    return mx.square(a) if not isinstance(x2, mx.array) and x2 == 2 else real_ops.power(a, b)
+    return step(mx.square, a) if x2 == 2 else step(real_ops.power, a, b)
 
 
 @unary(mx.square, NUMERIC)

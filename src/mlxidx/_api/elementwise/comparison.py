@@ -16,6 +16,7 @@ from mlxidx._boundary.markers import (
     Operand,
 )
 from mlxidx._boundary.public import complex128_by, public
+from mlxidx._boundary.recorded import recorded
 from mlxidx._indexing import intervals
 from mlxidx._indexing.sort_keys import min_or_max
 from mlxidx._mlx import mapping
@@ -23,42 +24,42 @@ from mlxidx._ops.elementwise import comparison, float_bits
 from mlxidx._ops.elementwise.comparison import compare, limit
 
 
-@binary(mx.equal, ALL)
+@binary(mx.equal, ALL, is_comparison=True)
 @public
 def equal(x1: Operand, x2: Operand, /) -> mx.array:
     """`x1 == x2`. Integers of any size and signedness compare exactly."""
     return compare(operator.eq, x1, x2)
 
 
-@binary(mapping.not_equal, ALL)
+@binary(mapping.not_equal, ALL, is_comparison=True)
 @public
 def not_equal(x1: Operand, x2: Operand, /) -> mx.array:
     """`x1 != x2`. Integers of any size and signedness compare exactly."""
     return compare(operator.ne, x1, x2)
 
 
-@binary(mx.less, REAL)
+@binary(mx.less, REAL, is_comparison=True)
 @public
 def less(x1: Operand, x2: Operand, /) -> mx.array:
     """`x1 < x2`. Integers of any size and signedness compare exactly."""
     return compare(operator.lt, x1, x2)
 
 
-@binary(mx.less_equal, REAL)
+@binary(mx.less_equal, REAL, is_comparison=True)
 @public
 def less_equal(x1: Operand, x2: Operand, /) -> mx.array:
     """`x1 <= x2`. Integers of any size and signedness compare exactly."""
     return compare(operator.le, x1, x2)
 
 
-@binary(mx.greater, REAL)
+@binary(mx.greater, REAL, is_comparison=True)
 @public
 def greater(x1: Operand, x2: Operand, /) -> mx.array:
     """`x1 > x2`. Integers of any size and signedness compare exactly."""
     return compare(operator.gt, x1, x2)
 
 
-@binary(mx.greater_equal, REAL)
+@binary(mx.greater_equal, REAL, is_comparison=True)
 @public
 def greater_equal(x1: Operand, x2: Operand, /) -> mx.array:
     """`x1 >= x2`. Integers of any size and signedness compare exactly."""
@@ -87,6 +88,7 @@ def _clip_on_host(x: Any, /, min: Any = None, max: Any = None) -> Any:
     return np.clip(x, min, max).astype(np.result_type(x))
 
 
+@recorded
 @public
 @complex128_by(_clip_on_host)
 def clip(x: ArrayLike, /, min: Operand | None = None, max: Operand | None = None) -> mx.array:

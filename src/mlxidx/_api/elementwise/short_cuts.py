@@ -1,7 +1,7 @@
 """A way past `@public` for the calls that MLX already answers as the standard does."""
 
 from collections.abc import Callable, Set
-from functools import partial, wraps
+from functools import cache, lru_cache, partial, wraps
 from threading import get_ident
 from typing import Any, Final
 
@@ -13,7 +13,7 @@ from mlxidx._base import dtypes
 from mlxidx._base.convert import scalar
 from mlxidx._base.dtypes import DType
 from mlxidx._base.linear_forms import note_arithmetic
-from mlxidx._base.promotion import with_scalar
+from mlxidx._base.promotion import follows_numpy, may_round_integers, promote, with_scalar
 from mlxidx._indexing.facts import TABLE
 from mlxidx._indexing.intervals import Rule, noted
 from mlxidx._mlx import streams
@@ -26,6 +26,22 @@ from mlxidx._mlx.traces import TRACES
 _ABSORBS: Final = frozenset(
     (code(dtype), kind) for dtype in dtypes.ALL for kind in (int, float) if with_scalar(dtype, kind()) == dtype
 )
+
+_DTYPES: Final = {code(dtype): dtype for dtype in dtypes.ALL}
+
+
+@lru_cache(maxsize=256)
+def _constant(value: float, key: int) -> mx.array:
+    """Not for zeros, since -0.0 and 0.0 are one key."""
+    return scalar(value, _DTYPES[key])
+
+
+@cache
+def _common_dtype(first: int, second: int, is_comparison: bool, as_numpy: bool) -> Any:
+    """The promoted dtype under the setting `as_numpy`, or None if converting to it is not all there is to do."""
+    a, b = _DTYPES[first], _DTYPES[second]
+    is_refused = may_round_integers(a, b) and (is_comparison or {a, b} <= dtypes.INTEGRAL)
+    return None if is_refused or promote(a, b) == dtypes.complex128 else promote(a, b)
 
 
 def _unary_call(
@@ -45,6 +61,7 @@ def _unary_call(
 
 def _binary_call(
     rule: Rule | None,
+    is_comparison: bool,
     native: Callable[..., mx.array],
     served: Set[int],
     general: Callable[..., Any],
@@ -64,12 +81,14 @@ def _binary_call(
             if type(x1) is Array:
                 key = code(dtype := x1.dtype)
                 if type(x2) is Array:
-                    if code(x2.dtype) == key and key in served:
-                        result = native(x1, x2)
+                    if (other := code(x2.dtype)) == key:
+                        result = native(x1, x2) if key in served else None
+                    elif (both := _common_dtype(key, other, is_comparison, follows_numpy())) and code(both) in served:
+                        result = native(mx.astype(x1, both), mx.astype(x2, both))
                 elif (key, type(x2)) in absorbs:
-                    result = native(x1, scalar(x2, dtype))
-            elif type(x2) is Array and (code(dtype := x2.dtype), type(x1)) in absorbs:
-                result = native(scalar(x1, dtype), x2)
+                    result = native(x1, _constant(x2, key) if x2 else scalar(x2, dtype))
+            elif type(x2) is Array and (key := code(dtype := x2.dtype), type(x1)) in absorbs:
+                result = native(_constant(x1, key) if x1 else scalar(x1, dtype), x2)
         except OverflowError:
             pass  # A comparison takes an integer of any size.
         if result is None or result.nbytes > MAX_BYTES:
@@ -96,7 +115,7 @@ def unary(native: Callable[..., mx.array], served: Set[DType]) -> Callable[[Call
 
 
 def binary(
-    native: Callable[..., mx.array], served: Set[DType], rule: Rule | None = None
+    native: Callable[..., mx.array], served: Set[DType], rule: Rule | None = None, is_comparison: bool = False
 ) -> Callable[[Callable[[Any, Any], Array]], Binary]:
     """In place of `@with_options`: for the dtypes `served`, this function of two is `native`, with this `rule`."""
-    return _decorator(partial(_binary_call, rule), native, served)
+    return _decorator(partial(_binary_call, rule, is_comparison), native, served)

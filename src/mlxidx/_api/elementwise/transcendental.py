@@ -74,7 +74,7 @@ def sqrt(x: ArrayLike, /) -> mx.array:
     return _apply(x, mx.sqrt, complex64.sqrt)
 
 
-@with_options
+@unary(real_ops.sin, REAL_FLOATING)
 @public
 def sin(x: ArrayLike, /) -> mx.array:
     """The sine of radians."""

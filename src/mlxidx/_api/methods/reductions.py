@@ -48,7 +48,7 @@ def _logsumexp(x: ArrayLike, /, *, axis: Axes, keepdims: bool = False) -> mx.arr
 def _scan(
     function: Callable[..., Array], x: Array, axis: int | None, dtype: Any, reverse: bool, inclusive: bool
 ) -> Array:
-    x = x if axis is not None and x.ndim else manipulation.reshape(x, (-1,))
+    x = x if x.ndim == 1 or (axis is not None and x.ndim) else manipulation.reshape(x, (-1,))
     axis = single_axis(0 if axis is None else axis, x.ndim)
     result = function(
         manipulation.flip(x, axis=axis) if reverse else x, axis=axis, dtype=dtype, include_initial=not inclusive
@@ -134,6 +134,7 @@ class Reductions(Methods):
         """The variance."""
         return run(masked.variance, False, self, axis=axis, **_named(more), **options)
 
+    @recorded
     def cumsum(
         self,
         /,

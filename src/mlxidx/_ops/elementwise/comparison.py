@@ -12,6 +12,7 @@ from mlxidx._base.convert import INTEGER_RANGE, cast, common, scalar, widened
 from mlxidx._base.promotion import Scalar, may_round_integers
 from mlxidx._indexing.sort_keys import min_or_max
 from mlxidx._mlx.mapping import mapped_alike
+from mlxidx._mlx.tape import step
 
 # One of the six comparisons of `operator`. They serve for arrays and for Python numbers alike.
 Relation: TypeAlias = Callable[[Any, Any], Any]
@@ -113,7 +114,7 @@ def limit(x: mx.array, bound: mx.array | Scalar, is_lower: bool) -> mx.array:
         fits = compare(operator.lt if is_lower else operator.gt, whole, end)
         return mx.where(beyond, mx.where(fits, cast(whole, x.dtype), scalar(end, x.dtype)), x)
     a, b = common(x, bound, dtype=x.dtype)
-    return min_or_max(a, b, is_lower)
+    return step(min_or_max, a, b, is_lower)
 
 
 def isfinite(x: mx.array) -> mx.array:
