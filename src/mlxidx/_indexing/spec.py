@@ -8,6 +8,7 @@ import mlx.core as mx
 
 from mlxidx._base.axes import MAX_EXTENT, Shape
 from mlxidx._base.convert import cast, scalar
+from mlxidx._base.device import check_size
 from mlxidx._indexing import bounds, facts
 from mlxidx._indexing.bounds import Mode
 from mlxidx._kernels import float64, launch
@@ -112,6 +113,8 @@ class Access:
         # The shape to which the index arrays broadcast.
         self.index_shape = self.selected_shape if spec.along else common_shape([index.shape for index in indices])
         self.is_broadcast = any(index.shape != self.index_shape for index in indices)
+        if self.is_broadcast:  # An update has no result of that size to refuse, and would run for hours.
+            check_size(self.index_shape, mx.uint8)
         # The array as (outer, length, inner), and the selection as (outer, entries, inner).
         self.outer, self.inner = math.prod(self.shape[: spec.axis]), math.prod(behind)
         self.length = math.prod(self.lengths)
