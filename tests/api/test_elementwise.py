@@ -8,6 +8,7 @@ import pytest
 from support.helpers import DTYPES, INTEGERS, assert_equal, assert_same_bits, host, random_bits
 
 import mlxidx as xp
+from mlxidx._api.elementwise import beyond_standard
 from mlxidx._mlx import compiling
 from mlxidx._mlx.streams import backend
 
@@ -91,7 +92,10 @@ def check(name, *operands, ulps, signed_zeros=True):
 
 def test_these_tests_name_every_function():
     elementwise = {name for name in xp.__all__ if ".elementwise." in getattr(getattr(xp, name), "__module__", "")}
-    assert {*UNARY, *BINARY, "clip"} == elementwise
+    named = {getattr(xp, name) for name in (*UNARY, *BINARY)}
+    # test_numpy_numbers has those that the standard lacks.
+    others = {name for name in elementwise if getattr(xp, name) not in named} - set(vars(beyond_standard))
+    assert others == {"divmod", "fabs", "rint"}
 
 
 @pytest.mark.parametrize("dtype", REALS)

@@ -166,3 +166,8 @@ def test_intersect1d_rounds_no_integer(first, second, dtype):
     for x, y, places in (first, second, [[1], [2]]), (second, first, [[2], [1]]):
         shared, *found = xp.intersect1d(x, y, return_indices=True)
         assert (shared.dtype, shared.tolist(), [part.tolist() for part in found]) == (dtype, [first[1]], places)
+
+
+def test_setdiff1d_keeps_the_dtype_of_its_first_array():
+    rest = xp.setdiff1d(xp.float32([1, 2]), xp.float64([2]))
+    assert (rest.dtype, rest.tolist()) == (xp.float32, [1])

@@ -114,10 +114,12 @@ def _pair(ar1: Any, ar2: Any) -> list[Array]:
     """Both as vectors. A list is read again beside float64, so that it keeps its digits."""
     arrays = asarray(ar1), asarray(ar2)
     is_double = any(x.dtype in (mx.float64, dtypes.complex128) for x in arrays)
-    return [
-        manipulation.reshape(asarray(raw, dtype=mx.float64) if is_double and x.dtype == mx.float32 else x, (-1,))
-        for raw, x in zip((ar1, ar2), arrays, strict=True)
-    ]
+
+    def vector(raw: Any, x: Array) -> Array:
+        is_rounded = is_double and x.dtype == mx.float32 and not hasattr(raw, "dtype")
+        return manipulation.reshape(asarray(raw, dtype=mx.float64) if is_rounded else x, (-1,))
+
+    return list(map(vector, (ar1, ar2), arrays))
 
 
 def union1d(ar1: Any, ar2: Any) -> Array:
