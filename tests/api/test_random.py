@@ -257,3 +257,8 @@ def test_threads_draw_different_numbers(ours):
     for draw in lambda _: ours.integers(2**62), lambda _: xp.random.randint(2**62):
         with ThreadPoolExecutor(4) as pool:
             assert len({int(x) for x in pool.map(draw, range(40))}) == 40
+
+
+def test_a_missing_distribution_says_what_to_use(ours):
+    with pytest.raises(AttributeError, match=r"no attribute 'poisson'; use numpy\.random\.poisson"):
+        ours.poisson(3)

@@ -58,7 +58,8 @@ def _names_in(library: object, path: tuple[str, ...]) -> frozenset[str]:
     return frozenset(name for name in dir(library) if not name.startswith("_"))
 
 
-def _advice(path: tuple[str, ...], name: str) -> str:
+def advice(path: tuple[str, ...], name: str) -> str:
+    """The end of the message for `name` in the submodule at `path`, if NumPy or MLX has it."""
     dotted = ".".join((*path, name))
     if dotted in _INSTEAD:
         return f"; use {_INSTEAD[dotted]}"
@@ -75,6 +76,6 @@ def explain_missing(module: str) -> Callable[[str], NoReturn]:
     path = tuple(module.split(".")[1:])
 
     def __getattr__(name: str) -> NoReturn:
-        raise AttributeError(f"module {module!r} has no attribute {name!r}{_advice(path, name)}")
+        raise AttributeError(f"module {module!r} has no attribute {name!r}{advice(path, name)}")
 
     return __getattr__

@@ -9,8 +9,11 @@ from mlxidx._base.axes import Shape
 from mlxidx._base.convert import cast, scalar
 from mlxidx._base.device import check_size
 from mlxidx._mlx.compiling import fused, precise
+from mlxidx._mlx.streams import backend
+from mlxidx._mlx.tracing import can_read
 
 _LOW_HALF: Final = 2**32 - 1
+_MANY: Final = 2**13
 
 
 def _pairs(key: mx.array, shape: Shape) -> mx.array:
@@ -38,16 +41,25 @@ def _scaled(fraction: mx.array, top: mx.array, carry: mx.array) -> mx.array:
     return _carry(fraction >> 32, top, _carry(fraction & _LOW_HALF, top, carry))
 
 
-def up_to(key: mx.array, shape: Shape, top: mx.array, is_wide: bool) -> mx.array:
-    """uint64 from 0 to `top` inclusive, which may reach 2**32 only if `is_wide`.
+@fused
+def _may_carry(fraction: mx.array, top: mx.array) -> mx.array:
+    """Whether some `carry` up to `top` would change `_scaled`."""
+    return fraction * (top + 1) + top < top
 
-    A random fraction is scaled to the range. It has at least 32 bits more than `top`, so the chances of any two
-    results differ by less than one part in 2**32. Rejection would be exact, but would have to wait.
+
+def up_to(key: mx.array, shape: Shape, top: mx.array) -> mx.array:
+    """uint64 from 0 to `top` inclusive.
+
+    A random fraction of 128 bits is scaled to the range, so the chances of any two results differ by less than one
+    part in 2**64. No fixed number of bits gives none at all, and rejection would have to wait.
     """
-    result = mx.array(0, mx.uint64)
-    for part in mx.random.split(key) if is_wide else [key]:
-        result = _scaled(words(part, shape), top, result)
-    return result
+    fraction = words(key, shape)
+    # Bits are dear on the CPU, and the lower 64 seldom change any result.
+    if fraction.size >= _MANY and backend() == "cpu":
+        matters = mx.any(_may_carry(fraction, top))
+        if can_read(matters) and not matters.item():  # Waits.
+            return _scaled(fraction, top, mx.zeros_like(top))
+    return _scaled(fraction, top, _scaled(words(key + 1, shape), top, mx.zeros_like(top)))
 
 
 def unit(key: mx.array, shape: Shape, dtype: mx.Dtype) -> mx.array:

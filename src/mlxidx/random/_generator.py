@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, MutableSequence
-from typing import Any, Final, TypeAlias
+from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
 import mlx.core as mx
 import numpy as np
@@ -13,6 +13,7 @@ from mlxidx._api.creation import zeros
 from mlxidx._api.data_types import finfo, result_type
 from mlxidx._api.indexing import take, take_along_axis
 from mlxidx._api.interchange import asarray
+from mlxidx._api.missing import advice
 from mlxidx._api.options import stored
 from mlxidx._api.searching import searchsorted, where
 from mlxidx._api.sets import unique_all
@@ -102,6 +103,12 @@ class Generator:
         # A seeded generator that a transformed function makes for itself is meant to repeat.
         self._is_local = seed is not None and traces.current() is not None
 
+    if not TYPE_CHECKING:  # A checker would accept any name.
+
+        def __getattr__(self, name):
+            hint = advice(("random",), name) if hasattr(np.random.Generator, name) else ""
+            raise AttributeError(f"'Generator' object has no attribute {name!r}{hint}")
+
     def _refuse_repeats(self) -> None:
         if traces.is_within("checkpoint"):
             raise RuntimeError(
@@ -179,7 +186,7 @@ class Generator:
         refuse_any(low > high if endpoint else low >= high, ValueError("no integer lies between low and high"))
         is_fixed = isinstance(low, int) and isinstance(high, int)
         top = _bits(high - low - excluded) if is_fixed else _bits(high) - _bits(low) - excluded
-        offsets = sampling.up_to(self._key(), shape, top, high - low >= 2**32 if is_fixed else chosen.size == 8)
+        offsets = sampling.up_to(self._key(), shape, top)
         result = wrap(unwrap(cast(offsets if is_fixed and not low else offsets + _bits(low), chosen)))
         if is_fixed and chosen != mx.bool_:
             facts.note(result, low, high - excluded)
@@ -239,7 +246,7 @@ class Generator:
         if replace:
             # In fixed point, because a float32 running sum would swallow the small chances.
             bounds = asarray(chances * 2.0**61, dtype=mx.int64).cumsum()
-            draws = self._draw(sampling.up_to, (count,), _bits(bounds[-1] - 1), True)
+            draws = self._draw(sampling.up_to, (count,), _bits(bounds[-1] - 1))
             return searchsorted(bounds[:-1], asarray(draws, dtype=mx.int64), side="right")
         refuse_any((chances > 0).sum() < count, ValueError(f"p has fewer nonzero entries than the size {count}"))
         # The order in which exponential clocks of these rates ring is that of successive draws.
