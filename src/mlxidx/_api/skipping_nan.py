@@ -7,14 +7,19 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from mlxidx._api import searching
 from mlxidx._api.elementwise.comparison import isnan
 from mlxidx._api.elementwise.logic import logical_and
 from mlxidx._api.interchange import asarray
 from mlxidx._api.options import stored
 from mlxidx._api.value_checks import refuse_any
-from mlxidx._array.array import Array
+from mlxidx._array.array import Array, wrap
 from mlxidx._base import dtypes
+from mlxidx._base.axes import many_axes
+from mlxidx._mlx.objects import unwrap
+from mlxidx._ops.ordering import numpy_cpu
 
 
 def _replaced(a: Any, value: float) -> Array:
@@ -96,6 +101,10 @@ def _min_max(name: str, loser: float, a: Any, axis: Any, keepdims: bool, initial
     x = asarray(a)
     if x.dtype not in dtypes.INEXACT:
         return getattr(x, name)(axis, keepdims=keepdims, initial=initial, where=where)
+    if initial is None and where is True and isinstance(x, Array):
+        ufunc = np.fmin if loser > 0 else np.fmax
+        if (result := numpy_cpu.extreme(ufunc, unwrap(x), many_axes(axis, x.ndim), bool(keepdims))) is not None:
+            return wrap(result)
     missing = isnan(x)
     start = None if initial is None else _replaced(asarray(initial, dtype=x.dtype), loser)
     found = getattr(searching.where(missing, loser, x), name)(axis, keepdims=keepdims, initial=start, where=where)
@@ -119,9 +128,11 @@ def nanmax(
 
 def _arg_min_max(find: Callable[..., Array], loser: float, a: Any, axis: int | None, keepdims: bool) -> Array:
     x = asarray(a)
-    found = find(_replaced(x, loser), axis=axis, keepdims=keepdims)
-    if x.dtype in dtypes.INEXACT:
-        refuse_any(isnan(x).all(axis), ValueError("All-NaN slice encountered"))  # Waits.
+    if x.dtype not in dtypes.INEXACT:
+        return find(x, axis=axis, keepdims=keepdims)
+    missing = isnan(x)
+    found = find(searching.where(missing, loser, x), axis=axis, keepdims=keepdims)
+    refuse_any(missing.all(axis), ValueError("All-NaN slice encountered"))  # Waits.
     return found
 
 

@@ -19,16 +19,19 @@ from mlxidx._api.interchange import asarray
 from mlxidx._api.joining import promoted
 from mlxidx._api.options import stored
 from mlxidx._api.reductions import Axes
-from mlxidx._array.array import Array
+from mlxidx._array.array import Array, wrap
 from mlxidx._array.complex128 import Complex128Array
 from mlxidx._base import dtypes
 from mlxidx._base.axes import many_axes, single_axis
 from mlxidx._boundary.markers import ArrayLike
 from mlxidx._boundary.public import complex128_by, public
+from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import LOCK
+from mlxidx._ops.host import by_numpy
 from mlxidx._ops.reductions.running_extremes import running_extreme
 
 _LEAST_BLOCK: Final = 4
+_HOST_FROM: Final = 2**12
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,10 @@ class Ufunc:
             raise IndexError(*error.args) from None
         if starts.ndim != 1:
             raise ValueError(f"indices must have one axis, not shape {starts.shape}")
+        if isinstance(x, Array) and x.size >= _HOST_FROM and axis == x.ndim - 1:
+            theirs = partial(getattr(np, self._function.__name__).reduceat, axis=axis, dtype=dtypes.TO_NUMPY[x.dtype])
+            if (found := by_numpy(theirs, unwrap(x), unwrap(starts))) is not None:  # Waits.
+                return stored(wrap(found), out)
         # Each result starts as the first entry of its run, and the others are scattered onto it.
         result, begin = indexing.take(x, starts, axis, mode="clip"), starts + 1
         end = comparison.maximum(manipulation.concat([starts, [length]])[1:], begin)

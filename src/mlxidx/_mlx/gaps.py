@@ -58,6 +58,11 @@ def matmul_uses_tf32(dtype: mx.Dtype) -> bool:
     return affected and _has_matrix_units() and guard(_allows_tf32)
 
 
+def has_slow_blas() -> bool:
+    """Whether the CPU's matrix product is BLAS's reference code, 20 times slower than NumPy's. Macs have Accelerate."""
+    return sys.platform == "linux"
+
+
 def host_read_moves_memory() -> bool:
     """Whether the host's first read of a result allocates and copies. CUDA's does, beyond 8 bytes: 0.1 ms or more."""
     return backend() == "cuda"

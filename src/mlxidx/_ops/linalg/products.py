@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Final
 
 import mlx.core as mx
+import numpy as np
 
 from mlxidx._autodiff.rules import Function
 from mlxidx._base import dtypes
@@ -14,6 +15,7 @@ from mlxidx._base.device import check_size
 from mlxidx._mlx import gaps
 from mlxidx._mlx.streams import backend
 from mlxidx._mlx.tape import step
+from mlxidx._ops.host import by_numpy
 from mlxidx._ops.linalg import tf32
 from mlxidx._ops.reductions.summation import part, total
 
@@ -21,6 +23,8 @@ from mlxidx._ops.reductions.summation import part, total
 _FEW_PRODUCTS: Final = 2**18
 # On Linux's CPU, MLX 0.32.5 adds the products one by one, which is off by 1% after 10 million of them.
 _CPU_RUN: Final = 2**14
+# From this many products NumPy's BLAS repays the wait for the factors.
+_HOST_PRODUCTS: Final = 2**21
 _DIGIT_BITS: Final = 16
 # float64 holds the sum of this many products of two digits exactly.
 _EXACT_TERMS: Final = 2 ** (53 - 2 * _DIGIT_BITS)
@@ -37,12 +41,21 @@ def _by_terms(a: mx.array, b: mx.array) -> mx.array:
     return dot(a[..., None], b[..., None, :, :], -2)
 
 
-def _by_halves(a: mx.array, b: mx.array) -> mx.array:
+def _by_blas(a: mx.array, b: mx.array, shape: Shape) -> mx.array:
+    """The product of floats, which has `shape`."""
+    if math.prod(shape) * a.shape[-1] >= _HOST_PRODUCTS and gaps.has_slow_blas():
+        check_size(shape, a.dtype)
+        if (found := by_numpy(np.matmul, a, b)) is not None:  # Waits.
+            return found
+    return step(mx.matmul, a, b)
+
+
+def _by_halves(a: mx.array, b: mx.array, shape: Shape) -> mx.array:
     """The product as a tree of sums of short products."""
     if a.shape[-1] <= _CPU_RUN:
-        return a @ b
+        return _by_blas(a, b, shape)
     half = a.shape[-1] // 2
-    return _by_halves(a[..., :half], b[..., :half, :]) + _by_halves(a[..., half:], b[..., half:, :])
+    return _by_halves(a[..., :half], b[..., :half, :], shape) + _by_halves(a[..., half:], b[..., half:, :], shape)
 
 
 def _digits(x: mx.array) -> list[mx.array]:
@@ -81,8 +94,8 @@ def matrix_product(a: mx.array, b: mx.array) -> mx.array:
     if not (is_integral or gaps.matmul_uses_tf32(a.dtype)):
         is_long = a.shape[-1] > _CPU_RUN and a.dtype in (mx.float32, mx.complex64) and backend() == "cpu"
         if is_long:
-            return _by_terms(a, b) if shape[-2:] == (1, 1) else _by_halves(a, b)
-        return step(mx.matmul, a, b)
+            return _by_terms(a, b) if shape[-2:] == (1, 1) else _by_halves(a, b, shape)
+        return _by_blas(a, b, shape)
     check_size(shape, a.dtype)
     if math.prod(shape) * a.shape[-1] <= (max(_FEW_PRODUCTS, a.size, b.size) if is_integral else _FEW_PRODUCTS):
         return _by_terms(a, b)

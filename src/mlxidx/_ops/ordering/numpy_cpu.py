@@ -3,6 +3,7 @@
 NumPy's fast routines are unstable, so each function here settles the ties itself.
 """
 
+from functools import partial
 from typing import Any, Final
 
 import mlx.core as mx
@@ -15,10 +16,14 @@ from mlxidx._kernels.sort_plan import SortPlan
 from mlxidx._mlx import buffers
 from mlxidx._mlx.streams import backend
 from mlxidx._mlx.tracing import can_read, is_traced
+from mlxidx._ops.host import by_numpy
 
 # From this many elements NumPy repays the wait for them.
 HOST_SORT_FROM: Final = 2**12
 _HOST_EXTREME_FROM: Final = 2**15
+_HOST_REDUCE_FROM: Final = 2**18
+# NumPy starts its loop anew for each row.
+_LONG_ROW: Final = 128
 # Up to this length NumPy's stable sort is as fast as its other one.
 _SHORT_ROW: Final = 4
 # This many elements and their indices stay in the cache.
@@ -103,6 +108,13 @@ def arrange(x: mx.array, plan: SortPlan) -> tuple[mx.array | None, mx.array | No
     if plan.pivots:
         return None, from_numpy(np.argpartition(to_numpy(keys), plan.pivots))
     return None, from_numpy(_first(to_numpy(keys), plan.kept) if plan.kept else _argsort(to_numpy(keys)))
+
+
+def extreme(ufunc: np.ufunc, x: mx.array, axes: tuple[int, ...], keepdims: bool) -> mx.array | None:
+    """The reduction by `maximum`, `minimum`, `fmax` or `fmin`."""
+    if x.size < _HOST_REDUCE_FROM or x.shape[-1] < _LONG_ROW or x.dtype == mx.complex64:
+        return None
+    return by_numpy(partial(ufunc.reduce, axis=axes, keepdims=keepdims), x)  # Waits.
 
 
 def extreme_index(x: mx.array, axis: int, largest: bool) -> mx.array | None:

@@ -3,6 +3,7 @@
 from typing import Literal
 
 import mlx.core as mx
+import numpy as np
 
 from mlxidx._base import dtypes
 from mlxidx._base.convert import cast
@@ -66,6 +67,8 @@ def reduce_min_max(x: mx.array, axes: Axes, keepdims: bool, largest: bool) -> mx
         return constant(x, axes, keepdims, 0, x.dtype)
     if x.dtype == mx.bool_:
         return truth(x, axes, keepdims, every=not largest)
+    if (found := numpy_cpu.extreme(np.maximum if largest else np.minimum, x, axes, keepdims)) is not None:
+        return found
     if x.dtype != mx.complex64:
         return reduced(mx.max if largest else mx.min, x, axes, keepdims)
     # Each of MLX's back ends makes something else of a complex NaN.
