@@ -65,6 +65,35 @@ def test_float64_is_rounded_to_16_bits_once(half):
     assert xp.isnan(xp.asarray(np.nan, dtype=xp.float64).astype(half))
 
 
+@pytest.mark.parametrize("dtype", ["int32", "uint32", "int64", "uint64"])
+def test_an_integer_is_rounded_to_bfloat16_once(dtype):
+    limits = np.iinfo(dtype)
+    rounded = {0: 0, 255: 255, limits.max: limits.max + 1, limits.min: limits.min}
+    for shift in range(2, limits.max.bit_length() - 7):
+        for digits in 128, 129, 254, 255:
+            low, high = digits << shift, (digits + 1) << shift
+            tie = (low + high) // 2
+            rounded |= {tie - 1: low, tie: high if digits % 2 else low, tie + 1: high}
+    rounded |= {-value: -result for value, result in rounded.items() if limits.min < -value < 0}
+    values, expected = np.array(list(rounded), dtype), list(rounded.values())
+    x, written = xp.asarray(values), xp.zeros(len(values), dtype=xp.bfloat16)
+    written[xp.arange(len(values))] = x
+    results = [xp.asarray(source, dtype=xp.bfloat16) for source in (x, values, values[values < 2**63].tolist())]
+    assert results.pop().tolist() == [result for value, result in rounded.items() if value < 2**63]
+    for result in *results, written, x * xp.ones(1, dtype=xp.bfloat16):
+        assert result.tolist() == expected
+    assert [xp.asarray(value, dtype=xp.bfloat16).item() for value in rounded] == expected
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32", "float64"])
+@pytest.mark.parametrize("whole", ["bool", "uint8", "int64"])
+def test_no_gradient_passes_through_integers(dtype, whole):
+    x = xp.asarray([1.5, 2.5], dtype=dtype)
+    for _ in range(4):  # The later calls are recorded.
+        assert xp.grad(lambda x: xp.sum(x * x.astype(whole)))(x).tolist() == x.astype(whole).tolist()
+    assert xp.jvp(lambda x: x - x.astype(whole), (x,), (x,))[1][0].tolist() == [1.5, 2.5]
+
+
 def test_rounding_float64_to_16_bits_is_differentiable():
     x = xp.asarray([0.1, 0.0], dtype=xp.float64)
     assert_equal(xp.grad(lambda x: xp.sum(x.astype(xp.float16)))(x), [1.0, 1.0])

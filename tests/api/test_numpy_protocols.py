@@ -197,6 +197,13 @@ def test_a_subclass_of_ndarray_keeps_its_overrides(call):
         assert result.tolist() == call(*(values, lengths)[order]).tolist()
 
 
+@pytest.mark.filterwarnings("ignore:.*matrix")
+@pytest.mark.parametrize("call", [lambda x, m: x * m, lambda x, m: m * x, lambda x, m: x.__imul__(m)])
+def test_a_matrix_keeps_its_product(call):
+    values, matrix = np.array([[1, 2], [3, 4]]), np.matrix([[0, 1], [5, 2]])
+    assert call(xp.asarray(values), matrix).tolist() == call(values, matrix).tolist()
+
+
 def test_a_masked_array_keeps_its_mask():
     assert np.add(xp.ones(2), np.ma.array([1, 2], mask=[True, False])).tolist() == [None, 3]
 

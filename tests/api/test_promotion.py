@@ -151,3 +151,13 @@ def test_with_float64_as_the_default_the_rules_are_numpys(float64_default):
             assert_equal(xp.asarray(values) * other, values * other)
             assert xp.result_type(values, other) == getattr(xp, np.result_type(values, other).name)
     assert xp.searchsorted(xp.asarray([2**62, 2**62 + 1], dtype=xp.uint64), xp.asarray([2**62 + 1])).tolist() == [1]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "int64", "uint64"])
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_a_search_takes_an_integer_beyond_the_dtype(dtype, side):
+    limits = np.iinfo(dtype)
+    ends = xp.asarray([limits.min, limits.max], dtype=dtype)
+    for value in -(2**63), -300, np.int64(-1), 300, 2**63, np.uint64(2**64 - 1):
+        passed = [end < int(value) or (side == "right" and end == int(value)) for end in ends.tolist()]
+        assert xp.searchsorted(ends, value, side=side).item() == sum(passed)

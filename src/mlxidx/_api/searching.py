@@ -9,7 +9,7 @@ from mlxidx._api.routines import nonzero
 from mlxidx._array.array import Array
 from mlxidx._base import dtypes
 from mlxidx._base.axes import many_axes, single_axis
-from mlxidx._base.convert import cast, common
+from mlxidx._base.convert import INTEGER_RANGE, as_array, cast, common
 from mlxidx._boundary.markers import (
     ArrayLike,
     Operand,
@@ -71,6 +71,8 @@ def searchsorted(
         if sorter.shape != x1.shape:
             raise ValueError(f"sorter has shape {sorter.shape}, but the sorted array has shape {x1.shape}")
         x1 = gather(x1, [sorter], IndexSpec(0, "raise"))  # Waits.
+    if isinstance(x2, int) and x1.dtype in dtypes.INTEGRAL and int(x2) not in INTEGER_RANGE[x1.dtype]:
+        x2 = as_array(x2)
     if isinstance(x2, mx.array) and lack_exact_dtype(x1, x2):
         near = nearest(x2, x1.dtype)
         is_before = compare(operator.le if side == "left" else operator.lt, x2, near)

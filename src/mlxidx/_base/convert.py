@@ -15,6 +15,7 @@ from mlxidx._base import device, dtypes, promotion
 from mlxidx._base.dtypes import DType
 from mlxidx._base.promotion import Scalar, SizedInt
 from mlxidx._mlx import buffers
+from mlxidx._mlx.compiling import fused
 from mlxidx._mlx.constants import literal, protected
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import unwrap
@@ -28,6 +29,10 @@ _REAL_NUMPY_SCALARS: Final = np.integer, np.floating
 
 _FLOATS_AS_THEY_ARE: Final = dtypes.codes({mx.float32, mx.float64})
 _HALF_PRECISION: Final = dtypes.codes({mx.float16, mx.bfloat16})
+_REAL_FLOATING: Final = dtypes.codes(dtypes.REAL_FLOATING)
+_WHOLE: Final = dtypes.codes(dtypes.ALL - dtypes.INEXACT)
+_BFLOAT16: Final = code(mx.bfloat16)
+_LONG_INTEGERS: Final = dtypes.codes({mx.int32, mx.uint32, mx.int64, mx.uint64})
 
 # In a sequence, MLX arrays are stacked on the device to stay lazy and differentiable. NumPy would drop a mask.
 _READ_ONE_BY_ONE: Final = mx.array, np.ma.MaskedArray
@@ -48,14 +53,27 @@ class Rounded(mx.array):
     source: Any
 
 
-def _rounded_to_odd(bits: Any) -> Any:
-    """The bits of float64 values, cut to 12 after the point, of which the last is set if anything was lost.
+def _rounded_to_odd(bits: Any, lost: Any = 2**40 - 1) -> Any:
+    """`bits` without those in `lost`, and with the last one set if any of those was. A float64 keeps 12 by default.
 
     MLX 0.32.5 makes a 16-bit float by way of float32, and so rounds twice. These values pass float32 unchanged, and
     round to 16 bits as the whole ones would.
     """
-    lost = 2**40 - 1
     return (bits | ((bits & lost) + lost)) & ~lost
+
+
+def _shortened(library: Any, x: Any) -> Any:
+    """Integers of MLX or NumPy, rounded to odd so that a long one keeps 10 to 24 binary digits."""
+    size = library.abs(x.astype(library.float32))
+    lost = library.array(0, x.dtype)
+    for digits in range(14, 8 * x.itemsize - 10, 14):
+        lost = library.where(size < 2.0 ** (digits + 10), lost, library.array(2**digits - 1, x.dtype))
+    return _rounded_to_odd(x, lost)
+
+
+@fused
+def _integers_as_bfloat16(x: mx.array) -> mx.array:
+    return mx.astype(_shortened(mx, mx.stop_gradient(x)), mx.bfloat16)
 
 
 def _ready_for_half(x: mx.array) -> mx.array:
@@ -67,6 +85,8 @@ def _ready_for_half(x: mx.array) -> mx.array:
 def _host_cast(value: Any, dtype: DType) -> NDArray[Any]:
     """`value` in NumPy's counterpart of `dtype`, which for bfloat16 has yet to be rounded."""
     if dtype == mx.bfloat16 and getattr(value, "dtype", None) not in (np.float32, np.float16):
+        if (whole := np.asarray(value)).dtype.kind in "iu":
+            value = _shortened(np, whole)
         value = _rounded_to_odd(np.asarray(value, np.float64).view(np.int64)).view(np.float64)
     return np.asarray(value, dtypes.TO_NUMPY[dtype])
 
@@ -86,6 +106,10 @@ def cast(x: mx.array, dtype: DType) -> mx.array:
         x = mx.real(x)
     elif code(target) in _HALF_PRECISION and x.dtype == mx.float64:
         x = _ready_for_half(x)
+    elif code(x.dtype) in _REAL_FLOATING and code(target) in _WHOLE:
+        x = step(mx.stop_gradient, x)  # MLX 0.32.5 passes a gradient through integers as if nothing were cut off.
+    elif code(target) == _BFLOAT16 and code(x.dtype) in _LONG_INTEGERS:
+        return step(_integers_as_bfloat16, x)
     return step(mx.astype, x, target)
 
 

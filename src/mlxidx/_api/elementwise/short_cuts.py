@@ -41,7 +41,8 @@ def _common_dtype(first: int, second: int, is_comparison: bool, as_numpy: bool) 
     """The promoted dtype under the setting `as_numpy`, or None if converting to it is not all there is to do."""
     a, b = _DTYPES[first], _DTYPES[second]
     is_refused = may_round_integers(a, b) and (is_comparison or {a, b} <= dtypes.INTEGRAL)
-    return None if is_refused or promote(a, b) == dtypes.complex128 else promote(a, b)
+    rounds_twice = not is_refused and promote(a, b) == mx.bfloat16 and max(a.size, b.size) > 2  # See `cast`.
+    return None if is_refused or rounds_twice or promote(a, b) == dtypes.complex128 else promote(a, b)
 
 
 def _unary_call(

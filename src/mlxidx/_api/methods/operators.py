@@ -60,6 +60,8 @@ Other: TypeAlias = mx.array | Complex128Array | complex | np.number[Any] | np.bo
 
 def _in_place_operand(x: Any, other: Any) -> Any:
     """An array keeps its dtype, so NumPy's integer is checked against that range, as Python's is."""
+    if isinstance(other, np.matrix):  # NumPy's `*=` ignores its matrix product.
+        return np.asarray(other)
     if not isinstance(other, np.integer) or x.dtype not in dtypes.INTEGRAL or is_scalar(x):
         return other
     return other.item()
@@ -145,11 +147,15 @@ class Operators(Methods):
     def __mul__(self, other: Other, /) -> Array:
         if type(other) in _SEQUENCES and _is_count(self):
             return other * operator.index(self)  # type: ignore[operator, return-value]
+        if isinstance(other, np.matrix):  # Its `*` is the matrix product.
+            return NotImplemented
         return arithmetic.multiply(self, other) if isinstance(other, _OPERANDS) else NotImplemented
 
     def __rmul__(self, other: Other, /) -> Array:
         if type(other) in _SEQUENCES and _is_count(self):
             return NotImplemented
+        if isinstance(other, np.matrix):
+            return other * np.asarray(self)  # type: ignore[return-value]
         return arithmetic.multiply(other, self) if isinstance(other, _OPERANDS) else NotImplemented
 
     def __imul__(self, other: Other, /) -> Self:
