@@ -90,3 +90,16 @@ def test_an_error_ends_the_doubt():
     mx.async_eval(x := xp.ones(2) + 1)
     np.asarray(x)[0] = 5
     assert x.tolist() == [5, 2]
+
+
+def test_the_rules_of_an_inner_jvp_have_their_own_derivatives():
+    def written(x):
+        y = xp.zeros_like(x)
+        y[xp.asarray([1, 1])] = x * x
+        return y
+
+    def slope(x):
+        return xp.sum(xp.jvp(written, [x], [xp.ones(2)])[1][0])
+
+    assert xp.grad(slope)(xp.ones(2)).tolist() == [0, 2]
+    assert xp.jvp(slope, [xp.ones(2)], [xp.asarray([5.0, 1.0])])[1][0].item() == 2

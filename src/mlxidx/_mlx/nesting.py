@@ -16,7 +16,7 @@ import mlx.core as mx
 mlx_vjp: Final = mx.vjp
 mlx_jvp: Final = mx.jvp
 
-# The threads on which a differentiation has ended within a transform that is still running. It is nearly always empty.
+# The threads on which a differentiation has begun within a transform that is still running. It is nearly always empty.
 UNMARKED: Final[set[int]] = set()
 
 
@@ -50,13 +50,13 @@ def _counted(function: Callable[..., Any], clears: bool) -> Callable[..., Any]:
         around = _running.count
         try:
             _running.count = around + 1
+            if around and clears:  # From the start, since the rules of a `jvp` run after it has cleared the marks.
+                UNMARKED.add(threading.get_ident())
             return function(*args, **kwargs)
         finally:
             _running.count = around
             if not around:
                 UNMARKED.discard(threading.get_ident())
-            elif clears:
-                UNMARKED.add(threading.get_ident())
 
     return call
 
