@@ -174,7 +174,8 @@ def _frequencies(cycles: mx.array, n: int, d: float, dtype: DType | None) -> mx.
 def fftfreq(n: int, /, d: float = 1.0, *, dtype: DTypeLike | None = None, device: DeviceLike | None = None) -> mx.array:
     """The frequency of each term of `fft`, for `n` samples that are `d` apart."""
     places = _count_to(n)
-    return _frequencies(mx.where(places > (places.size - 1) // 2, places - places.size, places), n, d, dtype)
+    last, size = (scalar(value, places.dtype) for value in ((places.size - 1) // 2, places.size))
+    return _frequencies(mx.where(places > last, places - size, places), n, d, dtype)
 
 
 @public

@@ -3,6 +3,7 @@
 import gc
 import weakref
 from collections import OrderedDict, namedtuple
+from dataclasses import make_dataclass
 
 import mlx.core as mx
 import numpy as np
@@ -375,3 +376,42 @@ def test_a_compiled_function_keeps_no_argument_alive():
         assert reference() is None
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("size", [3, 2**18])
+def test_state_that_is_only_read_stays_shared_with_numpy(size):
+    x = xp.zeros(size)
+    view, shared = x[1:], np.asarray(x)
+    read = xp.compile(lambda: view[1] + 1, inputs=x)
+    before = read()
+    shared[2] = 9
+    assert [before.item(), read().item(), x[2].item(), view[1].item()] == [1, 10, 9, 9]
+
+
+def test_a_new_default_dtype_gives_a_new_trace():
+    halved = xp.compile(lambda i: i / 2)
+    assert halved(xp.arange(2)).dtype == xp.float32
+    xp.set_default_dtype(xp.float64)
+    try:
+        assert halved(xp.arange(2)).dtype == xp.float64
+    finally:
+        xp.set_default_dtype(xp.float32)
+
+
+@pytest.mark.parametrize("slots", [False, True])
+def test_arrays_in_other_objects_are_refused(slots):
+    Cache = make_dataclass("Cache", ["keys"], slots=slots)
+    with pytest.raises(TypeError, match="arrays in a Cache cannot be state"):
+        xp.compile(lambda: None, inputs=[Cache([xp.ones(2)])])
+    for transform in xp.compile, xp.vmap:
+        with pytest.raises(TypeError, match="cannot give back the arrays in a Cache"):
+            transform(lambda x: [Cache(x + 1)])(xp.ones(2))
+        assert transform(lambda x: (x, Cache(3)))(xp.ones(2))[1] == Cache(3)
+
+
+def test_the_attributes_of_an_object_can_be_state():
+    cache = make_dataclass("Cache", ["keys"])(xp.zeros(2))
+    step = xp.compile(lambda x: setattr(cache, "keys", cache.keys + x), inputs=vars(cache))
+    step(xp.ones(2))
+    step(xp.ones(2))
+    assert cache.keys.tolist() == [2, 2]

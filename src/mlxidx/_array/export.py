@@ -7,7 +7,8 @@ ends the sharing.
 
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import repeat
 from typing import Any, Final
 from weakref import WeakValueDictionary, ref
@@ -137,6 +138,23 @@ def stop_sharing(root: mx.array) -> None:
         value = mlx_copy(root) if holder is None else _copied(holder, of_root(root))
         recent = families.file_new_views(root).recent  # All that share the memory were cut from its present value.
         on_cpu(_switch, root, value, [*recent.values()], type(root).__base__)  # type: ignore[arg-type]
+
+
+@contextmanager
+def sharing_resumed(root: mx.array) -> Iterator[None]:
+    """At the end, give `root` and its views back the memory that ndarrays share now, whatever was written between."""
+    if type(root) not in SNAPSHOTS or (holder := _live_holder(root)) is None:
+        yield
+        return
+    with LOCK:
+        cls, value, family = type(root), mlx_copy(root), families.file_new_views(root)
+        shared = [entry for entry in family.recent.values() if type(entry()) is cls]
+    try:
+        yield
+    finally:
+        with LOCK:
+            on_cpu(_switch, root, value, shared, cls)
+            family.export = ref(holder)
 
 
 def snapshot(x: mx.array) -> mx.array:

@@ -12,7 +12,7 @@ import mlx.core as mx
 
 from mlxidx._array.layout import Layout, Term, row_major_strides
 from mlxidx._base.axes import MAX_EXTENT, Shape, as_shape
-from mlxidx._base.convert import from_pairs
+from mlxidx._base.convert import from_pairs, scalar
 from mlxidx._base.dtypes import UNSIGNED_OF_SIZE
 from mlxidx._indexing import bounds
 from mlxidx._indexing.basic import Basic, replace, select
@@ -70,13 +70,14 @@ def _as_slices(size: int, axes: _Axes, offset: int) -> tuple[Shape, Basic] | Non
 
 
 def _as_indices(shape: Shape, layout: Layout) -> tuple[list[mx.array], IndexSpec]:
-    positions, is_bad = mx.array(layout.offset, mx.int64), mx.array(False)
+    positions, is_bad = scalar(layout.offset, mx.int64), mx.array(False)
     for index, length, stride in layout.terms:
         place = bounds.resolve(index, length, "fill")
-        positions, is_bad = positions + place * stride, mx.logical_or(is_bad, place < 0)
+        positions, is_bad = positions + place * scalar(stride, mx.int64), mx.logical_or(is_bad, place < 0)
     for axis, (extent, stride) in enumerate(zip(layout.shape, layout.strides, strict=True)):
-        positions = positions + per_row(mx.arange(extent, dtype=mx.int64) * stride, len(layout.shape) - axis)
-    indices = unravel(mx.where(is_bad, math.prod(shape), positions), shape)
+        offsets = mx.arange(extent, dtype=mx.int64) * scalar(stride, mx.int64)
+        positions = positions + per_row(offsets, len(layout.shape) - axis)
+    indices = unravel(mx.where(is_bad, scalar(math.prod(shape), mx.int64), positions), shape)
     return list(indices), IndexSpec(0, "fill", distinct=layout.writeable)
 
 

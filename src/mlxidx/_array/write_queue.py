@@ -62,6 +62,13 @@ def overwrite(updates: Sequence[Update]) -> None:
         _start(alive)
 
 
+def overwrite_each(targets: Sequence[mx.array], values: Sequence[mx.array]) -> None:
+    """`overwrite` for hundreds of arrays, on the main thread and outside a trace. The writes are not counted."""
+    if facts.TABLE:
+        deque(map(facts.TABLE.pop, map(id, targets), repeat(None)), 0)
+    deque(map(mlx_set, targets, repeat(()), values), 0)
+
+
 def note_result(result: mx.array, source: mx.array) -> None:
     """If a lazy result is tiny beside the array that it keeps alive, see that it starts before many such gather.
 

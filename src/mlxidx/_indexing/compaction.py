@@ -8,7 +8,7 @@ import numpy as np
 
 from mlxidx._autodiff import rules
 from mlxidx._base.axes import MAX_EXTENT
-from mlxidx._base.convert import cast, from_numpy, to_numpy
+from mlxidx._base.convert import cast, from_numpy, scalar, to_numpy
 from mlxidx._base.device import check_size
 from mlxidx._indexing import facts
 from mlxidx._indexing.primitives import gather, scatter_set
@@ -61,7 +61,7 @@ def coordinates(mask: mx.array) -> tuple[mx.array, ...]:
 
 def _scatter_first(size: int, mask: mx.array) -> mx.array:
     flat = mx.flatten(mask)
-    ranks = mx.where(flat, mx.cumsum(cast(flat, mx.int32)) - 1, size)
+    ranks = mx.where(flat, mx.cumsum(cast(flat, mx.int32)) - 1, scalar(size, mx.int32))
     nowhere = mx.full((size,), -1, mx.int64)
     return scatter_set(nowhere, [ranks], mx.arange(flat.size, dtype=mx.int64), IndexSpec(0, "fill", distinct=True))
 

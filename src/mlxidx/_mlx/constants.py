@@ -3,6 +3,7 @@
 MLX 0.32.5 prints a constant of one element into the source of a fused kernel. There -0.0 loses its sign, NaN its
 payload and a complex number its last digits. An infinity may not compile, and a long integer gets no type.
 The kernel's name has the constants without a gap between them, so `a * 12 + 3` may run the kernel of `a * 1 + 23`.
+So a number that varies, such as a size, enters an elementwise operation only through `scalar`.
 """
 
 import math

@@ -1,8 +1,7 @@
 """The arrays of a call that share memory, and writes that must reach the caller's."""
 
-from collections.abc import Sequence
-from itertools import repeat
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 from weakref import getweakrefcount
 
 import mlx.core as mx
@@ -12,12 +11,15 @@ from mlxidx._array import views
 from mlxidx._array.array import Array
 from mlxidx._array.families import is_alone, origin, resolved, root_of
 from mlxidx._array.overlap import ViewTable
-from mlxidx._array.write_queue import overwrite
+from mlxidx._array.write_queue import overwrite_each
 from mlxidx._base.convert import to_numpy
 from mlxidx._mlx.streams import LOCK, with_cpu_fallback
+from mlxidx._mlx.threads import on_main_thread
 from mlxidx._mlx.traces import TRACES
 from mlxidx._mlx.tracing import schedule
 from mlxidx._transforms.inventory import Inventory
+
+Picker: TypeAlias = Callable[[Sequence[Any]], Sequence[Any]]
 
 
 def _overlap(a: Any, b: Any) -> bool:
@@ -51,19 +53,21 @@ def _require_writeable(call: Inventory, places: Sequence[int]) -> None:
                 )
 
 
-def write_back(call: Inventory, places: Sequence[int], values: Sequence[mx.array], is_due: bool) -> None:
-    """Store `values` in the leaves at `places`, and so in their views. With `is_due`, start the work that has gathered.
+def write_back(call: Inventory, pick: Picker, values: Sequence[mx.array], is_due: bool) -> None:
+    """Store `values` in the leaves that `pick` gives, and so in their views.
 
-    The queue of writes would count each array, and so evaluate a large state at every call.
+    With `is_due`, start the work that has gathered. The queue of writes would count each array, and so evaluate
+    a large state at every call.
     """
-    targets = list(map(call.leaves.__getitem__, places))
+    targets = pick(call.leaves)
     with LOCK:
-        if call.is_plain and not TRACES and all(map(is_alone, filter(getweakrefcount, targets))):
-            overwrite(list(zip(targets, values, repeat(False))))
+        is_usual = call.is_plain and not TRACES and on_main_thread()
+        if is_usual and all(map(is_alone, filter(getweakrefcount, targets))):
+            overwrite_each(targets, values)
             if is_due:
                 schedule(*targets)
             return
-        _require_writeable(call, places)
+        _require_writeable(call, pick(range(len(call.leaves))))
         for x, value in zip(targets, values, strict=True):
             if isinstance(x, np.ndarray):
                 x[...] = to_numpy(value, "a write to a NumPy argument")  # Waits.

@@ -12,7 +12,7 @@ from mlxidx._base.convert import as_array
 from mlxidx._mlx.traces import tracing
 from mlxidx._transforms.evidence import Judges, origins_of
 from mlxidx._transforms.float64 import run_transform
-from mlxidx._transforms.trees import CONTAINERS, Function, leaves_of, refilled, tree_map
+from mlxidx._transforms.trees import CONTAINERS, Function, leaves_of, refilled, refuse_hidden, tree_map
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -68,7 +68,7 @@ def vmap(fun: Callable[P, R], in_axes: Any = 0, out_axes: Any = 0) -> Callable[P
             with tracing("vmap") as trace:
                 given, options = refilled((args, kwargs), tracers)
                 origins = origins_of(leaves_of((given, options)))
-                result = fun(*given, **options)
+                result = tree_map(lambda x: x, fun(*given, **options), refuse_hidden)
             outputs = [as_array(x) for x in leaves_of(result)]
             traced.extend([result, Judges(trace, origins, outputs)])
             result_axes.extend(_axis_of_each(result, out_axes))

@@ -7,6 +7,7 @@ from typing import Any, Final, ParamSpec, TypeVar
 
 import mlx.core as mx
 
+from mlxidx._array.complex128 import Complex128Array
 from mlxidx._mlx import errors, random_state
 from mlxidx._mlx.nesting import is_transforming
 from mlxidx._mlx.objects import unwrap
@@ -14,7 +15,7 @@ from mlxidx._mlx.shapeless import detect
 from mlxidx._mlx.threads import LOCK, adopt_thread, unlocked
 from mlxidx._transforms.inventory import Inventory
 from mlxidx._transforms.stand_ins import record, with_owner
-from mlxidx._transforms.trees import Function
+from mlxidx._transforms.trees import Function, arrays_of_object, tree_map
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -56,6 +57,14 @@ def _run(replay: Function, call: Inventory) -> Any:
         _pending.call = None
 
 
+def _refuse_object(value: object) -> None:
+    if arrays_of_object(value) and not isinstance(value, Complex128Array):  # A call refuses that one.
+        raise TypeError(
+            f"the arrays in a {type(value).__name__} cannot be state; name the containers that hold them, "
+            "such as optimizer.state, rng.state or vars(cache)"
+        )
+
+
 def compile(fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapeless: bool = False) -> Callable[P, R]:
     """Trace `fun` once for each set of shapes, dtypes and constant arguments, and from then on replay it, fused.
 
@@ -89,6 +98,7 @@ def compile(fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapel
         raise TypeError(f"compile takes a function or a module, not {fun!r:.80}")
     function, owner = with_owner(fun)
     state = (inputs,) if outputs is None or outputs is inputs else (inputs, outputs)
+    tree_map(lambda x: x, state, _refuse_object, lambda module: module)
     compiled: dict[Hashable, Function] = {}
 
     def replayed(call: Inventory, key: Hashable, any_size: bool) -> Any:

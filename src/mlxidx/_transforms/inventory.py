@@ -16,7 +16,8 @@ from mlxidx._array.families import Link, origin, record_of, resolved, root_of
 from mlxidx._array.scalars import is_scalar
 from mlxidx._base.convert import as_array
 from mlxidx._base.device import Device
-from mlxidx._base.dtypes import Complex128
+from mlxidx._base.dtypes import Complex128, default_float
+from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._transforms.trees import CONTAINERS, is_module
 
@@ -82,7 +83,7 @@ class Inventory:
         return (type(item),)
 
     def key(self) -> Hashable:
-        """What two calls share if one trace serves both: the structure, the constants and which arrays are the same."""
+        """What two calls share if one trace serves both: the structure, constants, default dtype and repeats."""
         ids = list(map(id, self.leaves))
         repeats = () if len(set(ids)) == len(ids) else tuple(map(dict(zip(ids, count())).get, ids))
         mutable, views = [], []
@@ -92,7 +93,13 @@ class Inventory:
                 mutable.append(place)
             if place < self.state_leaves and type(record_of(x)) is Link:
                 views.append(place)
-        return tuple(self.structure), repeats, tuple(mutable), (views and self._layouts(views)) or None
+        return (
+            tuple(self.structure),
+            code(default_float()),
+            repeats,
+            tuple(mutable),
+            (views and self._layouts(views)) or None,
+        )
 
     def homes(self) -> dict[int, int]:
         """For the id of each root that one `Array` of the state covers, the place of that array.

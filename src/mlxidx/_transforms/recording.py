@@ -5,7 +5,7 @@ changed are noted here, as places in a pool: the call's arrays, its containers, 
 """
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import count
 from operator import attrgetter, delitem, is_not, itemgetter, setitem
 from typing import Any, Final, TypeAlias
@@ -21,7 +21,7 @@ from mlxidx._mlx.traces import TRACES
 from mlxidx._transforms import aliases
 from mlxidx._transforms.evidence import Judges
 from mlxidx._transforms.inventory import Inventory
-from mlxidx._transforms.trees import ARRAYS, CONTAINERS, Function, children, maker
+from mlxidx._transforms.trees import ARRAYS, CONTAINERS, Function, children, maker, refuse_hidden
 
 # A section of the pool, and a place in it.
 _Place: TypeAlias = tuple[int, int]
@@ -66,7 +66,7 @@ class Draft:
             self.stores.append((place, slice(None), self.place_of(list(container))))
 
 
-def _picker(places: Sequence[int]) -> Callable[[list[Any]], Sequence[Any]]:
+def _picker(places: Sequence[int]) -> aliases.Picker:
     return itemgetter(*places) if len(places) > 1 else lambda pool: [pool[place] for place in places]
 
 
@@ -104,13 +104,13 @@ class Recording:
         self._result = index(result_place)
         self._new = slice(len(out), len(out) + len(draft.arrays))
         self._mutable = [starts[_OUTPUT] + n for n, x in enumerate(draft.arrays) if not (x.ndim or is_scalar(x))]
-        self._constants = draft.constants
+        self._constants = list(map(refuse_hidden, draft.constants))
         self._built = [(make, _picker(list(map(index, places)))) for make, places in draft.built]
         self._deletions = draft.deletions
         self._keys = [key for _, key, _ in draft.stores]
         self._changed = _picker([place for place, _, _ in draft.stores])
         self._stored = _picker([index(place) for _, _, place in draft.stores])
-        self._written = list(written)
+        self._written = _picker(list(written)) if written else None
         self._calls = count(1)
         out += [*map(as_array, draft.arrays), *written.values()]
 

@@ -9,6 +9,7 @@ from typing import Any
 import mlx.core as mx
 
 from mlxidx._array.array import Array
+from mlxidx._array.export import sharing_resumed
 from mlxidx._array.families import root_of
 from mlxidx._array.write_queue import overwrite
 from mlxidx._mlx.objects import unwrap
@@ -58,6 +59,7 @@ class _StandIns:
             if homes[id(root)] == place:
                 self._roots[place] = root
                 trace.own.add(id(root))
+                undo.enter_context(sharing_resumed(root))
                 undo.callback(store, root, unwrap(root))
                 if x is not root:  # A write through a view builds on the root's old value.
                     store(root, with_cpu_fallback(mx.zeros, root.shape, root.dtype))

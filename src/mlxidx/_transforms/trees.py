@@ -12,6 +12,7 @@ import numpy as np
 from mlxidx._array.array import Array, wrap
 from mlxidx._array.scalars import as_mutable, of_same_kind
 from mlxidx._base.convert import as_array
+from mlxidx._mlx.tracing import can_read
 
 Function: TypeAlias = Callable[..., Any]
 
@@ -84,6 +85,22 @@ def leaves_of(tree: Any) -> list[Any]:
     if isinstance(tree, CONTAINERS):
         return [leaf for item in children(tree) for leaf in leaves_of(item)]
     return [tree] if isinstance(tree, ARRAYS) else []
+
+
+def arrays_of_object(value: object) -> list[mx.array]:
+    """The arrays among the attributes of something that is no container, such as a dataclass."""
+    attributes = None if callable(value) else object.__getstate__(value)
+    return [x for x in leaves_of(attributes) if isinstance(x, mx.array)]
+
+
+def refuse_hidden(value: object) -> object:
+    """`value`, a result that is neither an array nor a container, unless it holds a traced array."""
+    if (arrays := arrays_of_object(value)) and not can_read(*arrays):  # Waits.
+        raise TypeError(
+            f"compile and vmap cannot give back the arrays in a {type(value).__name__}; "
+            "use a tuple, a named tuple, a list or a dict"
+        )
+    return value
 
 
 def like(original: Any, fresh: mx.array) -> Array:

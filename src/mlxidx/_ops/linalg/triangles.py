@@ -3,6 +3,7 @@
 import mlx.core as mx
 
 from mlxidx._base.axes import MAX_EXTENT
+from mlxidx._base.convert import scalar
 from mlxidx._mlx.shapeless import is_shapeless, places, spread
 
 
@@ -13,10 +14,10 @@ def triangle(x: mx.array, k: int, *, upper: bool) -> mx.array:
     if is_shapeless():
         square = x if x.ndim > 1 else spread(x, mx.expand_dims(x, 1))
         beyond = places(square, square.ndim - 1) - places(square, square.ndim - 2)
-        k = min(max(k, -MAX_EXTENT), MAX_EXTENT)
-        return mx.where(beyond >= k if upper else beyond <= k, x, mx.zeros((), x.dtype))
+        last = scalar(min(max(k, -MAX_EXTENT), MAX_EXTENT), beyond.dtype)
+        return mx.where(beyond >= last if upper else beyond <= last, x, mx.zeros((), x.dtype))
     rows, columns = x.shape[-2:] if x.ndim > 1 else x.shape * 2
     # MLX 0.32.5 adds `k` to the extents in int32, which overflows.
-    edge = mx.arange(rows, dtype=mx.int64)[:, None] + min(max(k, -rows), columns)
+    edge = mx.arange(rows, dtype=mx.int64)[:, None] + scalar(min(max(k, -rows), columns), mx.int64)
     column = mx.arange(columns, dtype=mx.int64)
     return mx.where(column >= edge if upper else column <= edge, x, mx.zeros((), x.dtype))

@@ -75,7 +75,9 @@ class Entries(NamedTuple):
     def masked(self, x: mx.array, fill: float) -> mx.array:
         """`x`, which has a row for each entry, with `fill` in those of the dropped ones."""
         index, end = self.arrays[0], self.length if self.ids is None else self.size
-        return mx.where(per_row(mx.equal(index, end), x.ndim), scalar(fill, x.dtype), x) if self.dropped else x
+        if not self.dropped:
+            return x
+        return mx.where(per_row(index == scalar(end, index.dtype), x.ndim), scalar(fill, x.dtype), x)
 
 
 def _placed(index: mx.array, length: int, mode: bounds.Mode, name: str) -> tuple[mx.array, bool]:
@@ -92,7 +94,7 @@ def _placed(index: mx.array, length: int, mode: bounds.Mode, name: str) -> tuple
         )
     places = bounds.resolve(mx.stop_gradient(index), length, mode if length else "fill")
     may_drop = mode == "fill" or (span is None and (mode == "raise" or length == 0))
-    return mx.where(places < 0, length, places) if may_drop else places, may_drop
+    return mx.where(places < 0, scalar(length, places.dtype), places) if may_drop else places, may_drop
 
 
 def entries_of(ids: mx.array, size: int, rows: mx.array | None, length: int, mode: bounds.Mode) -> Entries:
@@ -102,8 +104,9 @@ def entries_of(ids: mx.array, size: int, rows: mx.array | None, length: int, mod
     if rows is not None:
         rows, stray = _placed(rows if rows.itemsize >= 4 else cast(rows, mx.int32), length, mode, "rows")
         if dropped := dropped or stray:
-            is_out = mx.logical_or(ids == size, rows == length)
-            ids, rows = mx.where(is_out, size, ids) if stray else ids, mx.where(is_out, length, rows)
+            no_id, no_row = scalar(size, ids.dtype), scalar(length, rows.dtype)
+            is_out = mx.logical_or(ids == no_id, rows == no_row)
+            ids, rows = mx.where(is_out, no_id, ids) if stray else ids, mx.where(is_out, no_row, rows)
     first, second = (None if index is None or seems_traced(index) else facts.of(index) for index in (ids, rows))
     return Entries(ids, size, rows, length, dropped, (first, second))
 

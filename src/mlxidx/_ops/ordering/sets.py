@@ -108,7 +108,7 @@ def _of_size(x: mx.array, wanted: Wanted, size: int, fill: mx.array | None) -> l
     if wanted.inverse:
         results.append(_inverse(is_new, indices))
     if wanted.counts:
-        ends = mx.where(ends < 0, x.size, ends)
+        ends = mx.where(ends < 0, scalar(x.size, ends.dtype), ends)
         results.append(ends[1:] - ends[:-1])
     return results
 

@@ -69,8 +69,10 @@ def mean(x: mx.array, axes: Axes, keepdims: bool, where: mx.array | None = None)
     """
     if x.dtype not in dtypes.INEXACT:
         if x.itemsize >= 4 and count(x, axes) < 2**31 and where is None:
-            terms = as_floating(count_at_replay(x, axes, keepdims)) if is_shapeless() else float(count(x, axes))
-            return _integer_total(x, axes, keepdims) / terms
+            whole = _integer_total(x, axes, keepdims)
+            if is_shapeless():
+                return whole / as_floating(count_at_replay(x, axes, keepdims))
+            return whole / scalar(count(x, axes), whole.dtype)
         x = as_floating(x)
     return cast(_average(widened(x), axes, keepdims, where), x.dtype)
 
