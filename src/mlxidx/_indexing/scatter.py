@@ -8,7 +8,7 @@ import mlx.core as mx
 
 from mlxidx._autodiff.rules import Arrays, Function, derivatives_of
 from mlxidx._base import dtypes
-from mlxidx._base.convert import INTEGER_RANGE, cast, widened
+from mlxidx._base.convert import INTEGER_RANGE, cast, scalar, widened
 from mlxidx._indexing import dispatch, facts, scaled, sort_keys
 from mlxidx._indexing.backends import kernels, mlx_ops
 from mlxidx._indexing.primitives import (
@@ -66,7 +66,7 @@ def _fold(x: mx.array, indices: Arrays, values: mx.array, spec: IndexSpec, combi
         same = per_row(positions[step:] == positions[:-step], totals.ndim)
         totals = mx.concatenate([totals[:step], combined_where(same, combine, totals[step:], totals[:-step])])
         step *= 2
-    kept = mx.where(positions < 0, rows.places, positions)
+    kept = mx.where(positions < 0, scalar(rows.places, positions.dtype), positions)
     last = scatter_set(mx.full((rows.places,), -1), [kept], mx.arange(positions.size), IndexSpec(0, "fill"))
     result = combined_where(
         per_row(last >= 0, rows.x.ndim), combine, rows.x, gather(totals, [last], IndexSpec(0, "clip"))

@@ -119,7 +119,7 @@ def may_be_traced(*arrays: mx.array) -> bool:
     """
     if tape.ACTIVE:
         tape.log("spoil")
-    if get_ident() != threads.MAIN_THREAD:  # See `may_compile`.
+    if get_ident() != threads.MAIN_THREAD or (UNMARKED and is_unmarked()):  # See `may_compile`.
         return True
     _probe_runs.clear()
     _probe(*arrays)
