@@ -47,17 +47,6 @@ def test_constants_whose_digits_run_together_get_their_own_kernels():
     assert xp.compile(lambda a: a * 12 + 3)(x).tolist() == [15, 15]
 
 
-def test_sizes_whose_digits_run_together_get_their_own_kernels():
-    def written(x, i):
-        x[i][...] = 1
-
-    for shape in (12, 1), (2, 11), (22, 1), (21, 11), (112, 1), (11, 12), (2, 111):
-        x, expected = xp.zeros(shape), np.zeros(shape)
-        xp.compile(written)(x, xp.asarray([1])[0])
-        written(expected, 1)
-        assert x.tolist() == expected.tolist()
-
-
 def test_a_check_that_cannot_leave_mlxs_vmap_is_explained():
     with pytest.raises(ValueError, match=r"use xp\.vmap and not mx\.vmap"):
         xp.compile(mx.vmap(lambda n: xp.pow(2, -n + 1)))(xp.arange(2))

@@ -1,8 +1,10 @@
 """Every public function gives under each transform what it gives eagerly. `cases` has the table."""
 
 import re
+import sys
 import warnings
 import zlib
+from contextlib import suppress
 from functools import partial
 
 import mlx.core as mx
@@ -12,6 +14,7 @@ from support import table
 from support.helpers import host
 
 import mlxidx as xp
+from mlxidx._mlx.traces import is_within
 
 ROWS, NO_MEANING = table.load("transforms.cases")
 SMALL = 4, 3
@@ -105,6 +108,34 @@ def test_compiled(row):
             check("float32")
     else:
         for_each_dtype(row, check)
+
+
+@pytest.mark.compiles
+@pytest.mark.usefixtures("unfused")
+def test_no_size_is_printed_into_a_kernel(monkeypatch):
+    """MLX names a kernel by its constants without gaps, so the sizes 1 and 23 could run the kernel of 12 and 3."""
+    numbers = {SMALL: set(), (7, 5): set()}
+
+    def noting(operation):
+        def call(*operands, **options):
+            caller = sys._getframe(1).f_globals["__name__"]
+            if caller.startswith("mlxidx") and is_within("compile"):
+                numbers[sizes].update((caller, x) for x in operands if type(x) in (int, float) and abs(x) > 2)
+            return operation(*operands, **options)
+
+        return call
+
+    for name in "add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "floordiv", "mod", "lt", "le", "gt", "ge", "eq":
+        monkeypatch.setattr(mx.array, f"__{name}__", noting(getattr(mx.array, f"__{name}__")))
+    for name in "where", "minimum", "maximum", "clip", "equal":
+        monkeypatch.setattr(mx, name, noting(getattr(mx, name)))
+    for sizes in numbers:
+        for row in ROWS:
+            with suppress(ValueError, IndexError):  # The row needs values, or is not made for these sizes.
+                xp.compile(row.function)(*map(xp.asarray, draw(row, generator(row), "float32", sizes)))
+        xp.compile(lambda x, i: x[i].__setitem__(..., 1))(xp.zeros(sizes), xp.argmax(xp.ones(2)))
+    assert numbers[SMALL]
+    assert numbers[7, 5] - numbers[SMALL] == set()
 
 
 def replay_shapeless(row, dtype, sizes):
