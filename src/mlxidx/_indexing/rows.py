@@ -92,5 +92,5 @@ class Rows(NamedTuple):
         if not may_be_traced(self.positions):
             return order[mx.searchsorted(ordered, self.positions, side="right") - 1]
         # MLX 0.32.5 cannot map that search with vmap.
-        ends = mx.where(ordered != mx.roll(ordered, -1), mx.arange(count), count - 1)
+        ends = mx.where(ordered != mx.roll(ordered, -1), mx.arange(count), scalar(count - 1, mx.int32))
         return mx.stop_gradient(order[mx.cummin(ends, reverse=True)[mx.argsort(order)]])

@@ -7,7 +7,7 @@ from typing import Any, Final, Literal, TypeAlias
 import mlx.core as mx
 
 from mlxidx._autodiff.rules import Function
-from mlxidx._base.convert import cast
+from mlxidx._base.convert import cast, scalar
 from mlxidx._base.device import check_size
 from mlxidx._indexing.rows import per_row
 from mlxidx._mlx.gaps import fft_stream
@@ -27,7 +27,7 @@ OPPOSITE: Final[dict[Norm, Norm]] = {"backward": "forward", "ortho": "ortho", "f
 def _real_at_the_ends(spectrum: mx.array, axis: int, points: int) -> mx.array:
     """Drop the imaginary parts that no real signal has. The CPU ignores them, but cuFFT does not promise to."""
     places = per_row(mx.arange(spectrum.shape[axis]), spectrum.ndim - axis)
-    at_end = (places == 0) | (places == (0 if points % 2 else points // 2))
+    at_end = (places == 0) | (places == scalar(0 if points % 2 else points // 2, places.dtype))
     return mx.where(at_end, cast(mx.real(spectrum), mx.complex64), spectrum)
 
 

@@ -5,6 +5,7 @@ from functools import partial
 import mlx.core as mx
 
 from mlxidx._autodiff.rules import Function
+from mlxidx._base.convert import scalar
 from mlxidx._indexing import facts, grouping, sort_keys
 from mlxidx._indexing.backends.mlx_ops import with_totals
 from mlxidx._indexing.dispatch import can_group
@@ -63,7 +64,8 @@ def grouped(access: Access, reduction: Reduction) -> Function:
         ids, size = indices[0], access.length
         if not _names_rows(access):
             rows = Rows.of(x, access.spread(indices), access.spec)
-            ids, size = mx.where(rows.positions < 0, rows.places, rows.positions), rows.places
+            size = rows.places
+            ids = mx.where(rows.positions < 0, scalar(size, rows.positions.dtype), rows.positions)
         shape = ids.size, access.size // size
         values = mx.reshape(values, shape) if values.ndim else mx.broadcast_to(values, shape)
         initial = None if access.spec.onto_zeros else mx.reshape(x, (size, -1))
