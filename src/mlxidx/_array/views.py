@@ -13,6 +13,7 @@ from mlxidx._array.steps import NATIVE_KEY, RESHAPE
 from mlxidx._array.write_queue import Update, overwrite
 from mlxidx._base.convert import scalar
 from mlxidx._indexing.basic import Basic, replace
+from mlxidx._mlx.donation import release_inputs
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.memory import SHARED_SLACK
 from mlxidx._mlx.objects import SNAPSHOTS, mlx_copy, mlx_set
@@ -20,7 +21,7 @@ from mlxidx._mlx.shapeless import is_shapeless, pinned
 from mlxidx._mlx.streams import CPU_ONLY, GPU
 from mlxidx._mlx.threads import LOCK, pending_reads
 from mlxidx._mlx.traces import TRACES
-from mlxidx._mlx.tracing import can_read, schedule
+from mlxidx._mlx.tracing import schedule
 
 # From this size a copy of the array costs more than a wait for the device.
 WAIT_FROM_BYTES: Final = 2**24 if GPU else 2**19
@@ -40,8 +41,8 @@ def is_selection(value: object, x: mx.array, key: Basic) -> bool:
 
 def let_go_of(root: mx.array, readers: list[mx.array]) -> None:
     """Evaluate small lazy arrays that may hold a large `root`, so that MLX can update it in place and not copy it."""
-    if root.nbytes >= WAIT_FROM_BYTES and schedule(*readers):
-        can_read(*readers)  # Waits.
+    if root.nbytes >= WAIT_FROM_BYTES:
+        release_inputs(*readers)  # Waits.
 
 
 def values_first(root: mx.array, values: mx.array, written_bytes: int) -> mx.array:

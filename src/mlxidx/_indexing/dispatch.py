@@ -28,7 +28,8 @@ TINY: Final = 2**10
 SMALL: Final = 2**14
 # A selection this many times smaller than its array must not pay for a pass over that array.
 SPARSE: Final = 16
-# From here a copy of the array costs more than ordering the entries of an update, or waiting for them.
+# From here a copy of the array costs more than ordering the entries of an update, or waiting for them. On the
+# CPU, from an eighth of it.
 LARGE_BYTES: Final = 2**22
 # From here a kernel repays its launch: where MLX moves rows, and where it strides or collides.
 KERNEL_FOR_ROWS: Final = 2**22
@@ -73,7 +74,8 @@ def _is_dense(access: Access) -> bool:
 
 def is_in_place(access: Access) -> bool:
     """Whether an update must not copy its array. A kernel always writes a new one, and MLX's scatter need not."""
-    return access.nbytes >= LARGE_BYTES and not _is_dense(access) and not access.spec.onto_zeros
+    large = LARGE_BYTES // 8 if access.on_cpu else LARGE_BYTES
+    return access.nbytes >= large and not _is_dense(access) and not access.spec.onto_zeros
 
 
 def _is_half(access: Access) -> bool:
@@ -129,7 +131,7 @@ def scatter_set(access: Access) -> SetRoute:
     is_plain = access.in_range and (access.spec.distinct or access.single) and access.dtype.size < 8
     is_many = access.selected >= (KERNEL_FOR_ROWS if access.outer == 1 else KERNEL_FOR_ITEMS)
     kernel_pays = not is_plain or (is_many and (access.inner > 1 or access.outer > 1))
-    on_host = access.on_cpu and access.in_range and not access.spec.along and len(access.lengths) == 1
+    on_host = access.on_cpu and access.spec.mode != "fill" and not access.spec.along and len(access.lengths) == 1
     along = access.on_cpu and access.spec.mode != "fill" and _has_along_form(access)
     options: dict[SetRoute, bool | None] = {
         "bits": _if(access.as_bits, not is_in_place(access)),

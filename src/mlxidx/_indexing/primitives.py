@@ -24,11 +24,12 @@ from mlxidx._indexing.facts import TABLE, Facts
 from mlxidx._indexing.rows import Rows, per_row
 from mlxidx._indexing.spec import Access, IndexSpec, are_distinct, checked, fitted
 from mlxidx._kernels import float64, launch, scatter_reduce
+from mlxidx._mlx.donation import release_inputs
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import mlx_copy
 from mlxidx._mlx.streams import GPU, has_left_gpu
 from mlxidx._mlx.traces import TRACES, is_within
-from mlxidx._mlx.tracing import can_read, may_be_traced, schedule
+from mlxidx._mlx.tracing import may_be_traced
 
 Update: TypeAlias = Callable[[mx.array, Arrays, mx.array, IndexSpec], mx.array]
 # Makes the call that serves an access: `call(x, other, *indices)`.
@@ -298,8 +299,7 @@ def locally(update: Update, access: Access) -> Function:
         # The last entry for each place collects all of them, and is the one that the assignment keeps.
         last = mx.arange(len(old)) if spec.distinct else rows.last_entries()
         result = update(old, [last], new, IndexSpec(0, "trusted", distinct=spec.distinct, is_local=True))
-        if schedule(result):
-            can_read(result)  # Waits, or the pending read would make MLX copy the array.
+        release_inputs(result)  # Waits, or the pending read would make MLX copy the array.
         return scatter_set(x, indices, mx.reshape(result, access.selected_shape), spec)
 
     return call

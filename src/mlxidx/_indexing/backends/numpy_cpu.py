@@ -7,10 +7,12 @@ from numpy.typing import NDArray
 
 from mlxidx._autodiff.rules import Function
 from mlxidx._base.convert import from_numpy, to_numpy
+from mlxidx._indexing import bounds
 from mlxidx._indexing.backends import mlx_ops
 from mlxidx._indexing.spec import Access
 from mlxidx._kernels.launch import words
 from mlxidx._mlx import buffers
+from mlxidx._mlx.objects import mlx_copy
 from mlxidx._mlx.tracing import can_read
 
 
@@ -26,6 +28,7 @@ def scatter_set(access: Access) -> Function:
         if not can_read(x, values, index):  # Waits.
             return when_traced(x, values, index)
         result = from_numpy(_bits(x))
+        index = index if access.in_range else bounds.resolve(mlx_copy(index), access.length, access.spec.mode)
         buffers.writable(result)[(slice(None),) * access.spec.axis + (to_numpy(index),)] = _bits(values)
         return mx.view(result, x.dtype)
 
