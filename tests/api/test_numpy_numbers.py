@@ -162,3 +162,12 @@ def test_bfloat16_is_a_float_of_its_own():
 def test_promote_types_gives_no_float64_unasked():
     assert xp.promote_types(xp.int64, "float32") == xp.dtype(None) == mx.float32
     assert not isinstance(np.dtype("f"), xp.dtype)
+
+
+@pytest.mark.parametrize("places", [[0, 2, 4, 6, 8], [0, 2, 4, 6, 9]])
+@pytest.mark.parametrize("gap", [np.nan, np.inf])
+def test_gradient_bridges_a_gap_between_even_coordinates(places, gap):
+    values = np.array([1, 2, gap, 8, 9], "f")
+    with np.errstate(invalid="ignore"):
+        expected = np.gradient(values, places)
+    assert_close(xp.gradient(values, places), expected)

@@ -41,8 +41,14 @@ CALLS = {
 
 
 def python_calls(function):
+    """The calls of mlxidx's functions, but for those that the stand-in for Metal makes by comparing dtypes."""
     calls = []
-    sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame.f_globals.get("__name__", "")))
+
+    def note(frame, event, _):
+        if event == "call" and "metal_host" not in frame.f_back.f_code.co_filename:
+            calls.append(frame.f_globals.get("__name__", ""))
+
+    sys.setprofile(note)
     try:
         function()
     finally:

@@ -40,6 +40,9 @@ def _slopes(f: mx.array, axis: int, spacing: Operand, edge_order: int, dtype: mx
         chords, left, right = _steps(f, dtype, axis) / widths, widths[:-1], widths[1:]
         head, tail = part(chords, axis, 0, 1), part(chords, axis, -1, None)
         inner = (part(chords, axis, 0, -1) * right + part(chords, axis, 1, None) * left) / (left + right)
+        # Between even coordinates NumPy leaves out the middle sample, so a gap there does no harm.
+        is_gap = (inner != inner) & mx.all(left == right)
+        inner = mx.where(is_gap, _steps(f, dtype, axis, lag=2) / (left + right), inner)
     else:
         width = as_array(spacing, real)
         head, tail = (_steps(part(f, axis, *ends), dtype, axis) / width for ends in ((0, 2), (-2, None)))
