@@ -19,7 +19,7 @@ from mlxidx._kernels.launch import LEAST_INPUT
 GatherRoute: TypeAlias = Literal["bits", "staged", "kernel", "along", "take"]
 SetRoute: TypeAlias = Literal["bits", "kernel", "numpy", "along", "scatter"]
 AddRoute: TypeAlias = Literal["local", "grouped", "ordered", "kernel", "along", "scatter", "totals"]
-OtherRoute: TypeAlias = Literal["local", "grouped", "kernel", "scatter", "keys"]
+OtherRoute: TypeAlias = Literal["local", "grouped", "kernel", "numpy", "scatter", "keys"]
 Route = TypeVar("Route", bound=str)
 
 # Up to here the call is the whole cost.
@@ -196,10 +196,13 @@ def min_max(access: Access) -> OtherRoute:
     """The route of a minimum or maximum."""
     by_mlx = access.dtype in dtypes.INTEGRAL and (access.dtype.size == 4 or access.on_cpu)
     kernel = access.has_kernels and access.dtype.size <= 4
+    on_host = access.on_cpu and access.in_range and len(access.shape) == 1
+    on_host = on_host and access.dtype.size >= 4 and access.dtype != mx.complex64
     options: dict[OtherRoute, bool | None] = {
         "local": _if(not access.spec.is_local, is_in_place(access) and not by_mlx),
         "grouped": _grouped(access),
         "kernel": _if(kernel, not by_mlx or (_is_crowded(access) and access.entries >= CROWDED * access.length)),
+        "numpy": _if(on_host, access.selected > SMALL and _is_dense(access)),
         "scatter": _if(by_mlx),
         "keys": True,
     }

@@ -10,7 +10,7 @@ from mlxidx._autodiff.rules import Arrays, Function, derivatives_of
 from mlxidx._base import dtypes
 from mlxidx._base.convert import INTEGER_RANGE, cast, scalar, widened
 from mlxidx._indexing import dispatch, facts, scaled, sort_keys
-from mlxidx._indexing.backends import kernels, mlx_ops
+from mlxidx._indexing.backends import kernels, mlx_ops, numpy_cpu
 from mlxidx._indexing.primitives import (
     Planner,
     Update,
@@ -152,6 +152,8 @@ def _plan_min_max(largest: bool, access: Access) -> Function:
     if route == "scatter":
         method, neutral = ("maximum", 0) if largest else ("minimum", -1)
         forward = mlx_ops.scatter_reduce(access, method, INTEGER_RANGE[access.dtype][neutral])
+    elif route == "numpy":
+        forward = numpy_cpu.min_max(largest, by_keys)
     elif route == "grouped":
         forward = kernels.grouped(access, "max" if largest else "min")
     else:

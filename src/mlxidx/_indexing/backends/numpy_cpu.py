@@ -1,8 +1,9 @@
-"""An assignment of many long rows, which NumPy does 5 to 15 times as fast as MLX 0.32.5's CPU back end."""
+"""Large assignments and extremes by index, which NumPy does 5 to 15 times as fast as MLX 0.32.5's CPU back end."""
 
 from typing import Any
 
 import mlx.core as mx
+import numpy as np
 from numpy.typing import NDArray
 
 from mlxidx._autodiff.rules import Function
@@ -31,5 +32,20 @@ def scatter_set(access: Access) -> Function:
         index = index if access.in_range else bounds.resolve(mlx_copy(index), access.length, access.spec.mode)
         buffers.writable(result)[(slice(None),) * access.spec.axis + (to_numpy(index),)] = _bits(values)
         return mx.view(result, x.dtype)
+
+    return call
+
+
+def min_max(largest: bool, when_traced: Function) -> Function:
+    """A copy of the vector `x` with the extreme of each place and its `values`."""
+
+    def call(x: mx.array, values: mx.array, index: mx.array) -> mx.array:
+        if not can_read(x, values, index):  # Waits.
+            return when_traced(x, values, index)
+        result = from_numpy(to_numpy(x))
+        places, entries = (a.ravel() for a in np.broadcast_arrays(to_numpy(index), to_numpy(values)))
+        with np.errstate(invalid="ignore"):
+            (np.maximum if largest else np.minimum).at(buffers.writable(result), places, entries)
+        return result
 
     return call
