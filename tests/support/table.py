@@ -85,7 +85,7 @@ def public_functions(module=xp, prefix=""):
         value = getattr(module, name)
         if isinstance(value, ModuleType):
             yield from public_functions(value, f"{prefix}{name}.")
-        elif callable(value) and not isinstance(value, type):
+        elif callable(value) and not isinstance(value, (type, xp.dtype)):
             yield prefix + name
 
 
