@@ -191,3 +191,28 @@ def test_an_optimiser_survives_a_first_step_that_fails():
     for length in 2, 3, 2:
         step(xp.arange(length))
     assert optimizer.step.item() == 3
+
+
+@pytest.mark.compiles
+@pytest.mark.parametrize("inner", [xp.checkpoint, xp.compile])
+def test_a_transformed_module_may_change_only_if_it_is_state_of_the_function_around(inner):
+    def step(model):
+        return xp.grad(lambda model: loss(inner(model), batch()))(model)
+
+    reference = make_model()
+    expected = step(reference)
+    model = make_model()
+    before = copy.deepcopy(model.parameters())
+    with pytest.raises(ValueError, match="not its state"):
+        xp.compile(lambda x: inner(model)(x))(batch())
+    assert_trees_close(model.parameters(), before)
+    assert_trees_close(xp.compile(lambda: step(model), inputs=model)(), expected)
+    assert_trees_close(model.parameters(), reference.parameters())
+
+
+@pytest.mark.compiles
+def test_an_optimiser_with_a_schedule_must_be_state():
+    model, optimizer = nn.Linear(2, 2), optimizers.SGD(optimizers.step_decay(0.1, 0.5, 1))
+    with pytest.raises(ValueError, match="SGD, which is not its state"):
+        xp.compile(lambda x: optimizer.update(model, xp.grad(loss)(model, x)), inputs=model)(xp.ones(2))
+    assert optimizer.step.item() == 0

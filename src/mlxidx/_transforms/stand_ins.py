@@ -116,12 +116,9 @@ def record(
 ) -> tuple[Recording, list[mx.array]]:
     """Run `fun` with `tracers` for the leaves of `call`, and leave the caller's objects as they were."""
     outputs: list[mx.array] = []
-    declared: set[int] = set()
-    with tracing(transform) as trace, ExitStack() as undo:
+    with tracing(transform) as trace, watching(transform, call) as declared, ExitStack() as undo:
         stand_ins = _StandIns(call, tracers, trace, undo)
-        if transform == "compile":
-            declared.update(id(stand_ins.of(c)) for c in call.containers if not isinstance(c, tuple))
-            undo.enter_context(watching(declared))
+        declared.update(id(stand_ins.of(c)) for c in call.containers if not isinstance(c, tuple))
         args, kwargs = stand_ins.of(call.containers[call.state_containers])
         origins = origins_of(list(map(stand_ins.of, call.leaves)))
         result = fun(*args, **kwargs)

@@ -6,7 +6,7 @@ No list of them exists, so the methods by which they change report to the trace.
 
 import sys
 import threading
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, wraps
 from typing import Any, Final
@@ -14,6 +14,7 @@ from weakref import ref
 
 import mlx.core as mx
 
+from mlxidx._mlx.traces import Transform
 from mlxidx._mlx.tracing import can_read
 from mlxidx._transforms.inventory import Inventory
 from mlxidx._transforms.trees import children, contents, is_module, refill
@@ -23,6 +24,8 @@ class Watch:
     """What the modules and optimisers held before a trace first changed them."""
 
     def __init__(self) -> None:
+        # The ids of the containers that may hold traced arrays: state, arguments and results.
+        self.declared: set[int] = set()
         self._before: dict[int, tuple[ref[Any], list[tuple[Any, Any]]]] = {}
 
     def note(self, owner: Any) -> None:
@@ -32,14 +35,16 @@ class Watch:
             held = Inventory((owner if is_module(owner) else vars(owner),), ()).containers if vars(owner) else []
             self._before[id(owner)] = ref(owner), [(c, contents(c)) for c in held if not isinstance(c, tuple)]
 
-    def undo(self, declared: Container[int]) -> list[str]:
-        """Restore and name those that now hold a traced array in a container whose id is not `declared`."""
+    def undo(self) -> list[str]:
+        """Restore and name those that now hold a traced array in a container that is not declared."""
         names = []
         for reference, held in reversed(self._before.values()):
             if (owner := reference()) is None:
                 continue
-            outside = [(container, before) for container, before in held if id(container) not in declared]
-            if not can_read(*[x for pair in outside for x in _new_arrays(*pair)]):  # Waits.
+            outside = [(container, before) for container, before in held if id(container) not in self.declared]
+            new = [x for pair in outside for x in _new_arrays(*pair)]
+            # A schedule follows the count of steps, which would be a constant.
+            if (new and getattr(owner, "_schedulers", None)) or not can_read(*new):  # Waits.
                 names.append(type(owner).__name__)
                 for container, before in outside:
                     refill(container, before)
@@ -77,20 +82,30 @@ def _report(kind: type, name: str) -> None:
 
 
 @contextmanager
-def watching(declared: Container[int]) -> Iterator[None]:
-    """Raise ValueError at the end if a module or optimiser has kept a traced array, and put back what it held."""
+def watching(transform: Transform, call: Inventory) -> Iterator[set[int]]:
+    """Raise ValueError at the end if a module or optimiser has kept a traced array, and put back what it held.
+
+    Add the ids of the containers that may keep one to the set that this gives. A `checkpoint` leaves the judgement
+    to the compiled function around it.
+    """
+    if outer := _current.watch:
+        for module in filter(is_module, call.containers):  # The end of this call changes them by no method.
+            outer.note(module)
+    if transform != "compile":
+        yield outer.declared if outer else set()
+        return
     if nn := sys.modules.get("mlx.nn"):
         _report(nn.Module, "update")
         _report(nn.Module, "__setattr__")
     if optimizers := sys.modules.get("mlx.optimizers"):
         _report(optimizers.Optimizer, "apply_gradients")
-    outer, watch = _current.watch, Watch()
+    watch = Watch()
     try:
         _current.watch = watch
-        yield
+        yield watch.declared
     finally:
         _current.watch = outer
-        names = watch.undo(declared)
+        names = watch.undo()
     if names:
         raise ValueError(
             f"the compiled function changes arrays of {' and '.join(dict.fromkeys(names))}, which is not its state; "
