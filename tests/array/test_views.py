@@ -14,7 +14,7 @@ from support.helpers import DTYPES, assert_equal, assert_same_bits, random_bits
 from support.keys import dtypes, keys, on_device, outcome, seeds, shapes
 
 import mlxidx as xp
-from mlxidx._array import families, write_queue
+from mlxidx._array import families, views, write_queue
 
 # Each works on both kinds of array, given its namespace.
 VIEWS = {
@@ -352,7 +352,9 @@ def test_a_loop_over_rows_does_linear_work(loop, of_a_reshape):
 
 
 @pytest.mark.parametrize("loop", LOOPS)
-def test_a_loop_over_rows_keeps_few_copies_of_the_matrix(loop):
+@pytest.mark.parametrize("wait_from", [2**19, 2**24], ids=["as on the CPU", "as on a GPU"])
+def test_a_loop_over_rows_keeps_few_copies_of_the_matrix(monkeypatch, loop, wait_from):
+    monkeypatch.setattr(views, "WAIT_FROM_BYTES", wait_from)
     x = xp.zeros((600, 1024))
     mx.eval(x)
     before = mx.get_active_memory()

@@ -39,6 +39,14 @@ def _refuse(what):
     raise AssertionError(f"Metal cannot run {what}")
 
 
+def _may_be_cut(x):
+    """Whether a 0-d array may lie in a large buffer: it is lazy, or known to."""
+    try:
+        return mx.get_array_buffer_size(x) > 2**14
+    except ValueError:
+        return True
+
+
 def _judge(area, name, args, kwargs, result):
     inputs, outputs = _arrays([args, list(kwargs.values())]), _arrays(result)
     first = inputs[0] if inputs else None
@@ -47,6 +55,8 @@ def _judge(area, name, args, kwargs, result):
             return
         raise ValueError("float64 is not supported on the GPU")
     dtype = (inputs + outputs)[0].dtype if inputs + outputs else None
+    if name == "contiguous" and not first.ndim and _may_be_cut(first):
+        _refuse("a copy of a 0-d array")
     if name in NO_COMPLEX and dtype == mx.complex64:
         _refuse(f"{name} of complex64")
     if (name in SCATTERS or (name == "diag" and first.ndim == 1)) and dtype.size == 8:

@@ -266,6 +266,11 @@ def the_gpu_cannot_read_the_cpus_view_of_its_memory():
     return fails_with("no Stream", code)
 
 
+@fault("contiguous", "has no kernel to copy a 0-d array", on_cuda)
+def an_element_of_a_large_buffer_is_not_copied():
+    return mx.contiguous((mx.arange(2**19) + 12345)[-2]).item() != 2**19 + 12343
+
+
 @fault("sortable_rows", "on the short axis of the grid", on_cuda, in_a_process)
 def a_sort_of_many_rows_is_refused():
     return fails_with("(?i)cuda|invalid", "mx.eval(mx.sort(mx.ones((2**16, 3))))")

@@ -2,6 +2,7 @@
 
 import json
 
+import mlx.core as mx
 import pytest
 
 import mlxidx as xp
@@ -12,7 +13,9 @@ from benchmarks.ordering.__main__ import NAMES, main, verdicts
 
 
 def run(folder, *arguments):
-    return main(["--scale", "0.0001", "--budget", "0", "--no-peers", "--jobs", "1", "--out", str(folder), *arguments])
+    small = ["--scale", "0.0001", "--budget", "0", "--no-peers", "--jobs", "1"]
+    with mx.config.scoped_update(MLX_ENABLE_TF32=0):  # MLX has read the environment by now.
+        return main([*small, "--out", str(folder), *arguments])
 
 
 @pytest.mark.parametrize("name", NAMES)

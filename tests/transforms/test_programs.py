@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from support.helpers import INTEGERS, host, random_bits
 from support.programs import steps
+from support.programs.index_steps import INDEX_STEPS
 from support.programs.machine import Machine, Pair, assert_agree
 
 import mlxidx as xp
@@ -19,7 +20,8 @@ from mlxidx._array.families import root_of
 from mlxidx._array.scalars import is_scalar
 
 # The other steps need values. Floats are left out, since their arithmetic is exact only for the first values.
-TRACEABLE = [step for step in steps.STEPS if step.__name__ not in ("search", "duplicate", "export", "write_to_export")]
+NEED_VALUES = "search", "duplicate", "export", "write_to_export"
+TRACEABLE = [step for step in steps.STEPS if step.__name__ not in NEED_VALUES and step not in INDEX_STEPS]
 STEPS_BEFORE, STEPS_COMPILED, ROUNDS = 20, 12, 3
 
 

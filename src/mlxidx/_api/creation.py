@@ -29,6 +29,7 @@ from mlxidx._boundary.public import complex128_by, public
 from mlxidx._boundary.recorded import recorded
 from mlxidx._indexing import diagonal
 from mlxidx._mlx import tape
+from mlxidx._mlx.memory import contiguous
 from mlxidx._mlx.streams import on_cpu
 from mlxidx._mlx.tracing import require_values
 from mlxidx._ops import ranges
@@ -148,7 +149,7 @@ def _filled(shape: Any, value: Any, dtype: DType | None, order: Order = "C") -> 
     x = (
         tape.step(mx.full, shape, tape.constant(fill))
         if isinstance(value, (int, float, complex))
-        else mx.contiguous(mx.broadcast_to(fill, shape))
+        else contiguous(mx.broadcast_to(fill, shape))
     )
     return x if order in ("C", "K") else asarray(x, order=order)
 

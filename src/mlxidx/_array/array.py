@@ -27,7 +27,7 @@ from mlxidx._indexing.forms import from_plan, parse
 from mlxidx._indexing.key import make_plan
 from mlxidx._indexing.primitives import plan_set
 from mlxidx._mlx.dtype_patch import code
-from mlxidx._mlx.memory import MAX_BYTES, SHARED_SLACK
+from mlxidx._mlx.memory import MAX_BYTES, SHARED_SLACK, contiguous
 from mlxidx._mlx.objects import SNAPSHOTS, mlx_copy, mlx_get, route_buffer_through_python, unwrap
 from mlxidx._mlx.shapeless import DETECTED, detect, guarded, is_unguarded
 from mlxidx._mlx.streams import with_cpu_fallback
@@ -158,7 +158,7 @@ def without_parent(result: mx.array, source: object) -> mx.array:
         return result
     # An element or a view has its root's whole buffer, and MLX hands back its argument where there is nothing to do.
     if result.size in (1, source.size) and 2 * result.nbytes < root.nbytes:
-        result = with_cpu_fallback(mx.contiguous, result)
+        result = with_cpu_fallback(contiguous, result)
     pending_reads.add(id(root))
     note_result(result, root)
     return result

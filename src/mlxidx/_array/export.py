@@ -25,6 +25,7 @@ from mlxidx._array.write_queue import overwrite
 from mlxidx._base import dtypes
 from mlxidx._base.convert import from_numpy, to_numpy
 from mlxidx._mlx import buffers
+from mlxidx._mlx.memory import contiguous
 from mlxidx._mlx.objects import SNAPSHOTS, mlx_copy, mlx_set
 from mlxidx._mlx.streams import on_cpu
 from mlxidx._mlx.threads import LOCK
@@ -57,7 +58,7 @@ def holder_of(root: mx.array) -> Holder:
     holder: Any = on_cpu(_bits, mlx_copy(root))
     require_values(holder, "conversion to NumPy")  # Waits.
     if not memoryview(holder).c_contiguous:
-        overwrite([(root, on_cpu(mx.contiguous, root), False)])
+        overwrite([(root, on_cpu(contiguous, root), False)])
         return holder_of(root)
     holder.__class__, _roots[id(holder)] = Holder, root
     return holder

@@ -20,6 +20,7 @@ from mlxidx._indexing.primitives import gather, scatter_set
 from mlxidx._indexing.rows import per_row, unravel
 from mlxidx._indexing.spec import IndexSpec
 from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.memory import contiguous
 
 
 def as_bits(x: mx.array, dtype: mx.Dtype) -> mx.array:
@@ -29,7 +30,7 @@ def as_bits(x: mx.array, dtype: mx.Dtype) -> mx.array:
     if dtype == mx.bool_ != x.dtype:
         return as_bits(x, mx.uint8) != 0
     # MLX 0.32.5 misreads a reversed or broadcast array when the item size changes.
-    return mx.view(x if x.itemsize == dtype.size else mx.contiguous(x), dtype)
+    return mx.view(x if x.itemsize == dtype.size else contiguous(x), dtype)
 
 
 class _Axes(NamedTuple):

@@ -1,6 +1,7 @@
 """Writes. MLX arrays are values, so a write is pasted into the root, and the views that it touches are cut again."""
 
 import math
+from functools import partial
 from typing import Any, Final
 
 import mlx.core as mx
@@ -15,11 +16,11 @@ from mlxidx._base.convert import scalar
 from mlxidx._indexing.basic import Basic, replace
 from mlxidx._mlx.donation import release_inputs
 from mlxidx._mlx.dtype_patch import code
-from mlxidx._mlx.memory import SHARED_SLACK
+from mlxidx._mlx.memory import SHARED_SLACK, contiguous
 from mlxidx._mlx.objects import SNAPSHOTS, mlx_copy, mlx_set
 from mlxidx._mlx.shapeless import is_shapeless, pinned
 from mlxidx._mlx.streams import CPU_ONLY, GPU
-from mlxidx._mlx.threads import LOCK, pending_reads
+from mlxidx._mlx.threads import LOCK, after_evaluation, pending_reads
 from mlxidx._mlx.traces import TRACES
 from mlxidx._mlx.tracing import schedule
 
@@ -27,6 +28,10 @@ from mlxidx._mlx.tracing import schedule
 WAIT_FROM_BYTES: Final = 2**24 if GPU else 2**19
 # Less than this part of a root is a small part of it.
 _SMALL_PART: Final = 8
+
+# The bytes of such copies since the last wait.
+_copied: Final = [0]
+after_evaluation.append(partial(_copied.__setitem__, 0, 0))
 
 
 def is_selection(value: object, x: mx.array, key: Basic) -> bool:
@@ -39,18 +44,22 @@ def is_selection(value: object, x: mx.array, key: Basic) -> bool:
     return code(layout.dtype) == code(other.dtype) and selected(layout, key)[1:4] == other[1:4]
 
 
-def let_go_of(root: mx.array, readers: list[mx.array]) -> None:
-    """Evaluate small lazy arrays that may hold a large `root`, so that MLX can update it in place and not copy it."""
-    if root.nbytes >= WAIT_FROM_BYTES:
-        release_inputs(*readers)  # Waits.
+def _is_worth_a_wait(root: mx.array) -> bool:
+    """Whether to evaluate the small lazy arrays that may hold `root`, so that MLX can update it in place.
+
+    A smaller root is copied, until such copies add up to the cost of a wait. That also bounds their memory.
+    """
+    is_due = _copied[0] + root.nbytes >= WAIT_FROM_BYTES
+    _copied[0] = 0 if is_due else _copied[0] + root.nbytes
+    return is_due
 
 
 def values_first(root: mx.array, values: mx.array, written_bytes: int) -> mx.array:
     """`values` for a write to `root`, evaluated first if they may have been computed from it."""
     if id(root) in pending_reads:
         pending_reads.discard(id(root))
-        if root.nbytes >= max(WAIT_FROM_BYTES, written_bytes * _SMALL_PART):
-            let_go_of(root, [values := mx.contiguous(values)])  # Waits.
+        if root.nbytes >= written_bytes * _SMALL_PART and _is_worth_a_wait(root):
+            release_inputs(values := contiguous(values))  # Waits.
     return values
 
 
@@ -58,10 +67,11 @@ def _copy_out(root: mx.array, left_behind: list[Entry]) -> None:
     """Give small views memory of their own. Each would keep alive the value of the root that it was cut from."""
     views = [view for entry in left_behind if (view := entry()) is not None]
     if views and root.nbytes > max(4 * SHARED_SLACK, _SMALL_PART * sum(view.nbytes for view in views)):
-        copies = [mx.contiguous(view) for view in views]
+        copies = [contiguous(view) for view in views]
         overwrite([(view, copy, False) for view, copy in zip(views, copies, strict=True)])
         schedule(*copies)
-        let_go_of(root, copies)  # Waits.
+        if _is_worth_a_wait(root):
+            release_inputs(*copies)  # Waits.
 
 
 def _write_to_family(target: mx.array, root: mx.array, written: Layout, key: Basic, values: mx.array) -> None:

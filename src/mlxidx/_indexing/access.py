@@ -24,6 +24,7 @@ from mlxidx._indexing.spec import IndexSpec, are_distinct, common_shape, settle
 from mlxidx._indexing.spec import fitted as fitted
 from mlxidx._mlx.constants import protected
 from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.memory import contiguous
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import GPU
 from mlxidx._mlx.traces import TRACES
@@ -66,7 +67,7 @@ def read_key(x: mx.array, key: Key, fill: mx.array | None = None) -> mx.array:
 def read(x: mx.array, plan: Plan, mode: Mode = "raise", fill: mx.array | None = None) -> mx.array:
     """`x[key]`, as a fresh handle."""
     if not plan.indices:
-        return mx.contiguous(select(x, plan.basic))  # A slice would keep all the memory of `x`.
+        return contiguous(select(x, plan.basic))  # A slice would keep all the memory of `x`.
     mask, is_mask, _, _ = plan.indices[0]
     if is_mask and len(plan.indices) == 1 and mask.shape == selected_shape(x.shape, plan.basic):
         return facts.inherit(compaction.compress(select(x, plan.basic), mask), x)

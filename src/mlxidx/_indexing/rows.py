@@ -10,6 +10,7 @@ from mlxidx._base.axes import MAX_EXTENT, Shape, as_shape
 from mlxidx._base.convert import scalar
 from mlxidx._indexing.bounds import Mode
 from mlxidx._indexing.spec import IndexSpec, linear_positions
+from mlxidx._mlx.memory import contiguous
 from mlxidx._mlx.tracing import may_be_traced
 
 
@@ -77,7 +78,7 @@ class Rows(NamedTuple):
         shape = (self.positions.size, *self.x.shape[len(self.lengths) :])
         values = mx.reshape(values, shape) if values.ndim else mx.broadcast_to(values, shape)
         # Beyond 2**31 elements, the CUDA scatter of MLX 0.32.5 skips the broadcast axes of its values.
-        return mx.contiguous(values) if self.x.size > MAX_EXTENT else values
+        return contiguous(values) if self.x.size > MAX_EXTENT else values
 
     def neutralised(self, updates: mx.array, neutral: float) -> mx.array:
         """`arranged` values, with `neutral` for each entry that is dropped."""

@@ -12,7 +12,7 @@ from mlxidx._base import device
 from mlxidx._base.axes import Shape
 from mlxidx._base.dtypes import UNSIGNED_OF_SIZE
 from mlxidx._mlx import streams
-from mlxidx._mlx.memory import MAX_BYTES
+from mlxidx._mlx.memory import MAX_BYTES, contiguous
 from mlxidx._mlx.traces import TRACES, is_within
 
 THREADS: Final = 256
@@ -120,7 +120,7 @@ class Kernel:
             # MLX 0.32.5 reuses a compiled CUDA kernel for other dtypes, unless they are template arguments.
             arguments += zip(_BUFFER_TYPES, [*(x.dtype for x in inputs), *output_dtypes], strict=False)
         if self._is_strided:
-            inputs = [inputs[0], *map(mx.contiguous, inputs[1:])]
+            inputs = [inputs[0], *map(contiguous, inputs[1:])]
         return self._compiled(
             inputs=[*inputs, _numbers(tuple([int(numbers[name]) for name in self._numbers]))],
             output_shapes=[shape for shape, _ in outputs],

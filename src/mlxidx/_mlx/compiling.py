@@ -7,6 +7,7 @@ from typing import Final
 import mlx.core as mx
 import numpy as np
 
+from mlxidx._mlx.memory import contiguous
 from mlxidx._mlx.streams import backend
 from mlxidx._mlx.tracing import may_compile
 
@@ -22,8 +23,8 @@ def precise(operation: Callable[..., mx.array], *operands: mx.array) -> mx.array
     """
     if backend() != "metal":
         return operation(*operands)
-    apart = (mx.contiguous(x, allow_col_major=True) for x in mx.broadcast_arrays(*operands))
-    return mx.contiguous(operation(*apart), allow_col_major=True)
+    apart = (contiguous(x, allow_col_major=True) for x in mx.broadcast_arrays(*operands))
+    return contiguous(operation(*apart), allow_col_major=True)
 
 
 @cache

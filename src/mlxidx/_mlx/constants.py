@@ -7,10 +7,12 @@ So a number that varies, such as a size, enters an elementwise operation only th
 """
 
 import math
+from collections.abc import Callable
 from typing import Final
 
 import mlx.core as mx
 
+from mlxidx._mlx.memory import contiguous
 from mlxidx._mlx.traces import TRACES, is_within
 from mlxidx._mlx.tracing import is_traced
 
@@ -25,16 +27,16 @@ def _is_misprinted(value: complex) -> bool:
     return isinstance(value, complex) or not -(2**31) <= value < 2**31
 
 
-def _opaque(x: mx.array) -> mx.array:
+def _opaque(x: mx.array, operation: Callable[..., mx.array]) -> mx.array:
     """`x` behind an operation that costs nothing and cannot be fused, so that a kernel takes it as an input."""
-    return mx.contiguous(x, stream=mx.cpu if x.dtype == mx.float64 else None)
+    return operation(x, stream=mx.cpu if x.dtype == mx.float64 else None)
 
 
 def literal(x: mx.array, value: complex) -> mx.array:
     """`x`, made of a Python number, in a form that our `compile` does not print, nor MLX's if it would misprint it."""
-    return _opaque(x) if _is_misprinted(value) or (TRACES and is_within("compile")) else x
+    return _opaque(x, mx.contiguous) if _is_misprinted(value) or (TRACES and is_within("compile")) else x
 
 
 def protected(x: mx.array) -> mx.array:
     """`x` in a form that our `compile` does not print. Call this if there are `TRACES`."""
-    return _opaque(x) if x.size == 1 and is_within("compile") and not is_traced(x) else x
+    return _opaque(x, contiguous) if x.size == 1 and is_within("compile") and not is_traced(x) else x

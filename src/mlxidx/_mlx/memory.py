@@ -1,4 +1,4 @@
-"""How large an array may be."""
+"""How large an array may be, and how it gets memory of its own."""
 
 import os
 import resource
@@ -25,3 +25,11 @@ MAX_BYTES: Final = _memory_limit()
 
 # `mx.contiguous` shares a row-major array's buffer unless that is over this many bytes larger than the array.
 SHARED_SLACK: Final = 2**14
+
+
+def contiguous(x: mx.array, **options: Any) -> mx.array:
+    """`mx.contiguous`. A GPU of MLX 0.32.5 has no kernel to copy a 0-d array: CUDA leaves the result unwritten."""
+    if x.ndim:
+        return mx.contiguous(x, **options)
+    stream = options.get("stream")
+    return mx.squeeze(mx.contiguous(mx.expand_dims(x, 0, stream=stream), **options), 0, stream=stream)

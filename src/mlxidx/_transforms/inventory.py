@@ -18,6 +18,7 @@ from mlxidx._base.convert import as_array
 from mlxidx._base.device import Device
 from mlxidx._base.dtypes import Complex128, default_float
 from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.memory import contiguous
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._transforms.trees import CONTAINERS, is_module
 
@@ -125,7 +126,7 @@ class Inventory:
         """
         has_module = any(map(is_module, self.containers[self.state_containers :]))
         return [
-            with_cpu_fallback(mx.contiguous, x)
+            with_cpu_fallback(contiguous, x)
             if (isinstance(leaf, Array) if place < self.state_leaves else not has_module)
             else x
             for place, (leaf, x) in enumerate(zip(self.leaves, self.values(), strict=True))

@@ -7,6 +7,7 @@ import mlx.core as mx
 import numpy as np
 
 from mlxidx._base.convert import as_array, cast
+from mlxidx._mlx.memory import contiguous
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._transforms.float64 import run_transform
@@ -39,7 +40,7 @@ def _refilled(tree: Any, values: Iterator[mx.array]) -> Any:
 
 def taking_a_cotangent(x: mx.array) -> mx.array:
     """`x` as an output of `mx.vjp`. MLX 0.32.5 skips one that comes straight from `stop_gradient`, and mispairs."""
-    return with_cpu_fallback(mx.contiguous, x)
+    return with_cpu_fallback(contiguous, x)
 
 
 def _linearised(transform: Function, fun: Function, primals: list[Any], vectors: Any) -> tuple[Any, Iterator[mx.array]]:

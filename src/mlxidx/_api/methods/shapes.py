@@ -27,6 +27,7 @@ from mlxidx._boundary.markers import ArrayLike
 from mlxidx._boundary.public import complex128_by, public
 from mlxidx._boundary.recorded import recorded
 from mlxidx._indexing import facts
+from mlxidx._mlx.memory import contiguous
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.shapeless import guarded, is_unguarded
 from mlxidx._mlx.streams import with_cpu_fallback
@@ -40,7 +41,7 @@ def _integer_arguments(arguments: tuple[Any, ...]) -> tuple[int, ...]:
 @public
 @complex128_by(lambda x: x.copy())
 def _copy(x: ArrayLike, /) -> mx.array:
-    return facts.share(mx.contiguous(x), x)
+    return facts.share(contiguous(x), x)
 
 
 def _with_parts(x: Any) -> Any:

@@ -18,6 +18,7 @@ from mlxidx._indexing.rows import Rows, leading, per_row
 from mlxidx._indexing.spec import Access, linear_positions
 from mlxidx._kernels.launch import words
 from mlxidx._mlx.compiling import fused
+from mlxidx._mlx.memory import contiguous
 from mlxidx._mlx.nesting import mlx_vjp
 from mlxidx._mlx.objects import mlx_copy, mlx_get, mlx_set
 
@@ -163,7 +164,7 @@ def _is_direct(access: Access) -> bool:
 
 
 def _halves(x: mx.array) -> mx.array:
-    return mx.view(mx.contiguous(x)[..., None], mx.uint32)
+    return mx.view(contiguous(x)[..., None], mx.uint32)
 
 
 def scatter_set(access: Access, in_place: bool) -> Function:

@@ -4,6 +4,7 @@ import mlx.core as mx
 
 from mlxidx._base import dtypes
 from mlxidx._base.convert import from_pairs, scalar, widened
+from mlxidx._mlx.memory import contiguous
 
 
 def _round_integers(x: mx.array, unit: int) -> mx.array:
@@ -27,7 +28,7 @@ def round_to(x: mx.array, decimals: int) -> mx.array:
         return mx.round(x)
     if x.dtype == mx.complex64:
         # `mx.view` has no derivative, and that of rounding is zero.
-        pairs = mx.view(mx.contiguous(mx.stop_gradient(x)[..., None]), mx.float32)
+        pairs = mx.view(contiguous(mx.stop_gradient(x)[..., None]), mx.float32)
         return from_pairs(round_to(pairs, decimals))
     # 16-bit floats would overflow when scaled.
     wide = widened(x)

@@ -11,6 +11,7 @@ from mlxidx._base.convert import INTEGER_RANGE, cast, widened
 from mlxidx._base.dtypes import DType
 from mlxidx._indexing.scan import running_sum
 from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.memory import contiguous
 from mlxidx._mlx.objects import mlx_get
 from mlxidx._mlx.shapeless import is_shapeless, reduced, spread
 from mlxidx._mlx.streams import backend
@@ -101,7 +102,7 @@ def _float_sum(x: mx.array, axes: Axes, keepdims: bool) -> mx.array:
         return step(mx.sum, x, axes, keepdims)
     if not on_gpu and x.nbytes <= _COPY_LIMIT:
         # MLX 0.32.5 takes 20 times as long over the runs of a transposed array, and SciPy sums little else.
-        x = step(mx.contiguous, x)
+        x = step(contiguous, x)
     for axis in sorted(axes, key=x.shape.__getitem__, reverse=True):
         x = _sum_in_runs(x, axis, on_gpu)
     return x if keepdims else step(mx.squeeze, x, axes)
