@@ -48,6 +48,10 @@ def test_the_rules_of_the_metal_kernels_give_the_right_derivatives():
     run_tests("tests/indexing/test_transforms.py", "-m", "not compiles")
 
 
+def test_the_metal_kernels_keep_their_rules_after_an_inner_differentiation():
+    run_tests("tests/transforms/test_nesting.py", "-k", "mask or other_threads")
+
+
 def test_nothing_reaches_a_gap_of_metal():
     """The other tests, where MLX refuses what it refuses on a Mac. The kernels' twins stand in for them."""
     run_tests("-m", "not subprocess", sanitized=False, MLXIDX_KERNELS="0")

@@ -56,7 +56,7 @@ def metal_kernel(name, *args, **kwargs):
     kernel = _real_metal_kernel(name, *args, **kwargs)
     is_strided = args[4:5] == (False,)  # Then the first input is bound as it lies, with its strides after it.
 
-    def call(*, inputs, init_value=None, **options):
+    def run(*, inputs, init_value=None, **options):
         outputs = list(zip(options["output_shapes"], options["output_dtypes"], strict=True))
         if any(x.size == 0 for x in inputs) or any(0 in shape for shape, _ in outputs) or 0 in options["grid"]:
             raise Rejected("an empty input, output or grid")
@@ -84,5 +84,15 @@ def metal_kernel(name, *args, **kwargs):
         ]
         # Under vmap a rule replaces these results. Until then they must be as unreadable as the inputs.
         return mx.depends(arrays, list(inputs)) if traced else arrays
+
+    def call(**arguments):
+        from mlxidx._mlx import nesting  # Not before: mlxidx must find the stand-in installed.
+
+        if not nesting.is_unmarked():
+            return run(**arguments)
+        # A real launch is lazy. This one evaluates its inputs, which must not cut them from their graphs.
+        results = []
+        nesting.keeping_graphs(lambda: results.extend(run(**arguments)))
+        return results
 
     return call
