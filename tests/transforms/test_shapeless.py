@@ -9,7 +9,7 @@ import pytest
 from support.helpers import assert_close, assert_equal, host
 
 import mlxidx as xp
-from mlxidx._ops.linalg import tf32
+from mlxidx._mlx import gaps
 
 pytestmark = [pytest.mark.compiles, pytest.mark.usefixtures("unfused"), pytest.mark.filterwarnings("error")]
 
@@ -67,7 +67,9 @@ def test_a_sort_keeps_its_order_of_special_values(descending):
 
 
 @pytest.mark.parametrize("function", [xp.negative, xp.sqrt, xp.log, xp.exp])
-def test_complex_functions_keep_their_special_values(function):
+def test_complex_functions_keep_their_special_values(monkeypatch, function):
+    negated = mx.array.__neg__
+    monkeypatch.setattr(mx.array, "__neg__", lambda x: 0 - x if x.dtype == mx.complex64 else negated(x))  # As on CUDA.
     parts = [0.0, -0.0, 2.0, -2.0, np.inf, -np.inf, np.nan]
     z = xp.asarray([complex(*pair) for pair in itertools.product(parts, parts)])
     result, expected = (host(x).view("float32") for x in (traced(function, z[:2])(z), function(z)))
@@ -75,10 +77,21 @@ def test_complex_functions_keep_their_special_values(function):
     assert np.array_equal(np.signbit(result) | np.isnan(result), np.signbit(expected) | np.isnan(expected))
 
 
-def test_a_product_on_matrix_units_needs_no_bits(rng):
-    a, b = rng.standard_normal((2, 9, 9)).astype("float32")
-    product = traced(lambda a, b: tf32.matmul_any_size(mx.array(a), mx.array(b)), xp.ones((2, 3)), xp.ones((3, 2)))
-    assert_close(product(a, b), a @ b, atol=2e-5)
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize("function", [xp.matmul, xp.dot, xp.inner, lambda a, b: xp.linalg.matrix_power(a, 2)])
+def test_a_product_on_matrix_units_keeps_single_precision(monkeypatch, rng, function, dtype):
+    def rounded(x):  # float16 has the 11 bits of these units.
+        return (
+            rounded(x.real) + 1j * rounded(x.imag) if x.dtype == mx.complex64 else x.astype(mx.float16).astype(x.dtype)
+        )
+
+    real, imag = rng.standard_normal((2, 2, 9, 9))
+    a, b = (real + 1j * imag if dtype == "complex64" else real).astype(dtype)
+    expected = host(function(xp.asarray(a), xp.asarray(b)))
+    monkeypatch.setattr(mx.array, "__matmul__", lambda a, b: mx.matmul(rounded(a), rounded(b)))
+    monkeypatch.setattr(gaps, "matmul_uses_tf32", lambda dtype: True)
+    product = traced(function, xp.ones((2, 2), dtype=dtype), xp.ones((2, 2), dtype=dtype))
+    assert_close(product(a, b), expected, atol=5e-5)
 
 
 @pytest.mark.parametrize("shape", [(3, 2), (1, 3), (2, 1), (6, 1), (0, 3)])

@@ -25,11 +25,11 @@ def _from_parts(re: mx.array, im: mx.array) -> mx.array:
     """`from_parts`. A shapeless replay cannot view bits, so there a NaN may lose its sign."""
     if not is_shapeless():
         return from_parts(re, im)
-    # A product with 1j would spread infinity and NaN to the other part, and a sum would lose the sign of a zero.
-    special = mx.take(mx.array([complex(0, math.inf), complex(0, math.nan)]), mx.isnan(im).astype(mx.uint8))
-    z = mx.abs(re) + mx.where(mx.isfinite(im), mx.abs(im) * 1j, special)
-    z = mx.where(_is_negative(re), -mx.conj(z), z)
-    return mx.where(_is_negative(im), mx.conj(z), z)
+    # A product with 1j would spread infinity and NaN to the other part. What is added to `re` has the real part -0,
+    # the one number that keeps the sign of either zero. Negating afterwards would not do: see `negative`.
+    special = mx.take(mx.array([complex(-0.0, math.inf), complex(-0.0, math.nan)]), mx.isnan(im).astype(mx.uint8))
+    z = re + mx.where(mx.isfinite(im), -mx.abs(im) * 1j, special)
+    return mx.where(_is_negative(im) == _is_negative(z.imag), z, mx.conj(z))
 
 
 join: Final = with_derivatives(_from_parts, lambda *_: mx.array(1 + 0j), lambda *_: mx.array(1j))

@@ -33,12 +33,12 @@ _EXACT_TERMS: Final = 2 ** (53 - 2 * _DIGIT_BITS)
 def dot(a: mx.array, b: mx.array, axis: int) -> mx.array:
     """The sum along a negative `axis` of the products of two arrays of one dtype."""
     check_size(mx.broadcast_shapes(a.shape, b.shape), a.dtype)
-    terms = a & b if a.dtype == mx.bool_ else widened(a) * widened(b)
+    terms = step(mx.logical_and, a, b) if a.dtype == mx.bool_ else step(mx.multiply, widened(a), widened(b))
     return cast(total(terms, (terms.ndim + axis,), False, terms.dtype), a.dtype)
 
 
 def _by_terms(a: mx.array, b: mx.array) -> mx.array:
-    return dot(a[..., None], b[..., None, :, :], -2)
+    return dot(step(mx.expand_dims, a, -1), step(mx.expand_dims, b, -3), -2)
 
 
 def _by_blas(a: mx.array, b: mx.array, shape: Shape) -> mx.array:
@@ -115,7 +115,7 @@ def matmul(a: mx.array, b: mx.array) -> mx.array:
 
 def matmul_any_size(a: mx.array, b: mx.array) -> mx.array:
     """`matmul` of floats, for a shapeless replay."""
-    return tf32.matmul_any_size(a, b) if a.dtype == mx.float32 and gaps.matmul_uses_tf32(a.dtype) else a @ b
+    return tf32.matmul_any_size(a, b) if gaps.matmul_uses_tf32(a.dtype) else a @ b
 
 
 def contract(a: mx.array, b: mx.array, a_axes: Sequence[int], b_axes: Sequence[int]) -> mx.array:

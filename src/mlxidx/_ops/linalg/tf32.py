@@ -14,6 +14,7 @@ from mlxidx._base import dtypes
 from mlxidx._base.convert import scalar
 from mlxidx._mlx.compiling import fused
 from mlxidx._mlx.tracing import can_read, schedule
+from mlxidx._ops.elementwise.complex64 import join
 from mlxidx._ops.linalg.batch import adjoint, same_rank
 from mlxidx._ops.reductions.summation import part, total
 
@@ -100,7 +101,14 @@ def matrix_product(a: mx.array, b: mx.array) -> mx.array:
     return _product(*same_rank(a, b))
 
 
+def _head_any_size(x: mx.array) -> mx.array:
+    """A shapeless replay cannot view bits, so this head is rounded to bfloat16."""
+    if x.dtype == mx.complex64:
+        return join(_head_any_size(x.real), _head_any_size(x.imag))
+    return _if_finite(mx.stop_gradient(x).astype(mx.bfloat16).astype(x.dtype), x)
+
+
 def matmul_any_size(a: mx.array, b: mx.array) -> mx.array:
-    """`a @ b` of float32 for a shapeless replay, which cannot view bits. The heads are rounded to bfloat16 instead."""
-    a_head, b_head = (_if_finite(mx.stop_gradient(x).astype(mx.bfloat16).astype(x.dtype), x) for x in (a, b))
+    """`a @ b` of float32 or complex64, for a shapeless replay."""
+    a_head, b_head = _head_any_size(a), _head_any_size(b)
     return _corrected(a_head @ b_head, a_head @ (b - b_head), (a - a_head) @ b)
