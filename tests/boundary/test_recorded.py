@@ -1,7 +1,10 @@
 """A call that is repeated from its recording gives what the first call gave."""
 
+import gc
+import inspect
 import sys
 from functools import partial
+from types import FunctionType
 
 import mlx.core as mx
 import numpy as np
@@ -10,6 +13,7 @@ from support.helpers import assert_close, assert_equal, host, small_numbers
 
 import mlxidx as xp
 from mlxidx._indexing import facts
+from mlxidx._mlx import gaps
 
 REPEATS = 40
 
@@ -65,11 +69,35 @@ def test_a_repeated_call_follows_its_arguments(rng, name, dtype):
         assert_close(result, expected.astype("float32") if name == "mean" and dtype[0] == "i" else expected, 1e-3)
 
 
-@pytest.mark.parametrize("name", CALLS)
-def test_a_repeated_call_runs_less_python(name):
-    x = xp.ones((2, 40 + 2 * list(CALLS).index(name)))
+@pytest.fixture(scope="module")
+def tables():
+    """The recordings and the counts of calls of each recorded function."""
+    misses = [x for x in gc.get_objects() if type(x) is FunctionType and x.__qualname__ == "recorded.<locals>.miss"]
+    return [inspect.getclosurevars(miss).nonlocals[name] for miss in misses for name in ("replays", "misses")]
+
+
+@pytest.fixture
+def nothing_recorded(tables):
+    for table in tables:
+        table.clear()
+
+
+def assert_runs_less_python(name, dtype="float32"):
+    x = xp.ones((2, 40 + 2 * list(CALLS).index(name)), dtype=dtype)
     counts = [python_calls(lambda: CALLS[name](xp, x, x)) for _ in range(REPEATS)]
     assert counts[-1] < counts[1] / 2
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_a_repeated_call_runs_less_python(nothing_recorded, name):
+    assert_runs_less_python(name)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+@pytest.mark.parametrize("name", ["matmul", "vector product"])
+def test_a_product_that_avoids_matrix_units_is_recorded(nothing_recorded, monkeypatch, name, dtype):
+    monkeypatch.setattr(gaps, "matmul_uses_tf32", lambda dtype: True)
+    assert_runs_less_python(name, dtype)
 
 
 def often(function):
