@@ -1,5 +1,7 @@
 """The choice of stream. With MLXIDX_TEST_METAL=1 the branches for a GPU run on a CPU too."""
 
+from contextlib import contextmanager
+
 import mlx.core as mx
 import pytest
 
@@ -25,6 +27,24 @@ def test_a_stream_is_current_for_the_call_alone():
     with pytest.raises(ZeroDivisionError):
         streams.on_stream(other, lambda: 1 / 0)
     assert mx.default_stream(mx.cpu) == before
+
+
+def test_a_stream_of_another_device_does_not_stay_its_default(monkeypatch):
+    devices, defaults = ["gpu"], {"gpu": "first", "cpu": "first"}
+
+    @contextmanager
+    def entered(stream):  # As MLX's `StreamContext`.
+        before = defaults[devices[-1]]
+        devices.append("cpu")
+        if isinstance(stream, mx.Stream):
+            defaults["cpu"] = "other"
+        yield
+        devices.pop()
+        defaults[devices[-1]] = before
+
+    monkeypatch.setattr(mx, "stream", entered)
+    assert streams.on_stream(mx.new_stream(mx.cpu), defaults.get, "cpu") == "other"
+    assert defaults == {"gpu": "first", "cpu": "first"}
 
 
 def test_float64_that_appears_midway_is_computed_on_the_cpu():

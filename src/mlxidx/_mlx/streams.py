@@ -39,6 +39,12 @@ def _current_backend() -> Backend:
 
 def on_stream(stream: Any, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     """Call `function` with `stream`, or the default stream of that device, current."""
+    # `mx.stream` of MLX 0.32.5 gives back only the stream of the device that was current, so a CPU stream that is
+    # entered from the GPU would stay the CPU's default. Its device is entered first.
+    return _within(getattr(stream, "device", stream), lambda: _within(stream, function, *args, **kwargs))
+
+
+def _within(stream: Any, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     adopt_thread()
     tape.log("spoil")
     # In MLX 0.32.5 `mx.stream` changes the default device of the whole process. Two threads that overlap
@@ -55,7 +61,7 @@ def on_cpu(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     with LOCK:
         _left.append(backend())
         try:
-            return on_stream(mx.default_stream(mx.Device(mx.cpu)), function, *args, **kwargs)
+            return _within(mx.default_stream(mx.Device(mx.cpu)), function, *args, **kwargs)
         finally:
             _left.pop()
 
@@ -68,7 +74,7 @@ def has_left_gpu() -> bool:
 
 def on_gpu(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     """Call `function` with the GPU stream current, as for work on the bits of float64."""
-    return on_stream(mx.gpu, function, *args, **kwargs)
+    return _within(mx.gpu, function, *args, **kwargs)
 
 
 def with_cpu_fallback(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
