@@ -14,6 +14,7 @@ import textwrap
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import mlx.core as mx
 import numpy as np
@@ -22,6 +23,7 @@ from support.backends import on_linux
 from support.helpers import assert_equal
 
 import mlxidx as xp
+from mlxidx._mlx.streams import GPU
 from mlxidx._mlx.threads import LOCK
 
 WORKERS = 4
@@ -372,7 +374,7 @@ def test_processes_get_lazy_arrays_and_a_forked_child_names_spawn(tmp_path):
 
 @on_linux
 @pytest.mark.subprocess
-def test_a_child_that_was_forked_after_an_unseen_evaluation_works(tmp_path):
+def test_a_child_that_was_forked_after_an_unseen_evaluation_works_unless_there_is_a_gpu(tmp_path):
     program = """
         import os, signal
         import mlx.core as mx
@@ -382,11 +384,49 @@ def test_a_child_that_was_forked_after_an_unseen_evaluation_works(tmp_path):
         mx.sum(xp.ones(2)).item()
         if not os.fork():
             signal.alarm(60)
-            print((xp.ones(2) + 1).tolist(), flush=True)
+            try:
+                print((xp.ones(2) + 1).tolist(), flush=True)
+            except RuntimeError as error:
+                print("spawn" in str(error), flush=True)
             os._exit(0)
         os.wait()
     """
-    assert output_of(program, tmp_path) == "[2.0, 2.0]"
+    assert output_of(program, tmp_path) == ("True" if GPU else "[2.0, 2.0]")
+
+
+@on_linux
+@pytest.mark.subprocess
+def test_a_child_of_a_process_with_a_gpu_is_refused_before_it_makes_or_reads_an_array(tmp_path):
+    """CUDA's memory is not mapped in the child. Most of these calls evaluate nothing."""
+    program = f"""
+        import os, pickle, sys
+        import numpy as np
+        if not {bool(GPU)}:
+            sys.path.insert(0, {str(Path(__file__).parents[1])!r})
+            os.environ["MLXIDX_KERNELS"] = "0"
+            from metal_host import simulation
+            simulation.install()
+        import mlxidx as xp
+
+        x = xp.asarray([1.0, 2.0])
+        saved = pickle.dumps(x)
+        for _ in range(40):
+            x.sum(0)
+        uses = ["xp.arange(3)", "xp.asarray([1])", "x + 1", "-x", "x.sum(0)", "x[0]", "x.__setitem__(0, 1)",
+                "xp.take(x, [0])", "pickle.loads(saved)", "x.tolist()", "x.item(0)", "repr(x)", "np.asarray(x)"]
+        if not os.fork():
+            for use in uses:
+                try:
+                    eval(use)
+                    print(use)
+                except RuntimeError as error:
+                    assert "spawn" in str(error)
+            print("refused", flush=True)
+            os._exit(0)
+        os.wait()
+        print((x + 1).tolist())
+    """
+    assert output_of(program, tmp_path).splitlines() == ["refused", "[2.0, 3.0]"]
 
 
 def test_a_thread_keeps_the_stream_that_it_chose():

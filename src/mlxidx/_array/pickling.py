@@ -16,6 +16,7 @@ from mlxidx._base.axes import Shape
 from mlxidx._base.convert import from_numpy, to_numpy
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import with_cpu_fallback
+from mlxidx._mlx.threads import adopt_thread
 
 FORMAT: Final = 1
 
@@ -23,6 +24,7 @@ FORMAT: Final = 1
 def _load_array(version: int, *fields: Any) -> Array | Complex128Array:
     if version != FORMAT:
         raise ValueError(f"this array was pickled in format {version}; this mlxidx reads up to format {FORMAT}")
+    adopt_thread()
     name: str
     shape: Shape
     name, shape, data = fields

@@ -28,6 +28,7 @@ from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.shapeless import detect, is_unguarded
 from mlxidx._mlx.streams import LOCK, with_cpu_fallback
 from mlxidx._mlx.tape import adjust
+from mlxidx._mlx.threads import GPU_IS_LOST, refuse_fork
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -134,6 +135,8 @@ def public(function: Callable[..., Any]) -> Callable[..., Any]:
         target = (place, parameter.name) if marker.writes else target
 
     def on_mlx(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if GPU_IS_LOST:
+            refuse_fork()
         converted, options = list(args), kwargs
         for place, read in by_place:
             if place < len(args):

@@ -7,12 +7,13 @@ holds `LOCK`. Other threads keep to streams of their own and start each result a
 
 import atexit
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from threading import get_ident
-from typing import Any, Final
+from typing import Any, Final, NoReturn
 
 import mlx.core as mx
 
@@ -31,6 +32,9 @@ pending_reads: Final[set[int]] = set()
 
 # What to do when the program has evaluated something.
 after_evaluation: Final[list[Callable[[], None]]] = [pending_reads.clear]
+
+# Not empty in a child that was forked from a process with a GPU. Even making or reading an array could crash it.
+GPU_IS_LOST: Final[list[None]] = []
 
 _mlx_eval: Final = mx.eval
 _mlx_async_eval: Final[Callable[..., None]] = mx.async_eval
@@ -66,8 +70,18 @@ def _has_own_stream() -> bool:
     return default < newest
 
 
+def refuse_fork() -> NoReturn:
+    """Say that this process cannot use MLX."""
+    raise RuntimeError(
+        "MLX cannot run in a process that was forked after its first use, because its threads and any GPU are gone; "
+        'start processes with multiprocessing.get_context("spawn")'
+    )
+
+
 def adopt_thread() -> None:
     """Call this before building anything on a thread that may not be the main one."""
+    if GPU_IS_LOST:
+        refuse_fork()
     if get_ident() != MAIN_THREAD and not hasattr(_local, "lease"):
         _local.lease = None if _has_own_stream() else _Lease()
 
@@ -75,10 +89,7 @@ def adopt_thread() -> None:
 def _note_evaluation() -> None:
     global _has_evaluated, _has_workers
     if _is_forked:
-        raise RuntimeError(
-            "MLX cannot run in a process that was forked after its first use, because its threads are gone; "
-            'start processes with multiprocessing.get_context("spawn")'
-        )
+        refuse_fork()
     _has_evaluated = True
     _has_workers = _has_workers or get_ident() != MAIN_THREAD
 
@@ -150,12 +161,23 @@ def _in_place_of(original: Callable[..., None], ours: Callable[..., None]) -> Ca
     return call
 
 
-def _after_fork() -> None:
+def _close_short_cuts() -> None:
+    """Each short cut is for the main thread alone, so without one every call comes to `adopt_thread`."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("mlxidx.") and "MAIN_THREAD" in vars(module):
+            vars(module)["MAIN_THREAD"] = None
+
+
+def _after_fork(has_gpu: bool) -> None:
     global _is_forked
-    _is_forked = _has_evaluated
+    _is_forked = _has_evaluated or has_gpu
     _waiting.clear()
-    # `item` of a plain array starts a stream's OS thread unseen, and work that is sent there now would never end.
-    mx.set_default_stream(mx.new_thread_unsafe_stream(mx.cpu))
+    if has_gpu:  # The import has opened it, and the memory of every array is the GPU's, whatever the stream.
+        GPU_IS_LOST.append(None)
+        _close_short_cuts()
+    else:
+        # `item` of a plain array starts a stream's OS thread unseen, and work that is sent there now would never end.
+        mx.set_default_stream(mx.new_thread_unsafe_stream(mx.cpu))
     LOCK.release()
 
 
@@ -184,5 +206,6 @@ def install(devices: list[mx.DeviceType]) -> None:
         for device in devices:
             mx.set_default_stream(mx.new_thread_unsafe_stream(device))
     vars(mx).update(eval=_in_place_of(_mlx_eval, evaluate), async_eval=_in_place_of(_mlx_async_eval, start))
-    os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=_after_fork)
+    in_child = partial(_after_fork, any(device is mx.gpu for device in devices))
+    os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=in_child)
     atexit.register(_Exit())
