@@ -163,11 +163,6 @@ def a_complex_nan_cannot_be_fused():
     return fails_with("(?i)compil", f"mx.set_default_device(mx.cpu); mx.eval({function}(mx.ones(2, mx.complex64)))")
 
 
-@fault("infinity", "a C macro that its CUDA headers do not define", on_cuda, in_a_process)
-def infinity_cannot_be_fused():
-    return fails_with("INFINITY", "mx.eval(mx.compile(lambda x: mx.abs(x) < float('inf'))(mx.ones(2)))")
-
-
 @fault("the dtypes among a kernel's template arguments", "reuses a compiled CUDA kernel", on_cuda)
 def a_kernel_is_reused_for_another_dtype():
     kernel = mx.fast.cuda_kernel(name="reused", input_names=["x"], output_names=["y"], source="y[0] = x[0];")

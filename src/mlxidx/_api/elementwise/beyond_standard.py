@@ -27,7 +27,6 @@ from mlxidx._ops.elementwise import float_bits, integer
 from mlxidx._ops.elementwise.comparison import compare
 from mlxidx._ops.elementwise.complex64 import join
 from mlxidx._ops.elementwise.mixed import at_least_default
-from mlxidx._ops.elementwise.real import infinity
 
 
 @with_options
@@ -143,8 +142,7 @@ def isneginf(x: ArrayLike) -> mx.array:
 
 @fused
 def _replace(x: mx.array, nan: mx.array, posinf: mx.array, neginf: mx.array) -> mx.array:
-    inf = infinity(x)
-    return mx.where(x != x, nan, mx.where(x == inf, posinf, mx.where(x == -inf, neginf, x)))
+    return mx.where(x != x, nan, mx.where(x == math.inf, posinf, mx.where(x == -math.inf, neginf, x)))
 
 
 @public

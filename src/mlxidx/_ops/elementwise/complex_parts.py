@@ -4,6 +4,7 @@ MLX 0.32.5's own complex functions differ between devices in overflow, branch cu
 Metal lacks some. These use real operations alone. They may be fused, so every constant is a short decimal.
 """
 
+import math
 from collections.abc import Callable
 from typing import Final, TypeAlias
 
@@ -11,7 +12,7 @@ import mlx.core as mx
 
 from mlxidx._mlx.compiling import precise
 from mlxidx._ops.elementwise.real import exp as real_exp
-from mlxidx._ops.elementwise.real import hypot_steps, infinity
+from mlxidx._ops.elementwise.real import hypot_steps
 
 Parts: TypeAlias = tuple[mx.array, mx.array]
 Formula: TypeAlias = Callable[..., Parts]
@@ -28,11 +29,11 @@ def _flipped(x: mx.array, by: mx.array) -> mx.array:
 
 
 def _is_infinite(x: mx.array) -> mx.array:
-    return mx.abs(x) == infinity(x)
+    return mx.abs(x) == math.inf
 
 
 def _is_finite(x: mx.array) -> mx.array:
-    return mx.abs(x) < infinity(x)
+    return mx.abs(x) < math.inf
 
 
 def _is_far(a: mx.array, b: mx.array) -> mx.array:
@@ -92,7 +93,7 @@ def sqrt(a: mx.array, b: mx.array) -> Parts:
     major = mx.sqrt((mx.abs(a) * scale + hypot_steps(a * scale, b * scale)) / 2) / mx.sqrt(scale)
     minor = mx.where(major == 0, 0, mx.abs(b) / (2 * major))
     real, imag = mx.where(a < 0, minor, major), _flipped(mx.where(a < 0, major, minor), b)
-    return mx.where(_is_infinite(b), infinity(a), real), mx.where(_is_infinite(b), b, imag)
+    return mx.where(_is_infinite(b), math.inf, real), mx.where(_is_infinite(b), b, imag)
 
 
 def exp(a: mx.array, b: mx.array) -> Parts:
@@ -151,7 +152,7 @@ def _hyperbolic(a: mx.array) -> tuple[mx.array, mx.array, mx.array]:
 def cosh(a: mx.array, b: mx.array) -> Parts:
     """The hyperbolic cosine."""
     even, odd, factor = _hyperbolic(a)
-    real = mx.where(_is_infinite(a) & ~_is_finite(b), infinity(a), even * mx.cos(b) * factor)
+    real = mx.where(_is_infinite(a) & ~_is_finite(b), math.inf, even * mx.cos(b) * factor)
     imag = mx.where((a == 0) & ~_is_finite(b), a, odd * mx.sin(b) * factor)
     return real, mx.where(b == 0, _flipped(b, a), imag)
 

@@ -12,21 +12,16 @@ from mlxidx._mlx.compiling import fused, precise
 from mlxidx._mlx.tracing import may_be_traced
 
 
-def infinity(like: mx.array) -> mx.array:
-    """Infinity as a quotient. MLX 0.32.5 fuses the constant as a C macro that its CUDA headers do not define."""
-    return mx.array(1, like.dtype) / 0
-
-
 def hypot_steps(a: mx.array, b: mx.array) -> mx.array:
     """`sqrt(a**2 + b**2)` in float32 or float64, for use inside another fused function."""
-    inf = infinity(a)
     largest = mx.stop_gradient(mx.maximum(mx.abs(a), mx.abs(b)))
     # Scaling rounds, so only operands whose squares could leave the range are scaled.
-    extreme = ((largest > 1e18) & (largest < inf)) | ((largest < 1e-15) & (largest > 0))
+    extreme = ((largest > 1e18) & (largest < math.inf)) | ((largest < 1e-15) & (largest > 0))
     scale = mx.where(extreme, largest, 1)
     # The root of 0 has no finite slope, so the origin takes that of 1 and is then replaced.
     root = mx.sqrt(mx.square(a / scale) + mx.square(b / scale) + (largest == 0))
-    return mx.where(mx.logical_or(mx.abs(a) == inf, mx.abs(b) == inf), inf, mx.where(largest == 0, 0, scale * root))
+    is_infinite = mx.logical_or(mx.abs(a) == math.inf, mx.abs(b) == math.inf)
+    return mx.where(is_infinite, math.inf, mx.where(largest == 0, 0, scale * root))
 
 
 def exp(x: mx.array) -> mx.array:
