@@ -191,3 +191,10 @@ def test_a_wrapped_function_returns_arrays():
     assert [type(part) for part in parts] == [xp.Array] * 2
     with pytest.raises(TypeError, match="asarray converts an array"):
         xp.returns_arrays(mx.ones(1))
+
+
+@pytest.mark.parametrize("count", [0, 2])
+@pytest.mark.parametrize(("transform", "vectors"), [(xp.vjp, "cotangents as outputs"), (xp.jvp, "tangents as primals")])
+def test_too_many_or_too_few_vectors_are_refused(transform, vectors, count):
+    with pytest.raises(ValueError, match=rf"as many {vectors} \(1\), not {count}"):
+        transform(xp.sin, [xp.ones(2)], [xp.ones(2)] * count)

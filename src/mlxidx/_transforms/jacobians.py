@@ -51,13 +51,18 @@ def _linearised(transform: Function, fun: Function, primals: list[Any], vectors:
         result = fun(*_refilled(primals, iter(tracers)))
         outputs.extend(result if isinstance(result, (list, tuple)) else [result])
         values = _flat(outputs)
-        if transform is mx.vjp and len(values) == len(directions) > 1:
-            return list(map(taking_a_cotangent, values))
-        return values
+        if transform is not mx.vjp:
+            return values
+        if len(directions) != len(values):  # MLX 0.32.5 ignores any that are left over.
+            raise ValueError(f"vjp needs as many cotangents as outputs ({len(values)}), not {len(directions)}")
+        return list(map(taking_a_cotangent, values)) if len(values) > 1 else values
 
     directions = _flat(vectors)
     points = _flat(primals)
-    if transform is mx.jvp and len(points) == len(directions):  # MLX would pass on a tangent's own dtype.
+    if transform is mx.jvp:
+        if len(directions) != len(points):
+            raise ValueError(f"jvp needs as many tangents as primals ({len(points)}), not {len(directions)}")
+        # MLX would pass on a tangent's own dtype.
         directions = [
             with_cpu_fallback(cast, *pair) for pair in zip(directions, [x.dtype for x in points], strict=True)
         ]
@@ -75,7 +80,7 @@ def vjp(fun: Function, primals: Sequence[Any], cotangents: Sequence[Any]) -> tup
 
     Raises:
         TypeError: An argument or output is no array.
-        ValueError: A cotangent is missing, or has another shape than its output.
+        ValueError: The cotangents do not match the outputs in number or shape.
 
     Example:
         >>> [y], [slope] = xp.vjp(lambda x: x[[0, 0]], [xp.zeros(2)], [xp.asarray([1.0, 2.0])])
