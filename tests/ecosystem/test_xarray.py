@@ -43,6 +43,8 @@ def labelled(data):
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_a_program_on_data_with_a_gap_gives_numpys_answer(rng, name, dtype):
+    if name == "chunk":
+        pytest.importorskip("dask")
     values = rng.normal(size=(8, 3)).astype(dtype)
     values[2, 1] = np.nan
     result, expected = (PROGRAMS[name](labelled(x)) for x in (xp.asarray(values), values))
