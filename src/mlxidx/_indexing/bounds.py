@@ -92,6 +92,8 @@ def check(index: mx.array, length: int, axis: int, mode: Mode = "raise") -> Mode
         low, high = facts.known_range(index) or (-1, -1)
         return "trusted" if low >= 0 and high < length else mode
     if (found := facts.range_within(index, -length, length - 1)) is None:  # Waits.
+        if facts.assume_within(index, length - 1):  # Waits.
+            return "trusted"
         check_later(index, -length, length - 1, partial(index_error, axis=axis, length=length))
         return "fill"
     if found[0] < -length or found[1] >= length:

@@ -24,7 +24,7 @@ import numpy as np
 from mlxidx._base import dtypes
 from mlxidx._base.convert import INTEGER_RANGE, leaf_types
 from mlxidx._kernels import launch, span
-from mlxidx._mlx import buffers, gaps, tape
+from mlxidx._mlx import buffers, gaps, tape, traces
 from mlxidx._mlx.compiling import cached_compile
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.memory import MAX_BYTES
@@ -301,15 +301,32 @@ def range_within(x: mx.array, low: int, high: int) -> tuple[int, int] | None:
     return value_range(x)  # Waits.
 
 
-def is_distinct(x: mx.array) -> bool:
-    """True only if no value occurs twice in `x`. This never waits: it looks only at a few that were read before."""
+def assume_within(x: mx.array, high: int) -> bool:
+    """Whether the hidden `x` comes from a placeholder whose example lies in [0, high]. If so, that is now its range."""
+    if (trace := traces.current()) is None or (known := of(x)) is None:
+        return False
+    origin = known.source or known
+    found = (example := trace.examples.get(origin)) is not None and range_within(example, 0, high)  # Waits.
+    if not found or found[0] < 0 or found[1] > high:
+        return False
+    origin.low, origin.high = 0, min(origin.high, high)
+    return True
+
+
+def is_distinct(x: mx.array, insist: bool = False) -> bool:
+    """True only if no value occurs twice in `x`. This never waits: it looks only at a few that were read before.
+
+    Where the host's read moves the array, only the second call looks, or one that is told to `insist`.
+    """
     if x.size == 1:
         return True
     if (entry := TABLE.get(id(x))) is None:
         return False
     known = entry.facts
+    if traces.TRACES and (trace := traces.current()) and trace.assumes_distinct and known in trace.examples:
+        known.distinct = is_distinct(trace.examples[known], insist=True) or None
     if known.distinct is None and known.exact and x.size <= _SORTED:
-        if (known.is_near or not gaps.host_read_moves_memory()) and can_read(x):
+        if (insist or known.is_near or not gaps.host_read_moves_memory()) and can_read(x):
             values = np.sort(buffers.read_only(x), axis=None)
             known.distinct = not np.count_nonzero(values[1:] == values[:-1])
         known.is_near = True

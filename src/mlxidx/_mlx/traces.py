@@ -40,6 +40,9 @@ class Trace:
     written: set[int] = field(default_factory=set)
     # For `linear_forms`: 0-d arrays, which are kept alive, with their forms.
     forms: dict[int, tuple[mx.array, dict[object, int]]] = field(default_factory=dict)
+    # By a placeholder's facts, the caller's array. The trace may take facts from it, which each replay then tests.
+    examples: dict[object, mx.array] = field(default_factory=dict)
+    assumes_distinct: bool = False
 
 
 # The innermost trace of each thread. It is nearly always empty, which a fast path can see at almost no cost.

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any, Final, ParamSpec, TypeVar
 
@@ -11,8 +12,10 @@ from mlxidx._array.complex128 import Complex128Array
 from mlxidx._mlx import errors, random_state
 from mlxidx._mlx.nesting import is_transforming
 from mlxidx._mlx.objects import unwrap
-from mlxidx._mlx.shapeless import detect
+from mlxidx._mlx.shapeless import detect, is_shapeless
 from mlxidx._mlx.threads import LOCK, adopt_thread, unlocked
+from mlxidx._mlx.traces import TRACES
+from mlxidx._transforms.assumptions import Trust
 from mlxidx._transforms.inventory import Inventory
 from mlxidx._transforms.stand_ins import record, with_owner
 from mlxidx._transforms.trees import Function, arrays_of_object, tree_map
@@ -24,7 +27,16 @@ R = TypeVar("R")
 _pending: Final = threading.local()
 
 
-def _flat(fun: Function) -> Function:
+@dataclass
+class _Traces:
+    """MLX's compiled functions for one structure of arguments. Each has its own traces by shapes and dtypes."""
+
+    any_size: bool
+    trust: Trust = Trust.DISTINCT
+    replays: dict[Trust, Function] = field(default_factory=dict)
+
+
+def _flat(fun: Function, trust: Trust = Trust.NOTHING) -> Function:
     """`fun` as a function of its leaves and the random key. It gives a recording, the outputs and any new key."""
 
     def flat(tracers: list[mx.array], key: mx.array) -> Any:
@@ -33,7 +45,9 @@ def _flat(fun: Function) -> Function:
         random_state.set_key(key)
         given = random_state.get_key()
         try:
-            recording, outputs = unlocked(record, "compile", fun, _pending.call, tracers)
+            recording, outputs = unlocked(
+                record, "compile", fun, _pending.call, tracers, Trust.NOTHING if is_shapeless() else trust
+            )
             after = random_state.get_key()
             return recording, outputs, None if after is given else after
         finally:
@@ -99,23 +113,26 @@ def compile(fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapel
     function, owner = with_owner(fun)
     state = (inputs,) if outputs is None or outputs is inputs else (inputs, outputs)
     tree_map(lambda x: x, state, _refuse_object, lambda module: module)
-    compiled: dict[Hashable, Function] = {}
+    compiled: dict[Hashable, _Traces] = {}
 
-    def replayed(call: Inventory, key: Hashable, any_size: bool) -> Any:
+    def replayed(call: Inventory, traces: _Traces, trust: Trust) -> Any:
         if is_transforming():  # MLX would miss a traced array that the function captures, or that has lost its mark.
-            return _run(_flat(function), call)
-        replay = compiled.get(key) or mx.compile(_flat(function), shapeless=any_size)
+            return *_run(_flat(function), call), trust
+        replay = traces.replays.get(trust) or mx.compile(_flat(function, trust), shapeless=traces.any_size)
         try:
             outputs = _run(replay, call)
         except ValueError:
-            if not any_size:
+            if not traces.any_size:
                 raise
         else:
-            compiled[key] = replay
-            return outputs
+            traces.replays[trust] = replay
+            less = outputs[0].assumptions.most_trust(call.leaves)  # Waits.
+            return (*outputs, trust) if less is None else replayed(call, traces, less)
         # The graph needs the sizes. An error of the function's own comes again.
-        compiled.pop(key, None)
-        return replayed(call, key, any_size=False)
+        by_shapes = _Traces(any_size=False)
+        outputs = replayed(call, by_shapes, trust)
+        traces.any_size, traces.replays = False, by_shapes.replays
+        return outputs
 
     @wraps(fun, updated=())
     def run(*args: Any, **kwargs: Any) -> Any:
@@ -126,8 +143,9 @@ def compile(fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapel
                 "the arguments and state of a compiled function must be arrays, modules, numbers, strings, dtypes or "
                 f"None, in lists, tuples and dicts, not {call.strangers[0]!r:.80}; asarray converts NumPy's arrays"
             )
+        traces = compiled.get(key := call.key()) or compiled.setdefault(key, _Traces(bool(shapeless)))
         try:
-            recording, values, random_key = replayed(call, call.key(), bool(shapeless))
+            recording, values, random_key, trust = replayed(call, traces, traces.trust)
         except ValueError as error:
             if not errors.is_left_from_trace(error):
                 raise
@@ -136,6 +154,8 @@ def compile(fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapel
                 "mx.vmap, and name in outputs= every container in which a compiled function stores arrays"
             ) from error
         result = recording.finish(call, values)
+        if not TRACES:  # Arguments like these will come again, but a bad index has raised by now.
+            traces.trust = trust
         if random_key is not None:
             random_state.set_key(random_key)
         return result

@@ -15,10 +15,13 @@ import mlx.core as mx
 from mlxidx._array.array import Array, wrap
 from mlxidx._array.scalars import as_mutable, is_scalar
 from mlxidx._base.convert import as_array
+from mlxidx._indexing import facts
 from mlxidx._mlx.memory import MAX_BYTES
+from mlxidx._mlx.shapeless import is_shapeless
 from mlxidx._mlx.threads import on_main_thread
 from mlxidx._mlx.traces import TRACES
 from mlxidx._transforms import aliases
+from mlxidx._transforms.assumptions import Assumptions
 from mlxidx._transforms.evidence import Judges
 from mlxidx._transforms.inventory import Inventory
 from mlxidx._transforms.trees import ARRAYS, CONTAINERS, Function, children, maker, refuse_hidden
@@ -89,10 +92,12 @@ class Recording:
         result: Any,
         written: dict[int, mx.array],
         judges: Judges,
+        assumptions: Assumptions,
         out: list[mx.array],
     ) -> None:
         """Append to `out` the arrays that MLX is to compute. `written` has new values by the place of their leaf."""
         self._judges = judges
+        self.assumptions = assumptions
         result_place = draft.place_of(result)
         starts = [0, len(call.leaves) + len(call.containers)]
         starts.append(starts[-1] + len(draft.arrays))
@@ -104,6 +109,8 @@ class Recording:
         self._result = index(result_place)
         self._new = slice(len(out), len(out) + len(draft.arrays))
         self._mutable = [starts[_OUTPUT] + n for n, x in enumerate(draft.arrays) if not (x.ndim or is_scalar(x))]
+        ranges = [] if is_shapeless() else enumerate(map(facts.known_range, draft.arrays), starts[_OUTPUT])
+        self._ranges = [(place, found) for place, found in ranges if found]
         self._constants = list(map(refuse_hidden, draft.constants))
         self._built = [(make, _picker(list(map(index, places)))) for make, places in draft.built]
         self._deletions = draft.deletions
@@ -121,6 +128,8 @@ class Recording:
         if self._written:
             values = outputs[self._new.stop :]
             aliases.write_back(call, self._written, values, is_due=next(self._calls) % _CALLS_PER_FLUSH == 0)
+        for place, found in self._ranges:
+            facts.note(pool[place], *found)
         for place in self._mutable:
             as_mutable(pool[place])
         for make, items in self._built:

@@ -16,6 +16,7 @@ from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.traces import Trace, Transform, tracing
 from mlxidx._transforms.aliases import store
+from mlxidx._transforms.assumptions import Assumptions, Trust, examples_of
 from mlxidx._transforms.evidence import Judges, origins_of
 from mlxidx._transforms.inventory import Inventory
 from mlxidx._transforms.recording import Draft, Recording
@@ -112,18 +113,23 @@ class _StandIns:
 
 
 def record(
-    transform: Transform, fun: Function, call: Inventory, tracers: Sequence[mx.array]
+    transform: Transform, fun: Function, call: Inventory, tracers: Sequence[mx.array], trust: Trust = Trust.NOTHING
 ) -> tuple[Recording, list[mx.array]]:
     """Run `fun` with `tracers` for the leaves of `call`, and leave the caller's objects as they were."""
     outputs: list[mx.array] = []
+    examples = examples_of(call.leaves, trust)
     with tracing(transform) as trace, watching(transform, call) as declared, ExitStack() as undo:
         stand_ins = _StandIns(call, tracers, trace, undo)
         declared.update(id(stand_ins.of(c)) for c in call.containers if not isinstance(c, tuple))
         args, kwargs = stand_ins.of(call.containers[call.state_containers])
         origins = origins_of(list(map(stand_ins.of, call.leaves)))
+        trace.examples = {known: examples[place] for known, place in origins.items() if place in examples}
+        trace.assumes_distinct = trust is Trust.DISTINCT
         result = fun(*args, **kwargs)
         judges = Judges(trace, origins, outputs)
         draft = stand_ins.draft()
-        recording = Recording(call, draft, result, stand_ins.written(trace), judges, outputs)
+        recording = Recording(
+            call, draft, result, stand_ins.written(trace), judges, Assumptions(origins, examples), outputs
+        )
         declared.update(draft.places)
         return recording, outputs
