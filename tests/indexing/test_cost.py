@@ -139,6 +139,11 @@ def test_a_loop_of_small_updates_never_copies_the_array(write):
     assert extra_bytes(run) < x.nbytes // 8
 
 
+def test_the_first_update_of_its_dtypes_and_ranks_is_made_in_place():
+    held, index = [resident((2**12, 2**9, 1, 1, 1, 1), "uint32")], xp.asarray([[[3]]], dtype="uint8")
+    assert extra_bytes(lambda: held.pop().at[index].min(0)) < 2**20
+
+
 def test_a_flat_take_does_not_flatten_a_strided_array():
     x = resident((2048, 1024)).T
     assert extra_bytes(lambda: xp.take(x, xp.asarray([5, -7]))) < 2**17

@@ -119,6 +119,8 @@ def store(x: mx.array, indices: Sequence[mx.array], values: mx.array, spec: Inde
         overwrite([(x, scatter(x, indices, values, spec), True)])
     elif type(record_of(x)) is not Link:
         views.assign(x, (), scatter(unwrap(x), indices, values, spec))
+    elif type(x) in READ_AS_THEY_ARE and (root := views.root_reshaped_by(x)) is not None:
+        views.replace_whole(x, root, scatter(x, indices, values, spec))
     elif not _stored_in_root(x, indices, values, spec):
         pending_reads.add(id(families.root_of(x)))  # The view's new value is made from the root.
         views.assign(x, (), scatter(unwrap(x), indices, values, spec))

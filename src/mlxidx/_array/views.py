@@ -120,15 +120,18 @@ def assign_natively(x: mx.array, key: Any, value: Any) -> bool:
         return False  # These need a cast, memory of their own, or the care that `as_array` takes of a constant.
     else:
         values = value
-    if (root := x if is_alone(x) else _root_reshaped_by(x)) is None:
+    if (root := x if is_alone(x) else root_reshaped_by(x)) is None:
         return False
     if pending_reads:
         values = values_first(root, values, values.nbytes)
     if (updated := _natively_replaced(x, key, values)) is not None:
-        overwrite(
-            [(x, updated, True)] if root is x else [(root, mx.reshape(updated, root.shape), True), (x, updated, False)]
-        )
+        replace_whole(x, root, updated)
     return updated is not None
+
+
+def replace_whole(x: mx.array, root: mx.array, values: mx.array) -> None:
+    """Give new values to an array without views, which is its own `root`, or to one that `root_reshaped_by` accepts."""
+    overwrite([(x, values, True)] if root is x else [(root, mx.reshape(values, root.shape), True), (x, values, False)])
 
 
 def _is_only_view(link: Link) -> bool:
@@ -141,7 +144,7 @@ def _is_only_view(link: Link) -> bool:
     )
 
 
-def _root_reshaped_by(x: mx.array) -> mx.array | None:
+def root_reshaped_by(x: mx.array) -> mx.array | None:
     """The root, if `x` is its only view and holds all of it in order, as after `zeros(n).reshape(shape)`."""
     if type(link := record_of(x)) is not Link or x.size != link.root.size or not _is_only_view(link):
         return None
@@ -185,6 +188,8 @@ def assign(target: mx.array, key: Basic, values: mx.array) -> None:
             return
         if not key and type(link := record_of(target)) is Link and _assign_to_only_view(target, link, values):
             return
+        if not key and values.size and values.shape == target.shape and (root := root_reshaped_by(target)) is not None:
+            return replace_whole(target, root, values)
         root, layout = origin(target)
         if not layout.writeable:
             raise ValueError("assignment destination is read-only: it is a view through a broadcast or a diagonal")

@@ -9,7 +9,7 @@ from typing import Final
 import mlx.core as mx
 
 from mlxidx._mlx import errors, tape, threads
-from mlxidx._mlx.nesting import UNMARKED, is_unmarked, keeping_graphs
+from mlxidx._mlx.nesting import UNMARKED, is_transforming, is_unmarked, keeping_graphs
 from mlxidx._mlx.streams import GPU
 from mlxidx._mlx.threads import on_main_thread
 from mlxidx._mlx.traces import TRACES, is_within
@@ -123,4 +123,7 @@ def may_be_traced(*arrays: mx.array) -> bool:
         return True
     _probe_runs.clear()
     _probe(*arrays)
+    if _probe_runs and not (TRACES or is_transforming()):  # Perhaps it was that first time.
+        _probe_runs.clear()
+        _probe(*arrays)
     return bool(_probe_runs)
