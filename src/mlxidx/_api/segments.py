@@ -15,6 +15,7 @@ from mlxidx._boundary.public import complex128_by, public
 from mlxidx._indexing.bounds import ModeName, read_mode
 from mlxidx._ops.elementwise.complex64 import join
 from mlxidx._ops.ordering import segments
+from mlxidx._ops.reductions.moments import as_floating
 
 
 def _check_real(name: str, dtype: Any) -> None:
@@ -39,10 +40,6 @@ def _entries(values: mx.array, ids: mx.array, size: int, rows: mx.array | None, 
     if len(ids) != len(listed := values if rows is None else rows):
         raise ValueError(f"there are {len(ids)} ids for {len(listed)} {'values' if rows is None else 'rows'}")
     return segments.entries_of(ids, size, rows, len(values), read_mode(mode))  # Waits.
-
-
-def _floating(x: mx.array) -> mx.array:
-    return x if x.dtype in dtypes.INEXACT else cast(x, dtypes.default_float())
 
 
 def _check_operands(values: Any, reduce: str, weights: Any) -> None:
@@ -107,7 +104,7 @@ def segment_reduce(
             raise ValueError(f"the shape of weights, {weights.shape}, must be a front part of {shape}")
 
     def real(part: mx.array) -> mx.array:
-        part = _floating(part) if reduce == "mean" else part
+        part = as_floating(part) if reduce == "mean" else part
         part = cast(part, mx.int64) if part.dtype == mx.bool_ and (reduce == "sum" or weights is not None) else part
         part, scales = (part, None) if weights is None else common(part, weights)
         return segments.reduce(part, scales, entries, None if reduce == "mean" else reduce)
@@ -132,4 +129,4 @@ def segment_softmax(values: ArrayLike, ids: ArrayLike, size: int, *, mode: ModeN
         [0.5, 1.0, 0.5]
     """
     _check_real("values", values.dtype)
-    return segments.softmax(_floating(values), _entries(values, ids, size, None, mode))  # Waits.
+    return segments.softmax(as_floating(values), _entries(values, ids, size, None, mode))  # Waits.

@@ -6,7 +6,7 @@ It inherits the other methods from `_api.methods.ArrayMethods`.
 import operator
 from collections.abc import Iterator
 from threading import get_ident
-from typing import TYPE_CHECKING, Any, Final
+from typing import TYPE_CHECKING, Any
 from weakref import getweakrefcount
 
 import mlx.core as mx
@@ -17,7 +17,7 @@ from mlxidx._array.families import attach
 from mlxidx._array.scalars import as_mutable, is_scalar
 from mlxidx._array.steps import BROADCAST, NATIVE_KEY, SELECT, Kind
 from mlxidx._array.write_queue import note_result, overwrite
-from mlxidx._base import device, dtypes
+from mlxidx._base import device
 from mlxidx._base.axes import as_shape
 from mlxidx._base.convert import as_array
 from mlxidx._base.foreign import fetched
@@ -40,8 +40,6 @@ if TYPE_CHECKING:
     from mlxidx._api.methods import ArrayMethods as _Base
 else:
     _Base = mx.array
-
-_INTEGRAL: Final = dtypes.codes(dtypes.INTEGRAL)
 
 
 class Array(_Base):
@@ -204,7 +202,7 @@ def _native_view(base: Array, kind: Kind, argument: Any) -> Array:
 
 
 def _is_integer(entry: Any) -> bool:
-    return isinstance(entry, mx.array) and is_scalar(entry) and code(entry.dtype) in _INTEGRAL
+    return isinstance(entry, mx.array) and is_scalar(entry) and code(entry.dtype) in facts.INTEGRAL
 
 
 def _fixed(entry: Any) -> Any:

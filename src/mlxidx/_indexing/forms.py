@@ -8,7 +8,7 @@ import mlx.core as mx
 
 from mlxidx._base.axes import Shape
 from mlxidx._indexing import compaction
-from mlxidx._indexing.basic import Basic
+from mlxidx._indexing.basic import NATIVE_BOUNDS, Basic
 from mlxidx._indexing.bounds import Mode
 from mlxidx._indexing.facts import INTEGRAL, WATCHED
 from mlxidx._indexing.key import Plan, make_plan
@@ -36,8 +36,6 @@ class Form(NamedTuple):
 
 # A form, its integers, which are in range and count from the front, and its arrays of integers.
 Key: TypeAlias = tuple[Form, Sequence[int], Sequence[mx.array]]
-
-_BOUNDS: Final = frozenset({int, type(None)})
 
 
 @lru_cache(maxsize=1024)
@@ -106,7 +104,7 @@ def parse(key: Any, shape: Shape, mode: Mode = "raise") -> Key | None:
         elif kind is int:
             integers.append(entry)
             pattern.append(int)
-        elif kind is slice and _BOUNDS.issuperset(map(type, ends := (entry.start, entry.stop, entry.step))):
+        elif kind is slice and NATIVE_BOUNDS.issuperset(map(type, ends := (entry.start, entry.stop, entry.step))):
             pattern.append(ends)
         elif entry is None or entry is ...:
             pattern.append(entry)
