@@ -1,5 +1,7 @@
 """A trace relies on the range and distinctness of its first indices, and no later call can tell."""
 
+import threading
+
 import mlx.core as mx
 import numpy as np
 import pytest
@@ -85,3 +87,38 @@ def test_a_transform_around_it_gets_no_trace_that_assumes(outer):
     read(xp.asarray([1, 2]))
     index = [[-1, 0]] if outer is xp.vmap else [-1, 0]
     assert outer(lambda i: read(xp.asarray(i)))(xp.asarray(index)).flatten().tolist() == [3, 0]
+
+
+def test_an_index_that_mlx_does_not_hide_is_no_assumption():
+    runs = []
+
+    @xp.compile
+    def inner(x, i):
+        runs.append(None)
+        x[i] = xp.arange(4.0)
+        x[i] += 1
+        return x
+
+    index = (xp.arange(4) + 1) % 4  # Its range is known, but has not been read.
+    assert xp.compile(lambda x: inner(x, index))(xp.zeros(4)).tolist() == [4, 1, 2, 3]
+    assert len(runs) == 1
+
+
+def test_no_other_thread_writes_an_index_between_a_replay_and_its_test(monkeypatch):
+    x, index = xp.arange(4.0), xp.asarray([0, 1])
+    read = xp.compile(lambda x, i: x[i])
+    read(x, index)
+    writer = threading.Thread(target=index.__setitem__, args=(0, 2))
+    range_within, tested = facts.range_within, []
+
+    def interrupted(i, low, high):
+        if writer.ident is None:
+            writer.start()
+            writer.join(0.1)
+            tested.append(i.tolist())
+        return range_within(i, low, high)
+
+    monkeypatch.setattr(facts, "range_within", interrupted)
+    assert read(x, index).tolist() == [0, 1]
+    writer.join()
+    assert (tested, index.tolist()) == ([[0, 1]], [2, 1])

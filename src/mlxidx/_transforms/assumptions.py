@@ -32,10 +32,11 @@ def examples_of(leaves: Sequence[Any], trust: Trust) -> dict[int, mx.array]:
 class Assumptions:
     """The facts that a finished trace has taken from its examples."""
 
-    def __init__(self, origins: dict[Any, int], examples: dict[int, mx.array]) -> None:
-        given = [(place, known) for known, place in origins.items() if place in examples]
+    def __init__(self, origins: dict[Any, int], examples: dict[int, mx.array], trust: Trust) -> None:
+        # Within another trace, or with compilation off, MLX hands over the values. What was read is no assumption.
+        given = [(place, known) for known, place in origins.items() if place in examples and not known.exact]
         self._ranges = [(place, known.low, known.high) for place, known in given if known.low >= 0]
-        self._distinct = [place for place, known in given if known.distinct]
+        self._distinct = [place for place, known in given if known.distinct and trust is Trust.DISTINCT]
 
     def most_trust(self, leaves: Sequence[Any]) -> Trust | None:
         """None if they hold for these arrays, and otherwise the most that another trace may assume."""

@@ -56,17 +56,21 @@ def _flat(fun: Function, trust: Trust = Trust.NOTHING) -> Function:
     return flat
 
 
-def _run(replay: Function, call: Inventory) -> Any:
+def _run(replay: Function, call: Inventory) -> tuple[Any, Trust | None]:
+    """The outputs, and if they rest on a false assumption, the most that another trace may assume."""
     try:
         _pending.call = call
-        with LOCK:  # As in `threads.transformed`.
+        with LOCK:  # As in `threads.transformed`. Nor may another thread write an index between its use and its test.
             try:
-                return replay(call.values(), random_state.get_key())
+                outputs = replay(call.values(), random_state.get_key())
             except ValueError as error:
                 if not errors.is_input_captured(error):
                     raise
-            _pending.call = call  # A compiled call within the function has cleared it.
-            return replay(call.copies(), random_state.get_key())
+                outputs = None
+            if outputs is None:
+                _pending.call = call  # A compiled call within the function has cleared it.
+                outputs = replay(call.copies(), random_state.get_key())
+            return outputs, outputs[0].assumptions.most_trust(call.leaves)  # Waits.
     finally:
         _pending.call = None
 
@@ -117,16 +121,15 @@ def compile(fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapel
 
     def replayed(call: Inventory, traces: _Traces, trust: Trust) -> Any:
         if is_transforming():  # MLX would miss a traced array that the function captures, or that has lost its mark.
-            return *_run(_flat(function), call), trust
+            return *_run(_flat(function), call)[0], trust
         replay = traces.replays.get(trust) or mx.compile(_flat(function, trust), shapeless=traces.any_size)
         try:
-            outputs = _run(replay, call)
+            outputs, less = _run(replay, call)
         except ValueError:
             if not traces.any_size:
                 raise
         else:
             traces.replays[trust] = replay
-            less = outputs[0].assumptions.most_trust(call.leaves)  # Waits.
             return (*outputs, trust) if less is None else replayed(call, traces, less)
         # The graph needs the sizes. An error of the function's own comes again.
         by_shapes = _Traces(any_size=False)

@@ -129,7 +129,7 @@ def record(
         judges = Judges(trace, origins, outputs)
         draft = stand_ins.draft()
         recording = Recording(
-            call, draft, result, stand_ins.written(trace), judges, Assumptions(origins, examples), outputs
+            call, draft, result, stand_ins.written(trace), judges, Assumptions(origins, examples, trust), outputs
         )
         declared.update(draft.places)
         return recording, outputs
