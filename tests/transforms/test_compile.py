@@ -130,6 +130,42 @@ def test_state_that_is_part_of_an_array_writes_through_without_a_new_trace():
         xp.compile(lambda: set_first(table[1]), state, state)()
 
 
+@pytest.mark.parametrize("is_written_before", [False, True])
+def test_state_that_is_part_of_an_array_may_be_captured(is_written_before):
+    whole, table = xp.asarray([0, 1, 2, 3]), xp.arange(9.0)
+    part, last = whole[1:], whole[3:]
+    if is_written_before:
+        whole[0] = 0
+
+    def step():
+        part[0] += 1
+        return table[part], table[part[1:]]
+
+    compiled = xp.compile(step, inputs=part)
+    assert [x.tolist() for x in compiled()] == [[2, 2, 3], [2, 3]]
+    whole[2] = 7
+    assert [x.tolist() for x in compiled()] == [[3, 7, 3], [7, 3]]
+    part[2] = 9
+    with pytest.raises(IndexError, match="index 9"):
+        compiled()
+    assert (whole.tolist(), part.tolist(), last.tolist()) == ([0, 3, 7, 9], [3, 7, 9], [9])
+
+
+@pytest.mark.parametrize("is_shared_before", [False, True])
+def test_state_that_is_part_of_an_array_follows_an_ndarray(is_shared_before):
+    whole, table = xp.asarray([0, 1, 2, 3]), xp.arange(9.0)
+    part = whole[1:]
+    compiled = xp.compile(lambda: table[part] + int(np.asarray(whole)[0]), inputs=part)
+    shared = np.asarray(whole) if is_shared_before else None
+    assert compiled().tolist() == [1, 2, 3]
+    shared = shared if is_shared_before else np.asarray(whole)
+    shared[1] = 7
+    assert (compiled().tolist(), part.tolist()) == ([7, 2, 3], [7, 2, 3])
+    shared[2] = 9
+    with pytest.raises(IndexError, match="index 9"):
+        compiled()
+
+
 def test_state_follows_a_view_that_moves():
     m = xp.zeros((2, 2))
     state = {"m": m}

@@ -115,7 +115,7 @@ def share(x: mx.array, shared_class: type) -> NDArray[Any]:
         return np.array(to_numpy(x))
     with LOCK:
         root, layout = origin(x)
-        if x.dtype == mx.bfloat16 or not layout.writeable:
+        if x.dtype == mx.bfloat16 or not layout.writeable or id(root) in families.INCOMPLETE:
             return to_numpy(x)  # Waits.
         if type(root) is not shared_class:
             terms = [term.index for term in layout.terms]

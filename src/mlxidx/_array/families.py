@@ -4,6 +4,8 @@ An `Array` has no room for attributes, so each record is a weak reference to its
 No Python code runs when an array dies.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Final, TypeAlias
 from weakref import getweakrefs, ref
 
@@ -45,6 +47,8 @@ class Family(ref[mx.array]):
 
 _families: Final[set[Family]] = set()
 _drop_family: Final = _families.discard
+# The id of the root of each view that is `detached`.
+INCOMPLETE: Final[list[int]] = []
 
 
 def record_of(x: object) -> Link | Family | None:
@@ -88,6 +92,28 @@ def attach(view: mx.array, base: mx.array, kind: Kind, argument: Any) -> None:
     link.path = kind, argument, path
     family.new.add(link)
     pending_reads.add(id(root))
+
+
+@contextmanager
+def detached(view: mx.array, link: Link) -> Iterator[None]:
+    """Let `view` be a root of its own meanwhile. By the end it must have its old value again.
+
+    Of an array's records the newest counts, since Python lists weak references in that order.
+    """
+    with LOCK:
+        links = link.family.new if link in link.family.new else link.family.filed
+        links.discard(link)
+        own = _new_family(view)
+        INCOMPLETE.append(id(link.root))
+    try:
+        yield
+    finally:
+        with LOCK:
+            INCOMPLETE.remove(id(link.root))
+            _drop_family(own)
+            again = Link(view, links.discard)
+            again.root, again.family, again.path = link.root, link.family, link.path
+            links.add(again)
 
 
 def _follow(root: mx.array, path: _Path) -> Layout:

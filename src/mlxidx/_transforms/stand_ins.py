@@ -10,9 +10,9 @@ import mlx.core as mx
 
 from mlxidx._array.array import Array
 from mlxidx._array.export import sharing_resumed
-from mlxidx._array.families import root_of
+from mlxidx._array.families import Link, detached, record_of, root_of
 from mlxidx._array.write_queue import overwrite
-from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.objects import mlx_copy, unwrap
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.traces import Trace, Transform, tracing
 from mlxidx._transforms.aliases import store
@@ -50,7 +50,18 @@ class _StandIns:
             if id(x) in self._of:
                 continue
             root = root_of(x)
-            if place >= call.state_leaves or id(root) not in homes:
+            is_state = place < call.state_leaves
+            if is_state and id(root) not in homes and isinstance(x, Array) and type(link := record_of(x)) is Link:
+                # A part of an array that is no state. The function may have captured it, so it too is traced in place.
+                self._of[id(x)] = self._roots[place] = x
+                trace.own.add(id(x))
+                undo.enter_context(detached(x, link))
+                undo.callback(setattr, x, "__class__", type(x))  # It may share its memory with an ndarray.
+                undo.callback(overwrite, [(x, mlx_copy(x), False)])
+                x.__class__ = Array
+                overwrite([(x, unwrap(tracer), False)])
+                continue
+            if not is_state or id(root) not in homes:
                 self._of[id(x)] = self._roots[place] = like(x, unwrap(tracer))
                 continue
             self._of[id(x)] = x
