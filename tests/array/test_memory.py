@@ -13,7 +13,7 @@ from itertools import product
 import mlx.core as mx
 import numpy as np
 import pytest
-from support.helpers import DTYPES, assert_equal, random_bits
+from support.helpers import DTYPES, assert_equal, random_bits, synchronize
 
 import mlxidx as xp
 from mlxidx._array import write_queue
@@ -93,11 +93,11 @@ def test_the_buffer_outlives_an_update_or_is_absent():
 
 def test_an_export_frees_its_memory():
     gc.collect()
-    mx.synchronize()
+    synchronize()
     before = mx.get_active_memory()
     for export in EXPORTS.values():
         export(xp.ones(2**18))
-    mx.synchronize()
+    synchronize()
     assert mx.get_active_memory() - before < 2**18
 
 
@@ -153,7 +153,7 @@ def test_short_lived_arrays_and_views_leave_nothing():
         assert row.tolist() == [step, step]
         del x, row
         gc.collect()
-        mx.synchronize()
+        synchronize()
         return mx.get_active_memory(), sys.getallocatedblocks()
 
     early, late = cycle(600), cycle(CYCLES)
@@ -204,14 +204,14 @@ COPIES = {
 @pytest.mark.parametrize("dtype", ["int32", "float64"])
 def test_a_copy_lets_go_of_its_parent(how, dtype):
     gc.collect()
-    mx.synchronize()
+    synchronize()
     before = mx.get_active_memory()
     big = xp.arange(2**19, dtype=dtype)
     mx.eval(big)
     tail = COPIES[how](big[-2:])
     del big
     assert xp.reshape(tail, (-1,))[0] == 2**19 - 2
-    mx.synchronize()
+    synchronize()
     assert mx.get_active_memory() - before < 2**19
 
 
@@ -236,7 +236,7 @@ def test_a_recurrence_over_rows_does_not_copy_the_array(update):
     x = xp.zeros((2**12, 2**10)) + 1
     mx.eval(x)
     gc.collect()
-    mx.synchronize()
+    synchronize()
     mx.reset_peak_memory()
     before = mx.get_active_memory()
     for step in range(9):

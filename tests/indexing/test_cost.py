@@ -3,7 +3,7 @@
 import mlx.core as mx
 import numpy as np
 import pytest
-from support.helpers import assert_equal, host
+from support.helpers import assert_equal, host, synchronize
 
 import mlxidx as xp
 from mlxidx._mlx.tracing import is_evaluated
@@ -25,11 +25,11 @@ def resident(shape, dtype="float32"):
 
 def extra_bytes(function):
     """The peak memory that `function` adds, with its result evaluated."""
-    mx.synchronize()
+    synchronize()
     before = mx.get_active_memory()
     mx.reset_peak_memory()
     mx.eval(function())
-    mx.synchronize()
+    synchronize()
     return mx.get_peak_memory() - before
 
 

@@ -62,3 +62,10 @@ def assert_examples_run(page):
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
     assert attempted
     assert not failed
+
+
+def synchronize():
+    """Wait until the default device, and the CPU that works on float64, have let go of their temporaries."""
+    mx.synchronize()
+    with mx.stream(mx.cpu):
+        mx.synchronize()
