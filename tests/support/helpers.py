@@ -3,6 +3,7 @@
 import doctest
 import re
 
+import mlx.core as mx
 import numpy as np
 
 import mlxidx as xp
