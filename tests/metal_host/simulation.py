@@ -27,6 +27,8 @@ on_gpu = True
 _real_stream = mx.stream
 # By `on_gpu`, a stream that treats subnormals as that device does.
 _streams = {}
+# The streams that a program has made for itself.
+_chosen = []
 
 
 def _arrays(value):
@@ -143,7 +145,7 @@ def _stream(stream):
     global on_gpu
     before, on_gpu = on_gpu, stream is mx.gpu
     try:
-        with _real_stream(_streams[on_gpu]):
+        with _real_stream(stream if any(stream is new for new in _chosen) else _streams[on_gpu]):
             yield
     finally:
         on_gpu = before
@@ -166,6 +168,7 @@ def install():
     for name, neutral in neutrals.items():
         setattr(mx, name, _replayed_as_on_a_gpu(getattr(mx, name), neutral))
     mx.stream = _stream
+    mx.new_stream = lambda device, new=mx.new_stream: _chosen.append(new(device)) or _chosen[-1]
     mx.new_thread_unsafe_stream = lambda _: subnormals.new_stream(flushes=True)  # It becomes a default stream.
     mx.default_device = lambda: mx.Device(mx.gpu if on_gpu else mx.cpu)
     mx.metal.is_available = lambda: True
