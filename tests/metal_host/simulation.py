@@ -59,6 +59,8 @@ def _judge(area, name, args, kwargs, result):
     dtype = (inputs + outputs)[0].dtype if inputs + outputs else None
     if name == "contiguous" and not first.ndim and _may_be_cut(first):
         _refuse("a copy of a 0-d array")
+    if name in ("take", "__getitem__") and any(index.ndim > 10 for index in inputs[1:]):
+        raise AssertionError("CUDA cannot gather by an index array of over 10 axes")
     if name in NO_COMPLEX and dtype == mx.complex64:
         _refuse(f"{name} of complex64")
     if (name in SCATTERS or (name == "diag" and first.ndim == 1)) and dtype.size == 8:

@@ -263,7 +263,7 @@ def the_gpu_cannot_read_the_cpus_view_of_its_memory():
 
 @fault("contiguous", "has no kernel to copy a 0-d array", on_cuda)
 def an_element_of_a_large_buffer_is_not_copied():
-    return mx.contiguous((mx.arange(2**19) + 12345)[-2]).item() != 2**19 + 12343
+    return mx.contiguous(mx.reshape((mx.arange(2**19) + 12345)[-2:-1], ())).item() != 2**19 + 12343
 
 
 @fault("sortable_rows", "on the short axis of the grid", on_cuda, in_a_process)

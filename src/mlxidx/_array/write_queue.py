@@ -10,10 +10,11 @@ from typing import Final, TypeAlias
 import mlx.core as mx
 
 from mlxidx._indexing import facts
+from mlxidx._mlx.donation import release_inputs
 from mlxidx._mlx.objects import mlx_copy, mlx_set
 from mlxidx._mlx.threads import MAIN_THREAD, after_evaluation, on_main_thread
 from mlxidx._mlx.traces import TRACES, note_writes
-from mlxidx._mlx.tracing import can_read, schedule
+from mlxidx._mlx.tracing import schedule
 
 # An array, a new value of its shape and dtype, and whether that keeps earlier ones alive until it is evaluated.
 Update: TypeAlias = tuple[mx.array, mx.array, bool]
@@ -79,9 +80,9 @@ def note_result(result: mx.array, source: mx.array) -> None:
     if source.nbytes < _TINY_PART * max(result.nbytes, 1024) or not on_main_thread():
         return
     if _held_bytes >= _HELD_BYTES or len(_small_results) >= 16 * _WRITES_PER_FLUSH:
-        earlier, _running[:] = _running.copy(), _small_results
+        release_inputs(*_running)  # Waits. Or a slow device would be given the memory for ever more steps.
+        _running[:] = _small_results
         _start_small_results()
-        can_read(*earlier)  # Waits. Or a slow device would be given the memory for ever more steps.
     _small_results.append(mlx_copy(result))
     if (known := _held.get(id(source))) is None or known() is not source:
         _held[id(source)] = weakref.ref(source)

@@ -125,6 +125,11 @@ class Access:
         # The kernels hold a place on each of two axes in an int32.
         self.has_kernels = launch.enabled() and (len(indices) <= 2 or max(_even_cut(self.lengths)[1]) <= MAX_EXTENT)
 
+    def with_flat_indices(self) -> "Access":
+        """The same access by index arrays that have been spread and flattened."""
+        indices = [mx.zeros((self.entries,), dtype) for dtype in self.index_dtypes]
+        return Access(mx.zeros(self.shape, self.dtype), indices, self.spec, self.single)
+
     def spread(self, indices: Sequence[mx.array]) -> list[mx.array]:
         """The index arrays as plain ones of one shape. One computed from a traced value has no derivative."""
         return [mx.broadcast_to(mx.stop_gradient(index), self.index_shape) for index in indices]

@@ -15,6 +15,7 @@ import mlx.core as mx
 from mlxidx._mlx.objects import mlx_set, unwrap
 from mlxidx._mlx.streams import backend, with_cpu_fallback
 from mlxidx._mlx.tape import step
+from mlxidx._mlx.threads import GPU_IS_LOST, refuse_fork
 from mlxidx._mlx.traces import current, is_within
 from mlxidx._mlx.tracing import can_read, drawing, is_differentiated, is_traced
 
@@ -48,6 +49,8 @@ def detect() -> bool:
 
     Only then does MLX 0.32.5 make a broadcast depend on the other operands when it has nothing to do.
     """
+    if GPU_IS_LOST:
+        refuse_fork()
     try:
         mx.broadcast_arrays(_TRUE, _UNKNOWN)[0].item()
     except (ValueError, RuntimeError):

@@ -84,6 +84,11 @@ def take(access: Access) -> Function:
     """A read by MLX's gather, which follows any strides of the array and the indices."""
     spec, count, ndim = access.spec, len(access.lengths), len(access.index_shape)
     axis, is_ready = spec.axis, _takes_as_they_are(access)
+    if len(access.shape) + ndim > _MOST_AXES and ndim > 1 and not spec.along and access.entries <= MAX_EXTENT:
+        flat = take(access.with_flat_indices())
+        return lambda x, fills, *indices: mx.reshape(
+            flat(x, fills, *map(mx.flatten, access.spread(indices))), access.selected_shape
+        )
     if count == 1 and access.in_range and not spec.along:
         return lambda x, _, index: mx.take(x, index, axis)
     if is_ready and not (axis or spec.along):
