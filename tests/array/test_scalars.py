@@ -166,3 +166,10 @@ def test_a_write_to_a_part_of_a_scalar_is_refused_and_not_lost(part, dtype):
         setattr(total, part, 5)
     setattr(array := xp.asarray(total), part, 5)
     assert getattr(array, part) == 5
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_a_broadcast_of_a_scalar_is_read_only(dtype):
+    spread = xp.broadcast_to(xp.ones(2, dtype=dtype)[0], (2,))
+    with pytest.raises(ValueError, match="read-only"):
+        spread[0] = 2

@@ -5,8 +5,10 @@ from contextlib import contextmanager
 import mlx.core as mx
 import pytest
 
+import mlxidx as xp
 from mlxidx._mlx import memory, streams
 from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.tracing import schedule
 
 
 def test_the_back_end_follows_the_current_stream():
@@ -74,3 +76,11 @@ def test_another_error_is_not_tried_again():
 
 def test_the_limit_of_memory_counts_bytes():
     assert 2**28 <= memory.MAX_BYTES < 2**46
+
+
+def test_a_cpu_stream_reads_what_was_only_started_on_the_default_device():
+    table = xp.arange(8, dtype=xp.float64)
+    for step in range(20):
+        slow = mx.sum(mx.sin(mx.arange(2**20, dtype=mx.float32)) > 2) + mx.arange(4) + step % 4
+        assert schedule(slow)
+        assert (table[:4] + slow).tolist() == [2 * place + step % 4 for place in range(4)]

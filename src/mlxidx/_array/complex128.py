@@ -179,8 +179,7 @@ def from_host(value: Any) -> Any:
         if values.dtype != np.complex128:
             return wrap(from_numpy(values))
         pairs = _as_pairs(values)
-        is_read_only = not (values.size or values.flags.writeable)
-        return Complex128Array(on_cpu(view_of, pairs, BROADCAST, pairs.shape) if is_read_only else pairs)
+        return Complex128Array(pairs if values.flags.writeable else on_cpu(view_of, pairs, BROADCAST, pairs.shape))
     if isinstance(value, (list, tuple)):
         items = map(from_host, value)
         return value._make(items) if hasattr(value, "_make") else tuple(items)

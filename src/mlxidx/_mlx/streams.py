@@ -9,7 +9,7 @@ import mlx.core as mx
 from mlxidx._mlx import errors, tape
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.threads import LOCK as LOCK
-from mlxidx._mlx.threads import MAIN_THREAD, adopt_thread
+from mlxidx._mlx.threads import MAIN_THREAD, adopt_thread, leave_nothing_running
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -24,7 +24,6 @@ CPU_ONLY: Final = frozenset({code(mx.float64)} if GPU else ())
 
 # The back end that was current before each `on_cpu` in progress. Only the holder of the lock has any.
 _left: Final[list[Backend]] = []
-_cpu_stream_is_used = False
 
 
 def backend() -> Backend:
@@ -48,6 +47,8 @@ def on_stream(stream: Any, function: Callable[P, R], /, *args: P.args, **kwargs:
 def _within(stream: Any, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     adopt_thread()
     tape.log("spoil")
+    if GPU == "cuda" and getattr(stream, "device", stream) == mx.cpu:
+        leave_nothing_running()  # Waits, the first time.
     # In MLX 0.32.5 `mx.stream` changes the default device of the whole process. Two threads that overlap
     # in it would end each other's CPU work early and could leave the default on the CPU for good.
     with LOCK, mx.stream(stream):
@@ -56,28 +57,15 @@ def _within(stream: Any, function: Callable[P, R], /, *args: P.args, **kwargs: P
 
 def on_cpu(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     """Call `function` with the CPU stream current."""
-    global _cpu_stream_is_used
     adopt_thread()
     if not GPU:
         return function(*args, **kwargs)
     with LOCK:
         _left.append(backend())
-        _cpu_stream_is_used = True
         try:
             return _within(mx.default_stream(mx.Device(mx.cpu)), function, *args, **kwargs)
         finally:
             _left.pop()
-
-
-def finish_cpu_work() -> None:
-    """Wait for the CPU stream, so that no later work of a CUDA stream has to.
-
-    In MLX 0.32.5 a kernel spins until the CPU's thread has launched its signal. If that thread frees managed memory
-    first, it waits for the kernel, and neither ends.
-    """
-    if GPU == "cuda" and _cpu_stream_is_used:
-        with LOCK:
-            mx.synchronize(mx.default_stream(mx.Device(mx.cpu)))  # Waits.
 
 
 def has_left_gpu() -> bool:

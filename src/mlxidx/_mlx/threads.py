@@ -43,7 +43,7 @@ _NOTHING: Final = mx.array(False)
 _spare_streams: Final[list[mx.Stream]] = []
 _local: Final = threading.local()
 _waiting: Final[set[int]] = set()
-_has_evaluated = _has_workers = _is_forked = False
+_has_evaluated = _has_workers = _is_forked = _finishes_at_once = False
 
 
 def on_main_thread() -> bool:
@@ -94,11 +94,26 @@ def _note_evaluation() -> None:
     _has_workers = _has_workers or get_ident() != MAIN_THREAD
 
 
+def leave_nothing_running() -> None:
+    """From now on let `start` wait too, because CUDA's streams and the CPU's are about to exchange arrays.
+
+    In MLX 0.32.5 a CPU stream copies an unfinished array out of the GPU's memory as it is. And a kernel that spins
+    until the CPU's array is ready never ends if the CPU's thread frees managed memory first.
+    """
+    global _finishes_at_once
+    if not _finishes_at_once:
+        with LOCK:
+            _finishes_at_once = True
+            mx.synchronize(mx.default_stream(mx.Device(mx.gpu)))  # Waits.
+
+
 def start(*trees: Any) -> None:
     """`mx.async_eval`, for any thread."""
     with LOCK:
         _note_evaluation()
         _mlx_async_eval(*trees)
+        if _finishes_at_once:
+            _mlx_eval(*trees)  # Waits.
 
 
 def evaluate(*trees: Any) -> None:

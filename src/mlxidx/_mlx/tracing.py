@@ -10,7 +10,7 @@ import mlx.core as mx
 
 from mlxidx._mlx import errors, tape, threads
 from mlxidx._mlx.nesting import UNMARKED, is_transforming, is_unmarked, keeping_graphs
-from mlxidx._mlx.streams import GPU, finish_cpu_work
+from mlxidx._mlx.streams import GPU
 from mlxidx._mlx.threads import on_main_thread
 from mlxidx._mlx.traces import TRACES, is_within
 
@@ -79,10 +79,7 @@ def schedule(*arrays: mx.array) -> bool:
 
     A GPU stream ends with its thread, so on a GPU other threads than the main one do wait.
     """
-    if not _run(threads.start, arrays):
-        return False
-    finish_cpu_work()  # Waits.
-    return not GPU or on_main_thread() or can_read(*arrays)  # Waits.
+    return _run(threads.start, arrays) and (not GPU or on_main_thread() or can_read(*arrays))  # Waits.
 
 
 def drawing(arrays: Sequence[mx.array]) -> str:
