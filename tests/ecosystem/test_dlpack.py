@@ -84,14 +84,14 @@ def test_a_copy_sets_its_flag(dtype, copy):
     assert versioned(xp.ones(3, dtype=dtype), copy=copy)[0]
 
 
-@pytest.mark.parametrize("dtype", ["bool", "int64", "float64", "bfloat16"])
+@pytest.mark.parametrize("dtype", ["bool", "int64", "float64", "bfloat16", "complex128"])
 def test_no_copy_shares_the_memory(dtype):
     x = xp.ones(3, dtype=dtype)
     shared = np.asarray(x.view(xp.uint16) if dtype == "bfloat16" else x)
     assert versioned(x, copy=False) == (False, shared.ctypes.data)
 
 
-@pytest.mark.parametrize("max_version", [None, (1, 0)])
-def test_no_copy_is_refused_where_it_cannot_be_had(max_version):
-    with pytest.raises(BufferError, match="complex128"):
-        xp.ones(2, dtype=xp.complex128).__dlpack__(copy=False, max_version=max_version)
+def test_complex128_is_shared_too():
+    x = xp.ones(2, dtype=xp.complex128)
+    np.from_dlpack(x, copy=False)[0] = 2j
+    assert x.tolist() == [2j, 1]

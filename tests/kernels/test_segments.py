@@ -11,6 +11,7 @@ from support.ordering import tied
 import mlxidx as xp
 from mlxidx._indexing import grouping
 from mlxidx._kernels import float64, launch, radix, segments
+from mlxidx._mlx.streams import GPU
 from mlxidx._mlx.tracing import is_traced
 from mlxidx._ops.ordering import numpy_cpu
 from mlxidx._ops.ordering import segments as reductions
@@ -108,6 +109,7 @@ def test_long_segments_are_reduced_in_runs(rng, monkeypatch):
     assert_equal(xp.segment_reduce(values, ids, 8, mode="drop"), expected(values, ids, 9)[:8])
 
 
+@pytest.mark.skipif(bool(GPU) and not (ON_HOST or launch.enabled()), reason="a GPU's twin adds floats in any order")
 def test_a_sum_and_its_gradient_repeat_bit_for_bit(rng):
     count = 300 if ON_HOST else 200_000
     ids, rows, table = skewed(rng, count, 50), skewed(rng, count, 40), rng.normal(size=(40, 8)).astype(np.float32)

@@ -5,6 +5,7 @@ import functools
 import os
 
 import mlx.core as mx
+from mlx.utils import tree_flatten
 
 from metal_host import launcher, subnormals
 
@@ -22,6 +23,8 @@ MAY_DO_NOTHING = {"astype", "reshape", "broadcast_to", "flatten"}
 NO_COMPLEX = {"argmax", "argmin", "arcsinh", "arccosh", "arctanh", "asinh", "acosh", "atanh", "arange"}
 SCATTERS = {"put_along_axis", "eye", "identity"}
 ON_THE_GPU_IN_LINALG = {"norm", "cross"}
+
+_DOUBLE = mx.array(0.0, mx.float64)
 
 on_gpu = True
 _real_stream = mx.stream
@@ -41,12 +44,17 @@ def _refuse(what):
     raise AssertionError(f"Metal cannot run {what}")
 
 
-def _may_be_cut(x):
-    """Whether a 0-d array may lie in a large buffer: it is lazy, or known to."""
+def _is_lazy(x):
     try:
-        return mx.get_array_buffer_size(x) > 2**14
+        mx.get_array_buffer_size(x)
     except ValueError:
         return True
+    return False
+
+
+def _may_be_cut(x):
+    """Whether a 0-d array may lie in a large buffer."""
+    return _is_lazy(x) or mx.get_array_buffer_size(x) > 2**14
 
 
 def _judge(area, name, args, kwargs, result):
@@ -102,6 +110,19 @@ def _guarded_assignment(assign, select):
                 backwards = slice(None, None, -1)
                 key, values = tuple(select(index, backwards) for index in key), select(values, backwards)
         assign(x, key, values)
+
+    return call
+
+
+def _guarded_evaluation(evaluate):
+    """MLX joins the arrays on the stream of the first lazy one, which here counts as the GPU's unless it is float64."""
+
+    @functools.wraps(evaluate)
+    def call(*trees):
+        arrays = _arrays([x for _, x in tree_flatten(trees)])
+        if any(x.dtype == mx.float64 for x in arrays) and next(filter(_is_lazy, arrays), _DOUBLE).dtype != mx.float64:
+            raise ValueError("float64 is not supported on the GPU")
+        evaluate(*trees)
 
     return call
 
@@ -169,6 +190,7 @@ def install():
     neutrals = {"sum": 0, "prod": 1, "logsumexp": -mx.inf, **dict.fromkeys(["max", "min", "all", "any"])}
     for name, neutral in neutrals.items():
         setattr(mx, name, _replayed_as_on_a_gpu(getattr(mx, name), neutral))
+    mx.eval, mx.async_eval = map(_guarded_evaluation, (mx.eval, mx.async_eval))
     mx.stream = _stream
     mx.new_stream = lambda device, new=mx.new_stream: _chosen.append(new(device)) or _chosen[-1]
     mx.new_thread_unsafe_stream = lambda _: subnormals.new_stream(flushes=True)  # It becomes a default stream.

@@ -266,15 +266,9 @@ def an_element_of_a_large_buffer_is_not_copied():
     return mx.contiguous(mx.reshape((mx.arange(2**19) + 12345)[-2:-1], ())).item() != 2**19 + 12343
 
 
-@fault("leave_nothing_running", "copies an unfinished array", on_cuda, in_a_process)
-def the_cpu_reads_an_unfinished_array():
-    code = """
-x = mx.ones((8192, 8192)) / 8192
-for round in range(4):
-    mx.async_eval(started := (x @ x @ x @ x @ x)[0] * 0 + round + 7)
-    assert mx.max(started, stream=mx.cpu).item() == round + 7, "unfinished"
-"""
-    return fails_with("unfinished", code)
+@fault("_for_any_dtypes", "joins the arrays on the stream of the first", on_a_gpu, in_a_process)
+def float64_is_not_evaluated_beside_a_gpus_array():
+    return fails_with("float64", "mx.eval(mx.ones(2), mx.ones(2, mx.float64, stream=mx.cpu))")
 
 
 @fault("sortable_rows", "on the short axis of the grid", on_cuda, in_a_process)

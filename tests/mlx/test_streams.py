@@ -84,3 +84,18 @@ def test_a_cpu_stream_reads_what_was_only_started_on_the_default_device():
         slow = mx.sum(mx.sin(mx.arange(2**20, dtype=mx.float32)) > 2) + mx.arange(4) + step % 4
         assert schedule(slow)
         assert (table[:4] + slow).tolist() == [2 * place + step % 4 for place in range(4)]
+
+
+@pytest.mark.parametrize("evaluate", [mx.eval, mx.async_eval])
+def test_float64_is_evaluated_beside_arrays_of_the_default_device(evaluate):
+    single, double = xp.ones(2) + 1, xp.ones(2, dtype=xp.float64) + 2
+    evaluate({"single": single}, [double, None])
+    assert (single.tolist(), double.tolist()) == ([2, 2], [3, 3])
+
+
+def test_a_long_loop_writes_to_arrays_of_both_streams():
+    counts, sums = xp.zeros(2, dtype=xp.int32), xp.zeros(2, dtype=xp.float64)
+    for _ in range(600):
+        counts += 1
+        sums += 0.5
+    assert (counts.tolist(), sums.tolist()) == ([600, 600], [300, 300])

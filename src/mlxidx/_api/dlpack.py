@@ -27,9 +27,7 @@ def export(x: mx.array | Complex128Array, copy: bool | None, **options: Any) -> 
     """
     shares = copy is not None and not copy
     if isinstance(x, Complex128Array):
-        if shares:
-            raise BufferError("copy=False, but a complex128 array can only be exported as a copy")
-        return to_host(x).__dlpack__(copy=True, **options)
+        return (np.asarray(x) if shares else to_host(x)).__dlpack__(copy=not shares, **options)
     if x.dtype != mx.bfloat16:
         values = np.asarray(x) if shares else to_numpy(x, "DLPack export")  # Waits.
         return values.__dlpack__(copy=not shares, **options)

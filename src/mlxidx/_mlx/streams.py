@@ -9,7 +9,7 @@ import mlx.core as mx
 from mlxidx._mlx import errors, tape
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.threads import LOCK as LOCK
-from mlxidx._mlx.threads import MAIN_THREAD, adopt_thread, leave_nothing_running
+from mlxidx._mlx.threads import MAIN_THREAD, adopt_thread
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -47,8 +47,6 @@ def on_stream(stream: Any, function: Callable[P, R], /, *args: P.args, **kwargs:
 def _within(stream: Any, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     adopt_thread()
     tape.log("spoil")
-    if GPU == "cuda" and getattr(stream, "device", stream) == mx.cpu:
-        leave_nothing_running()  # Waits, the first time.
     # In MLX 0.32.5 `mx.stream` changes the default device of the whole process. Two threads that overlap
     # in it would end each other's CPU work early and could leave the default on the CPU for good.
     with LOCK, mx.stream(stream):

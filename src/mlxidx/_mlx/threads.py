@@ -16,6 +16,7 @@ from threading import get_ident
 from typing import Any, Final, NoReturn
 
 import mlx.core as mx
+from mlx.utils import tree_flatten
 
 from mlxidx._mlx import errors
 
@@ -36,14 +37,32 @@ after_evaluation: Final[list[Callable[[], None]]] = [pending_reads.clear]
 # Not empty in a child that was forked from a process with a GPU. Even making or reading an array could crash it.
 GPU_IS_LOST: Final[list[None]] = []
 
-_mlx_eval: Final = mx.eval
-_mlx_async_eval: Final[Callable[..., None]] = mx.async_eval
+
+def _for_any_dtypes(run: Callable[..., None]) -> Callable[..., None]:
+    """MLX 0.32.5 joins the arrays on the stream of the first lazy one, and a GPU's then refuses any float64."""
+
+    @wraps(run)
+    def call(*trees: Any) -> None:
+        try:
+            return run(*trees)
+        except ValueError as error:
+            if not errors.is_float64_on_gpu(error):
+                raise
+        arrays = [leaf[1] for leaf in tree_flatten(trees) if isinstance(leaf[1], mx.array)]
+        run([x for x in arrays if x.dtype != mx.float64])
+        run([x for x in arrays if x.dtype == mx.float64])
+
+    return call
+
+
+_mlx_eval: Final = _for_any_dtypes(mx.eval)
+_mlx_async_eval: Final = _for_any_dtypes(mx.async_eval)
 _NOTHING: Final = mx.array(False)
 
 _spare_streams: Final[list[mx.Stream]] = []
 _local: Final = threading.local()
 _waiting: Final[set[int]] = set()
-_has_evaluated = _has_workers = _is_forked = _finishes_at_once = False
+_has_evaluated = _has_workers = _is_forked = False
 
 
 def on_main_thread() -> bool:
@@ -94,26 +113,11 @@ def _note_evaluation() -> None:
     _has_workers = _has_workers or get_ident() != MAIN_THREAD
 
 
-def leave_nothing_running() -> None:
-    """From now on let `start` wait too, because CUDA's streams and the CPU's are about to exchange arrays.
-
-    In MLX 0.32.5 a CPU stream copies an unfinished array out of the GPU's memory as it is. And a kernel that spins
-    until the CPU's array is ready never ends if the CPU's thread frees managed memory first.
-    """
-    global _finishes_at_once
-    if not _finishes_at_once:
-        with LOCK:
-            _finishes_at_once = True
-            mx.synchronize(mx.default_stream(mx.Device(mx.gpu)))  # Waits.
-
-
 def start(*trees: Any) -> None:
     """`mx.async_eval`, for any thread."""
     with LOCK:
         _note_evaluation()
         _mlx_async_eval(*trees)
-        if _finishes_at_once:
-            _mlx_eval(*trees)  # Waits.
 
 
 def evaluate(*trees: Any) -> None:
