@@ -67,7 +67,9 @@ def reduce_min_max(x: mx.array, axes: Axes, keepdims: bool, largest: bool) -> mx
         return constant(x, axes, keepdims, 0, x.dtype)
     if x.dtype == mx.bool_:
         return truth(x, axes, keepdims, every=not largest)
-    if (found := numpy_cpu.extreme(np.maximum if largest else np.minimum, x, axes, keepdims)) is not None:
+    ufunc = np.maximum if largest else np.minimum
+    # Down columns MLX's loop is the faster.
+    if x.ndim - 1 in axes and (found := numpy_cpu.extreme(ufunc, x, axes, keepdims)) is not None:
         return found
     if x.dtype != mx.complex64:
         return reduced(mx.max if largest else mx.min, x, axes, keepdims)
