@@ -301,13 +301,18 @@ def range_within(x: mx.array, low: int, high: int) -> tuple[int, int] | None:
     return value_range(x)  # Waits.
 
 
+def lies_within(x: mx.array, low: int, high: int) -> bool:
+    """Whether all of the nonempty `x` lies in [low, high]. False if a trace hides it."""
+    found = range_within(x, low, high)  # Waits.
+    return found is not None and low <= found[0] and found[1] <= high
+
+
 def assume_within(x: mx.array, high: int) -> bool:
     """Whether the hidden `x` comes from a placeholder whose example lies in [0, high]. If so, that is now its range."""
     if (trace := traces.current()) is None or (known := of(x)) is None:
         return False
     origin = known.source or known
-    found = (example := trace.examples.get(origin)) is not None and range_within(example, 0, high)  # Waits.
-    if not found or found[0] < 0 or found[1] > high:
+    if (example := trace.examples.get(origin)) is None or not lies_within(example, 0, high):  # Waits.
         return False
     origin.low, origin.high = 0, min(origin.high, high)
     return True

@@ -41,8 +41,7 @@ class Assumptions:
     def most_trust(self, leaves: Sequence[Any]) -> Trust | None:
         """None if they hold for these arrays, and otherwise the most that another trace may assume."""
         for place, low, high in self._ranges:
-            found = facts.range_within(leaves[place], low, high)  # Waits.
-            if not found or found[0] < low or found[1] > high:
+            if not facts.lies_within(leaves[place], low, high):  # Waits.
                 return Trust.NOTHING
         for place in self._distinct:
             if not facts.is_distinct(leaves[place], insist=True):

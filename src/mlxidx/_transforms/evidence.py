@@ -35,7 +35,7 @@ class Judges:
             # An index that came in as it is needs no wait if its range is known, and is known from now on.
             if by_place and type(x := leaves[by_place[0]]) is Array and x.size:
                 _, low, high = by_place
-                if (found := facts.range_within(x, low, high)) and low <= found[0] and found[1] <= high:  # Waits.
+                if facts.lies_within(x, low, high):  # Waits.
                     continue
                 excuse = bounds.excuse(x, low, high)
             pending.append(Check(judge, outputs[part], excuse))
