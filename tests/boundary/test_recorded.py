@@ -40,6 +40,7 @@ CALLS = {
     "square": lambda m, x, y: x**2,
     "clip": lambda m, x, y: m.clip(x, 0, 2),
     "cumsum": lambda m, x, y: x.cumsum(1),
+    "cumprod": lambda m, x, y: x.cumprod(0),
     "views": lambda m, x, y: m.expand_dims(x.reshape(-1, 2).T, axis=0).squeeze().swapaxes(0, 1),
 }
 

@@ -148,6 +148,7 @@ class Reductions(Methods):
         """Running sums along `axis`, or of the flattened array."""
         return run(_scan, statistics.cumulative_sum, self, axis, dtype, reverse, inclusive, **options)
 
+    @recorded
     def cumprod(
         self,
         /,
