@@ -150,3 +150,13 @@ def test_only_the_buffer_slot_of_the_type_is_cleared():
     objects.route_buffer_through_python(cls)
     assert before[getbuffer]
     assert {number: get_slot(cls, number) for number in numbers} == before | {getbuffer: None}
+
+
+def test_handles_are_the_same_value_until_one_is_written():
+    for x in mx.arange(4), mx.array(1.0), instance_of(new_subclass()), mx.split(mx.arange(4), 2)[1]:
+        copy = objects.mlx_copy(x)
+        mx.eval(x)
+        assert objects.is_same_value(x, copy)
+        objects.mlx_set(x, (), other := mx.stop_gradient(copy))
+        assert not objects.is_same_value(x, copy)
+        assert objects.is_same_value(x, other)

@@ -2,6 +2,7 @@
 
 import threading
 from collections import OrderedDict
+from typing import ClassVar
 
 import mlx.core as mx
 import numpy as np
@@ -125,10 +126,13 @@ EVERY = {
 @pytest.mark.usefixtures("unfused")
 @pytest.mark.parametrize("name", EVERY)
 def test_the_users_code_runs_without_our_lock_and_on_its_own_device(name):
+    class Log:  # `checkpoint` runs no function again that changes a list which it captures.
+        seen: ClassVar = []
+
     def try_the_lock():
         if is_free := LOCK.acquire(blocking=False):
             LOCK.release()
-        seen.append((is_free, mx.default_device()))
+        Log.seen.append((is_free, mx.default_device()))
 
     def function(x):
         other = threading.Thread(target=try_the_lock)
@@ -139,7 +143,7 @@ def test_the_users_code_runs_without_our_lock_and_on_its_own_device(name):
     def fail(x):
         raise KeyError
 
-    seen, device, x = [], mx.default_device(), xp.full(2, 2.0, dtype=xp.float64)
+    seen, device, x = Log.seen, mx.default_device(), xp.full(2, 2.0, dtype=xp.float64)
     assert_equal(EVERY[name](function, x), np.full(2, 4.0))
     with pytest.raises(KeyError):
         EVERY[name](fail, x)
@@ -149,33 +153,6 @@ def test_the_users_code_runs_without_our_lock_and_on_its_own_device(name):
     if name == "checkpoint":
         del seen[1]  # Its second run is in the middle of MLX's walk over the graph, which needs the lock.
     assert all(is_free for is_free, _ in seen)
-
-
-def test_checkpoint_runs_again_with_the_same_random_numbers():
-    runs = []
-
-    def noisy(x, picks):
-        runs.append(1)
-        return xp.sum(x[picks] * mx.random.normal((2,))), xp.argmax(x)
-
-    def gradient(function):
-        mx.random.seed(0)
-        slope = xp.grad(lambda x: function(x, xp.asarray([2, 0]))[0] * mx.random.normal())(xp.ones(3))
-        return slope.tolist(), mx.random.normal().item()
-
-    assert gradient(xp.checkpoint(noisy)) == gradient(noisy)
-    assert len(runs) == 3
-
-
-def test_checkpoint_passes_on_a_write_once():
-    def double(x):
-        x *= 2
-
-    def loss(x):
-        xp.checkpoint(double)(x)
-        return xp.sum(x * x)
-
-    assert listed(xp.value_and_grad(loss)(xp.ones(1))) == (4, [8])
 
 
 def test_eval_computes_a_tree():

@@ -32,6 +32,11 @@ def is_transforming() -> bool:
     return _running.count > 0
 
 
+def depth() -> int:
+    """How many of those are around this thread. A backward pass counts as inside its transform."""
+    return _running.count
+
+
 def is_unmarked() -> bool:
     """Whether a traced array may have lost its mark."""
     return threading.get_ident() in UNMARKED

@@ -26,6 +26,17 @@ def unwrap(x: mx.array) -> mx.array:
     return handle
 
 
+def _node(x: mx.array) -> int:
+    # After the header of a nanobind object comes the offset of its C++ value, which here begins with a pointer.
+    offset = ctypes.c_int32.from_address(id(x) + object.__basicsize__).value
+    return ctypes.c_size_t.from_address(id(x) + offset).value
+
+
+def is_same_value(a: mx.array, b: mx.array) -> bool:
+    """Whether two handles stand for one node of the graph, as a copy does until either is written."""
+    return _node(a) == _node(b)
+
+
 def add_base(cls: type, base: type) -> None:
     """Put `base` first among the bases of `cls`, which already exists."""
     cls.__bases__ = (base, *cls.__bases__)

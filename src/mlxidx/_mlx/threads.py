@@ -157,17 +157,8 @@ def transformed(transform: Callable[..., Any], function: Callable[..., Any], *ar
 
     A transform walks the graph of the result, down into lazy arrays that another thread may be evaluating.
     """
-    is_running = True
-
-    def call(*args: Any) -> Any:
-        # `checkpoint` calls again, in the middle of a later walk.
-        return unlocked(function, *args) if is_running else function(*args)
-
-    try:
-        with LOCK:
-            return transform(call, *arguments)
-    finally:
-        is_running = False
+    with LOCK:
+        return transform(partial(unlocked, function), *arguments)
 
 
 def _in_place_of(original: Callable[..., None], ours: Callable[..., None]) -> Callable[..., None]:

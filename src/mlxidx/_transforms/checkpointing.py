@@ -1,77 +1,152 @@
-"""`checkpoint`."""
+"""`checkpoint`.
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+`mx.checkpoint` cuts the results off from their graph, and so from every array that the function captures. Here the
+graph stays whole, and gives every derivative that the eager function has. But each traced input enters it by a *gate*.
+In the backward pass the function runs again, and a gate hands on the gradient from that run in place of the one that
+reaches it. Nothing then needs the first run's intermediate arrays. Wherever that could be wrong, the gates stay open.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial, wraps
+from typing import Any, ParamSpec, TypeAlias, TypeVar
+from weakref import ref
 
 import mlx.core as mx
 
 from mlxidx._base import dtypes
 from mlxidx._base.convert import as_array
-from mlxidx._mlx import random_state
+from mlxidx._mlx import nesting, random_state
 from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.streams import with_cpu_fallback
+from mlxidx._mlx.threads import adopt_thread, on_main_thread
+from mlxidx._mlx.tracing import may_be_traced
+from mlxidx._transforms.captures import Captures, pointed_at
 from mlxidx._transforms.float64 import run_transform
 from mlxidx._transforms.inventory import Inventory
 from mlxidx._transforms.jacobians import taking_a_cotangent
+from mlxidx._transforms.recording import Recording
 from mlxidx._transforms.stand_ins import record, with_owner
 from mlxidx._transforms.trees import Function, tree_map
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
+Arrays: TypeAlias = list[mx.array]
+# (cotangents, results) -> the cotangents to hand on, or None for the same.
+Pull: TypeAlias = Callable[[Arrays, Arrays], Arrays | None]
 
-def _floats(arrays: Sequence[mx.array]) -> list[mx.array]:
+
+def _zeros(x: mx.array) -> mx.array:
+    return with_cpu_fallback(lambda: mx.broadcast_to(mx.zeros((), x.dtype), x.shape))
+
+
+def _tangents(primals: tuple[Arrays, Arrays], given: Any) -> Arrays:
+    return [_zeros(x) if tangent is None else tangent for x, tangent in zip(primals[0], given[0], strict=True)]
+
+
+def _batched(primals: tuple[Arrays, Arrays], axes: Any) -> tuple[Arrays, list[int]]:
+    # MLX 0.32.5 takes every result of the rule for mapped.
+    arrays = with_cpu_fallback(mx.vmap(lambda arrays, _: arrays, axes), *primals)
+    return _identity(arrays, after=primals[1]), [0] * len(arrays)
+
+
+def _identity(arrays: Arrays, pull: Pull | None = None, after: Sequence[mx.array] = ()) -> Arrays:
+    """`arrays`, computed after some others. `mx.depends` has neither a forward derivative nor a rule for vmap."""
+    function: Any = mx.custom_function(lambda arrays, _: arrays)
+    function.vjp(lambda primals, given, results: ((pull and pull(given, results)) or given, [*map(_zeros, primals[1])]))
+    function.jvp(_tangents)
+    function.vmap(_batched)
+    return with_cpu_fallback(function, arrays, list(after))
+
+
+def _floats(arrays: Arrays) -> Arrays:
     return [x for x in arrays if x.dtype in dtypes.INEXACT]
 
 
-def _with_floats(arrays: Sequence[mx.array], floats: Iterable[mx.array]) -> list[mx.array]:
-    remaining = iter(floats)
-    return [next(remaining) if x.dtype in dtypes.INEXACT else x for x in arrays]
+class _Checkpoint:
+    """One call under a transform. Its inputs are the arrays of the arguments, and then the captured ones."""
 
+    def __init__(self, fun: Function, arguments: tuple[Any, Any]) -> None:
+        # The second run must find the containers, the function and the random key as they are now.
+        self._call = Inventory((), tree_map(lambda x: x, arguments))
+        objects: list[object] = []
+        tree_map(id, arguments, objects.append)
+        self._captures = Captures(fun, objects)
+        self._key = unwrap(random_state.get_key())
+        self._inputs = [*map(as_array, self._call.leaves), *self._captures.values]
+        self._depth = nesting.depth()
+        self._wanted: list[int] = []
+        self._gradients: dict[int, mx.array] = {}
 
-def _checkpointed(flat: Function, floats: list[mx.array]) -> Any:
-    return mx.checkpoint(flat)(floats)
+    def _arguments_and_captures(self, changed: dict[int, mx.array]) -> tuple[Arrays, list[tuple[mx.array, mx.array]]]:
+        count = len(self._call.leaves)
+        pairs = [(self._captures.arrays[place - count], x) for place, x in changed.items() if place >= count]
+        return [changed.get(place, x) for place, x in enumerate(self._inputs[:count])], pairs
 
+    def forward(self, fun: Function, call: Inventory) -> tuple[Recording, Arrays]:
+        """The first run, as `record` gives it."""
+        # Other threads cannot tell which arrays are traced, and a constant may be in use elsewhere.
+        candidates = self._inputs if on_main_thread() else self._inputs[: len(call.leaves)]
+        places = [place for place, x in enumerate(candidates) if x.dtype in dtypes.INEXACT and may_be_traced(x)]
+        gates = {place: self._gate(place) for place in places}
+        rules = {place: rule for place, (_, rule) in gates.items()}
+        values, pairs = self._arguments_and_captures({place: x for place, (x, _) in gates.items()})
+        with pointed_at(pairs):
+            recording, outputs = record("checkpoint", fun, call, values)
+        del gates, pairs  # Now the gate of a captured array lives only if the function has used it.
 
-def _call(fun: Function, arguments: tuple[Any, Any]) -> Any:
-    call = Inventory((), arguments)
-    values = [as_array(x) for x in call.leaves]
-    # The backward pass runs `fun` again, and must find the containers and the random key as they are now.
-    again, key = Inventory((), tree_map(lambda x: x, arguments)), unwrap(random_state.get_key())
-    forward: list[Any] = []
-    is_first = True
+        # A function that changes what it captures may have left an intermediate array there, for the loss to use.
+        if not _floats(outputs) or not self._captures.hold_for(fun):
+            return recording, outputs
+        # MLX does not tell a rule which gradients it wants. It visits these last inputs first, if it wants theirs.
+        sources = values + self._captures.values
+        probes = [_identity([sources[place]], partial(self._want, place))[0] for place in places if rules[place]()]
+        floats = iter(_identity(_identity(_floats(outputs), self._backward), after=probes))
+        return recording, [next(floats) if x.dtype in dtypes.INEXACT else x for x in outputs]
 
-    def flat(floats: list[mx.array]) -> list[mx.array]:
-        nonlocal is_first
-        if is_first:
-            is_first = False
-            forward.extend(record("checkpoint", fun, call, _with_floats(values, floats)))
-            outputs = _floats(forward[1])
-        else:
-            later = unwrap(random_state.get_key())
-            random_state.set_key(key)
-            try:
-                outputs = _floats(record("checkpoint", fun, again, _with_floats(values, floats))[1])
-            finally:
-                random_state.set_key(later)
-            outputs = list(map(taking_a_cotangent, outputs))
-        # MLX needs one output at least, and takes the current stream if that is a constant.
-        return [mx.array(0.0), *outputs]
+    def _gate(self, place: int) -> tuple[mx.array, ref[Pull]]:
+        def pull(*_: Arrays) -> Arrays | None:
+            return [self._gradients.pop(place)] if place in self._gradients else None
 
-    _, *floats = run_transform(_checkpointed, flat, _floats(values))
-    recording, outputs = forward
-    forward.clear()  # The graph keeps `flat`, and these would keep all that it is meant to forget.
-    return recording.finish(call, _with_floats(outputs, floats))
+        return _identity([self._inputs[place]], pull)[0], ref(pull)
+
+    def _want(self, place: int, *_: Arrays) -> None:
+        # For a transform further out, cotangents also come from the derivatives that the nearest one has built.
+        if nesting.depth() == self._depth:
+            self._wanted.append(place)
+
+    def _backward(self, cotangents: Arrays, results: Arrays) -> None:
+        places, self._wanted = self._wanted, []
+        if not places or nesting.depth() != self._depth or not self._captures.hold_for(self._captures.fun):
+            return
+        after = [with_cpu_fallback(mx.stop_gradient, x) for x in results]
+        primals = _identity([self._inputs[place] for place in places], after=after)
+        later = unwrap(random_state.get_key())
+        with ExitStack() as undo:  # A checkpoint within must find its captured arrays unchanged in its backward pass.
+
+            def again(*tracers: mx.array) -> Arrays:
+                values, pairs = self._arguments_and_captures(dict(zip(places, tracers, strict=True)))
+                undo.enter_context(pointed_at(pairs))
+                outputs = record("checkpoint", self._captures.fun, self._call, values)[1]
+                return list(map(taking_a_cotangent, _floats(outputs)))
+
+            undo.callback(random_state.set_key, later)
+            random_state.set_key(self._key)
+            gradients = run_transform(nesting.mlx_vjp, again, primals, cotangents)[1]
+        # Or MLX would leave those of the weights to the end, and keep what they need of every run.
+        self._gradients = dict(zip(places, _identity(gradients), strict=True))
 
 
 def checkpoint(fun: Callable[P, R]) -> Callable[P, R]:
     """`fun`, whose intermediate arrays are computed again in the backward pass and not kept.
 
-    The second run draws the same random numbers, and must not wait for another thread that uses mlxidx.
+    Gradients reach its arguments and the arrays that it captures. The second run draws the same random numbers, and
+    must not wait for another thread that uses mlxidx. If something that `fun` captures has changed by then, there is no
+    second run, and the intermediate arrays are kept.
 
     Args:
-        fun: A function, an `mlx.nn.Module` or its method. Gradients reach its arguments and the module's parameters,
-            but no array that it captures.
+        fun: A function, an `mlx.nn.Module` or its method.
 
     Raises:
         ValueError: At a call, if `fun` writes to an array that it captures.
@@ -83,7 +158,14 @@ def checkpoint(fun: Callable[P, R]) -> Callable[P, R]:
     function, owner = with_owner(fun)
 
     @wraps(fun, updated=())
-    def call(*args: Any, **kwargs: Any) -> Any:
-        return _call(function, (owner + args, kwargs))
+    def run(*args: Any, **kwargs: Any) -> Any:
+        adopt_thread()
+        arguments = owner + args, kwargs
+        call = Inventory((), arguments)
+        if nesting.is_transforming():
+            recording, outputs = _Checkpoint(function, arguments).forward(function, call)
+        else:
+            recording, outputs = record("checkpoint", function, call, list(map(as_array, call.leaves)))
+        return recording.finish(call, outputs)
 
-    return call
+    return run

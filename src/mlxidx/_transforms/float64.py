@@ -48,7 +48,7 @@ def run_transform(transform: Function, function: Function, *arguments: Any) -> A
         refuse_replay("a transform")
     if not CPU_ONLY:
         return transformed(transform, function, *arguments)
-    is_running, before = True, bool(_switch.undo)
+    before = bool(_switch.undo)
 
     def on_callers_stream(*args: Any) -> Any:
         was_on, result = bool(_switch.undo), None
@@ -56,13 +56,11 @@ def run_transform(transform: Function, function: Function, *arguments: Any) -> A
             _switch.set(False)
             result = function(*args)
         finally:
-            # `checkpoint` calls again from a later backward pass, whose stream is not ours to choose.
-            _switch.set(was_on or (is_running and needs_cpu(leaves_of(result))))
+            _switch.set(was_on or needs_cpu(leaves_of(result)))
         return result
 
     try:
         _switch.set(before or needs_cpu(leaves_of(arguments)))
         return transformed(transform, on_callers_stream, *arguments)
     finally:
-        is_running = False
         _switch.set(before)

@@ -1,0 +1,316 @@
+"""`checkpoint` changes the memory that a derivative needs, and never its value."""
+
+import gc
+import threading
+import weakref
+from functools import partial
+from itertools import count
+from types import SimpleNamespace
+
+import mlx.core as mx
+import pytest
+from mlx import nn
+from mlx.utils import tree_flatten
+from support.helpers import assert_close, host
+
+import mlxidx as xp
+
+
+def plainly(function):
+    return function
+
+
+def layer(x, w):
+    return mx.sin(x * w) * w
+
+
+def plain_array(checkpoint, x, w):
+    plain = mx.multiply(w, 2)
+    return checkpoint(lambda x: layer(x, plain))(x)
+
+
+def derived(checkpoint, x, w):
+    both, part = xp.exp(w * x), w[::-1]
+    return checkpoint(lambda x: layer(x, both) * part + w[0])(x) * both
+
+
+def in_a_loop(checkpoint, x, w):
+    for weight, scale in (w, 1.0), (w * w, 2.0), (xp.ones_like(w), 3.0):
+        x = checkpoint(lambda x: layer(x, weight) * scale)(x)  # noqa: B023
+    return x
+
+
+def rebound_for_a_helper(checkpoint, x, w):
+    def helper(x):
+        return layer(x, weight)
+
+    for weight in w, w * w:  # noqa: B007
+        x = checkpoint(lambda x: helper(x) + 1)(x)
+    return x
+
+
+def changed_later(checkpoint, x, w):
+    options = SimpleNamespace(scale=2.0)
+    x = checkpoint(lambda x: layer(x, w) * options.scale)(x)
+    options.scale = 3.0
+    return x
+
+
+def written_later(checkpoint, x, w):
+    traced, order = xp.asarray(w * 2), xp.asarray([1, 0])
+    x = checkpoint(lambda x: layer(x, traced))(x)
+    x = checkpoint(lambda x: layer(xp.take(x, order), w))(x)
+    traced *= 3
+    order[0] = 0
+    return x * traced
+
+
+def plain_array_written(checkpoint, x, w):
+    total = mx.multiply(w, 2)
+
+    def add(x):
+        total[:] = total + mx.sin(x)
+        return x * total
+
+    return checkpoint(add)(x) * total
+
+
+def in_a_class(checkpoint, x, w):
+    class Hidden:
+        weight = w * x
+
+    return checkpoint(lambda x: layer(x, Hidden.weight) * w)(x)
+
+
+def left_in_a_list(checkpoint, x, w):
+    penalties = []
+    return checkpoint(lambda x: penalties.append(x * x * w) or layer(x, w))(x) + sum(penalties)
+
+
+def left_in_a_variable(checkpoint, x, w):
+    penalty = None
+
+    def function(x):
+        nonlocal penalty
+        penalty = x * x * w
+        return layer(x, w)
+
+    return checkpoint(function)(x) + penalty
+
+
+def several_results(checkpoint, x, w):
+    a, _, b, c, d = checkpoint(lambda x: (w, xp.argmax(x), xp.stop_gradient(x * w), x, xp.ones_like(x)))(x)
+    return a * b * c * d * c
+
+
+PROGRAMS = {
+    "passed": lambda c, x, w: c(layer)(x, w),
+    "captured": lambda c, x, w: c(lambda x: layer(x, w))(x),
+    "only captured": lambda c, x, w: c(lambda: layer(x, w))(),
+    "captured and passed": lambda c, x, w: c(lambda a, b: layer(a, w) * b * x)(x, w),
+    "captured as a constant": lambda c, x, w: c(lambda x: layer(x, xp.stop_gradient(w)))(x) * w,
+    "in a partial": lambda c, x, w: c(partial(layer, w=w))(x),
+    "in an object passed": lambda c, x, w: c(lambda x, held: layer(x, held.w))(x, SimpleNamespace(w=w)),
+    "in a function passed": lambda c, x, w: c(lambda f, x: f(f(x)))(lambda x: layer(x, w), x),
+    "nested": lambda c, x, w: c(lambda a: layer(c(lambda b: layer(b, w) * a * x)(a * w), w))(x),
+    "around a gradient": lambda c, x, w: c(xp.grad(lambda x: xp.sum(layer(x, w))))(x),
+    "around vmap": lambda c, x, w: c(xp.vmap(lambda x: xp.sum(layer(x, w))))(x),
+    "around compile": lambda c, x, w: c(xp.compile(lambda x: layer(x, w)))(x),
+    **{
+        program.__name__: program
+        for program in (
+            *(plain_array, derived, in_a_loop, rebound_for_a_helper, changed_later, written_later),
+            *(plain_array_written, in_a_class, left_in_a_list, left_in_a_variable, several_results),
+        )
+    },
+}
+
+
+def total(f):
+    return lambda *arrays: mx.sum(f(*arrays))
+
+
+def slope(f, place):
+    return xp.grad(total(f), place)
+
+
+def both(f):
+    return xp.grad(total(f), (0, 1))
+
+
+def rows(x):
+    return xp.stack([x, x * 0.5, x + 1])
+
+
+def on_a_thread(function, *arguments):
+    results = []
+    worker = threading.Thread(target=lambda: results.extend(map(host, function(*arguments))))
+    worker.start()
+    worker.join()
+    return list(map(xp.asarray, results))
+
+
+TRANSFORMS = {
+    "none": lambda f, x, w: f(x, w),
+    "grad": lambda f, x, w: (both(f)(x, w), slope(f, 0)(x, w), slope(f, 1)(x, w)),
+    "mx.grad": lambda f, x, w: mx.grad(total(f), (0, 1))(x, w),
+    "vjp": lambda f, x, w: xp.vjp(f, [x, w], [x]),
+    "jvp": lambda f, x, w: (xp.jvp(f, [x, w], [w, x]), xp.jvp(partial(f, x), [w], [x])),
+    "grad of grad": lambda f, x, w: [both(slope(f, place))(x, w) for place in (0, 1)],
+    "jvp of grad": lambda f, x, w: xp.jvp(both(f), [x, w], [w, x]),
+    "grad of jvp": lambda f, x, w: both(lambda x, w: xp.jvp(partial(f, x), [w], [x])[1][0])(x, w),
+    "vmap": lambda f, x, w: xp.vmap(partial(f, x))(rows(w)),
+    "vmap of grad": lambda f, x, w: xp.vmap(both(f), (0, None))(rows(x), w),
+    "grad of vmap": lambda f, x, w: both(lambda x, w: xp.vmap(partial(f, x))(w))(x, rows(w)),
+    "grad of vmap of grad": lambda f, x, w: both(xp.vmap(slope(f, 0), (None, 0)))(x, rows(w)),
+    "compile of grad": lambda f, x, w: xp.compile(both(f))(x, w),
+    "grad on a thread": lambda f, x, w: on_a_thread(both(f), x, w),
+}
+
+
+def assert_same_leaves(results, expected):
+    for (_, result), (_, wanted) in zip(tree_flatten(results), tree_flatten(expected), strict=True):
+        assert_close(xp.asarray(result), host(xp.asarray(wanted)))
+
+
+@pytest.mark.usefixtures("unfused")
+@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize("transform", TRANSFORMS)
+def test_every_derivative_is_that_of_the_function(transform, name):
+    x, w = xp.asarray([0.3, -0.7]), xp.asarray([0.9, 0.4])
+    run = TRANSFORMS[transform]
+    assert_same_leaves(*(run(partial(PROGRAMS[name], c), x, w) for c in (xp.checkpoint, plainly)))
+
+
+@pytest.mark.parametrize("transform", ["grad", "jvp", "grad of grad", "vmap of grad", "grad of vmap"])
+@pytest.mark.parametrize("dtypes", [("float64", "float64"), ("float32", "float64"), ("float64", "float32")])
+def test_float64(transform, dtypes):
+    def run(checkpoint):
+        def function(x, w):
+            return xp.multiply(*checkpoint(lambda x: (xp.sin(x * w), x * x))(x))
+
+        loss = xp.grad(lambda x, w: xp.sum(function(x, w)), (0, 1))
+        return {
+            "grad": lambda: loss(x, w),
+            "jvp": lambda: xp.jvp(function, [x, w], [x, w]),
+            "grad of grad": lambda: xp.grad(lambda x, w: xp.sum(loss(x, w)[1]), (0, 1))(x, w),
+            "vmap of grad": lambda: xp.vmap(loss, (0, None))(rows(x), w),
+            "grad of vmap": lambda: xp.grad(lambda x, w: xp.sum(xp.vmap(partial(function, x))(w)), (0, 1))(x, rows(w)),
+        }[transform]()
+
+    x, w = (xp.asarray([0.3, -0.7], dtype=getattr(xp, dtype)) for dtype in dtypes)
+    assert_same_leaves(run(xp.checkpoint), run(plainly))
+
+
+@pytest.mark.usefixtures("unfused")
+@pytest.mark.parametrize("transform", ["xp.grad", "nn.value_and_grad", "compile"])
+def test_a_captured_module_has_its_gradients(transform):
+    model, x = nn.Sequential(nn.Linear(2, 2), nn.Tanh(), nn.Linear(2, 2), nn.Linear(2, 1)), xp.ones((3, 2))
+
+    def loss(checkpoint, model, x):
+        for place in range(3):
+            x = checkpoint(lambda x: model.layers[place](x))(x)  # noqa: B023
+        return mx.sum(model.layers[3](x))
+
+    def gradients(checkpoint):
+        if transform == "nn.value_and_grad":
+            return nn.value_and_grad(model, partial(loss, checkpoint, model))(x)
+        step = partial(xp.grad(partial(loss, checkpoint)), model)
+        return (xp.compile(step, inputs=model) if transform == "compile" else step)(x)
+
+    assert_same_leaves(gradients(xp.checkpoint), gradients(plainly))
+
+
+@pytest.mark.usefixtures("unfused")
+def test_an_array_that_needs_no_gradient_may_have_none():
+    def loss(x, frequencies):
+        rotate = partial(mx.fast.rope, dims=2, traditional=False, base=None, scale=1.0, offset=1, freqs=frequencies)
+        return mx.sum(xp.checkpoint(lambda x: rotate(x) * without_a_slope(frequencies))(x))
+
+    without_a_slope = mx.custom_function(lambda x: x * 2)
+    without_a_slope.vjp(lambda *_: pytest.fail("differentiated"))
+    x, frequencies = xp.ones((1, 1, 2)), xp.ones(1)
+    assert_close(xp.compile(xp.grad(loss))(x, frequencies), host(xp.grad(loss)(x, frequencies)))
+
+
+def block(x, w):
+    for _ in range(8):
+        x = mx.sin(x * w)
+    return x
+
+
+@pytest.mark.usefixtures("unfused")
+@pytest.mark.parametrize("outer", [plainly, xp.compile])
+@pytest.mark.parametrize(
+    "step",
+    [
+        pytest.param(lambda c, x, weights, n: c(block)(x, weights[n]), id="passed"),
+        pytest.param(lambda c, x, weights, n: c(lambda x: block(x, weights[n]))(x), id="captured"),
+        pytest.param(lambda c, x, weights, n: c(lambda x: c(lambda: block(x, weights[n]))())(x), id="nested"),
+    ],
+)
+def test_it_saves_memory(step, outer):
+    def peak(checkpoint):
+        def loss(weights, x):
+            for n in range(len(weights)):
+                x = step(checkpoint, x, weights, n)
+            return mx.sum(x)
+
+        gradients = outer(xp.grad(loss))(weights, x)
+        mx.synchronize()
+        mx.reset_peak_memory()
+        before = mx.get_active_memory()
+        xp.eval(gradients)
+        return mx.get_peak_memory() - before
+
+    weights, x = [xp.ones(64) for _ in range(16)], xp.ones((256, 64))
+    xp.eval(weights, x)
+    assert peak(xp.checkpoint) < peak(plainly) / 2
+
+
+def test_a_gradient_that_is_dropped_frees_what_the_function_captured():
+    def loss(w, held):
+        return xp.sum(xp.checkpoint(lambda x: x * w * held)(w))
+
+    held = xp.ones(2)
+    reference = weakref.ref(held)
+    xp.grad(loss)(xp.ones(2), held)
+    del held
+    gc.collect()
+    assert reference() is None
+
+
+def test_a_failed_call_leaves_the_captured_arrays_as_they_were():
+    def loss(w):
+        with pytest.raises(IndexError):
+            xp.checkpoint(lambda: w[5])()
+        return xp.sum(w * w)
+
+    assert xp.grad(loss)(xp.ones(2)).tolist() == [2, 2]
+
+
+def test_it_runs_again_with_the_same_random_numbers():
+    runs = count()
+
+    def noisy(x, picks):
+        next(runs)
+        return xp.sum(x[picks] * mx.random.normal((2,))), xp.argmax(x)
+
+    def gradient(function):
+        mx.random.seed(0)
+        slope = xp.grad(lambda x: function(x, xp.asarray([2, 0]))[0] * mx.random.normal())(xp.ones(3))
+        return slope.tolist(), mx.random.normal().item()
+
+    assert gradient(xp.checkpoint(noisy)) == gradient(noisy)
+    assert next(runs) == 3
+
+
+def test_it_passes_on_a_write_once():
+    def double(x):
+        x *= 2
+
+    def loss(x):
+        xp.checkpoint(double)(x)
+        return xp.sum(x * x)
+
+    assert [x.tolist() for x in xp.value_and_grad(loss)(xp.ones(1))] == [4, [8]]
