@@ -22,7 +22,7 @@ def test_an_export_has_the_c_type_of_numpys_own_arrays(dtype):
 def either_size(request, monkeypatch):
     """A large array gets memory of its own in another way."""
     if request.param == "large":
-        monkeypatch.setattr(export, "_COPY_BYTES", 16)
+        monkeypatch.setattr(export, "COPY_BYTES", 16)
 
 
 VIEWS = [lambda x: x, lambda x: x.T, lambda x: x[::-1, 1], lambda x: x.reshape(-1)[1:11].reshape(2, 5)[:, 1:]]

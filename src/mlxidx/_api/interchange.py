@@ -5,7 +5,8 @@ from typing import Any, Final, Literal, TypeAlias, get_args
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._array.array import Array, without_parent, wrap
+from mlxidx._array import export
+from mlxidx._array.array import Array, SharedArray, without_parent, wrap
 from mlxidx._array.complex128 import Complex128Array, from_host, layout_of, to_host
 from mlxidx._array.scalars import as_mutable, is_scalar
 from mlxidx._base import dtypes
@@ -15,6 +16,7 @@ from mlxidx._base.dtypes import FallBackToNumPy
 from mlxidx._base.foreign import fetched
 from mlxidx._boundary.public import present
 from mlxidx._indexing import facts
+from mlxidx._mlx.exposure import EXPOSED, adopted
 from mlxidx._mlx.objects import mlx_copy, unwrap
 from mlxidx._mlx.shapeless import detect
 from mlxidx._mlx.streams import with_cpu_fallback
@@ -47,7 +49,7 @@ def asarray(
         return obj
     detect()
     if type(obj) is mx.array and dtype is None and device is None and copy is None and obj.ndim and not TRACES:
-        return wrap(mlx_copy(obj))
+        return wrap(mlx_copy(adopted(obj) if EXPOSED else obj))
     check_device(device)
     wanted = None if dtype is None else dtypes.as_dtype(dtype)
     is_ready = isinstance(obj, (mx.array, Complex128Array)) and wanted in (None, obj.dtype)
@@ -55,7 +57,9 @@ def asarray(
         if not is_ready:
             change = "a change of dtype" if isinstance(obj, (mx.array, Complex128Array)) else type(obj).__name__
             raise ValueError(f"copy=False, but {change} cannot be had as an MLX array without a copy")
-        return as_mutable(wrap(obj) if type(obj) is mx.array else obj)
+        if type(obj) is mx.array:
+            export.take_over(wrap(obj), SharedArray)
+        return as_mutable(obj)
     if is_ready and not copy and type(obj) is not mx.array and not is_scalar(obj):
         return obj
     return as_mutable(converted(obj, wanted))

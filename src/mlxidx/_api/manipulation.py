@@ -20,6 +20,7 @@ from mlxidx._boundary.markers import ArrayLike, ArrayLikes, Viewed
 from mlxidx._boundary.public import complex128_by, public
 from mlxidx._boundary.recorded import recorded
 from mlxidx._indexing.basic import Basic
+from mlxidx._mlx.exposure import adopted
 from mlxidx._mlx.memory import contiguous
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.shapeless import guarded, is_unguarded
@@ -181,7 +182,7 @@ def _reshaped(x: Array, shape: Shape, copy: bool | None) -> Array:
         return view_of(x, RESHAPE, shape)
     if copy is not None and not copy:
         raise ValueError(f"copy=False, but this view of shape {x.shape} cannot take shape {shape} without a copy")
-    return as_mutable(wrap(mx.reshape(contiguous(unwrap(x)), shape)))
+    return as_mutable(wrap(mx.reshape(contiguous(unwrap(adopted(x))), shape)))
 
 
 @public

@@ -27,6 +27,7 @@ from mlxidx._indexing.forms import from_plan, parse
 from mlxidx._indexing.key import make_plan
 from mlxidx._indexing.primitives import plan_set
 from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.exposure import GUARDED, UNWATCHED, adopted, watch
 from mlxidx._mlx.memory import MAX_BYTES, SHARED_SLACK, contiguous
 from mlxidx._mlx.objects import SNAPSHOTS, mlx_copy, mlx_get, route_buffer_through_python, unwrap
 from mlxidx._mlx.shapeless import DETECTED, detect, guarded, is_unguarded
@@ -129,6 +130,7 @@ class SharedArray(Array):
 
 SharedArray.__name__ = SharedArray.__qualname__ = "Array"
 SNAPSHOTS[SharedArray] = export.snapshot
+GUARDED.update((Array, SharedArray))
 facts.watch(Array, indexed.source_of)
 route_buffer_through_python(Array)
 route_buffer_through_python(SharedArray)
@@ -138,6 +140,8 @@ def wrap(fresh: Any) -> Array:
     """Turn a handle that nobody else holds into an `Array`."""
     if fresh.nbytes > MAX_BYTES:
         device.check_size(fresh.shape, fresh.dtype)
+    if UNWATCHED:
+        watch()
     fresh.__class__ = Array
     if TRACES:
         note_new(fresh)
@@ -168,6 +172,8 @@ def as_view(fresh: mx.array, base: mx.array, kind: Kind, argument: Any) -> Array
     A plain array is a value: its own writes cannot be seen, so the view is one of a new array with its values.
     The same goes for a scalar, as in NumPy.
     """
+    if (own := adopted(base)) is not base:
+        base, fresh = own, mlx_copy(kind.cut(own, argument))
     if is_scalar(base):
         base = unwrap(base)
         fresh = mlx_copy(kind.cut(base, argument))

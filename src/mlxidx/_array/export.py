@@ -24,7 +24,8 @@ from mlxidx._array.overlap import Entry
 from mlxidx._array.write_queue import overwrite
 from mlxidx._base import dtypes
 from mlxidx._base.convert import from_numpy, to_numpy
-from mlxidx._mlx import buffers
+from mlxidx._mlx import buffers, exposure
+from mlxidx._mlx.buffers import COPY_BYTES, Holder
 from mlxidx._mlx.memory import contiguous
 from mlxidx._mlx.objects import SNAPSHOTS, mlx_copy, mlx_set
 from mlxidx._mlx.streams import on_cpu
@@ -32,17 +33,8 @@ from mlxidx._mlx.threads import LOCK
 from mlxidx._mlx.traces import TRACES
 from mlxidx._mlx.tracing import is_traced, may_be_traced, require_values
 
-# Up to this size a copy costs less than asking MLX whether anything else holds the memory.
-_COPY_BYTES: Final = 2**19
-
 # NumPy swallows an error from `__buffer__` and tries `__array__`, by when MLX has forgotten the error.
 _swallowed: Final = threading.local()
-
-
-class Holder(mx.array):
-    """A handle that keeps a root's memory alive for ndarrays."""
-
-    __slots__ = ()
 
 
 _roots: Final = WeakValueDictionary[int, mx.array]()  # By the id of a holder.
@@ -55,12 +47,12 @@ def _bits(x: mx.array) -> mx.array:
 def holder_of(root: mx.array) -> Holder:
     """A holder of the present value of `root`, which is evaluated and row-major afterwards."""
     require_values(root, "conversion to NumPy")  # Waits.
-    holder: Any = on_cpu(_bits, mlx_copy(root))
+    holder = buffers.holder(on_cpu(_bits, mlx_copy(root)))
     require_values(holder, "conversion to NumPy")  # Waits.
-    if not memoryview(holder).c_contiguous:
+    if not memoryview(holder).c_contiguous:  # type: ignore[arg-type]
         overwrite([(root, on_cpu(contiguous, root), False)])
         return holder_of(root)
-    holder.__class__, _roots[id(holder)] = Holder, root
+    _roots[id(holder)] = root
     return holder
 
 
@@ -96,7 +88,7 @@ def _switch(root: mx.array, value: mx.array, entries: list[Entry], cls: type) ->
 
 def _with_own_memory(root: mx.array) -> mx.array:
     holder = holder_of(root)
-    if root.nbytes <= _COPY_BYTES:
+    if root.nbytes <= COPY_BYTES:
         return _copied(holder, of_root(root))
     # MLX updates in place if nothing else holds the memory, and copies otherwise. So an entry is written onto itself.
     value = mlx_copy(root)
@@ -107,6 +99,13 @@ def _with_own_memory(root: mx.array) -> mx.array:
 def _live_holder(root: mx.array) -> Any:
     export = getattr(families.family_of(root), "export", None)
     return export and export()
+
+
+def _new_export(root: mx.array) -> Holder:
+    holder = holder_of(root)  # Waits.
+    families.family_of(root).export = ref(holder)
+    exposure.note(holder)  # MLX's functions can cut plain arrays from this memory.
+    return holder
 
 
 def share(x: mx.array, shared_class: type) -> NDArray[Any]:
@@ -126,10 +125,18 @@ def share(x: mx.array, shared_class: type) -> NDArray[Any]:
         reached = families.file_new_views(root).table.overlapping(resolved(layout))
         own = mlx_copy if type(root) is shared_class else _with_own_memory
         on_cpu(lambda: _switch(root, own(root), reached, shared_class))
-        if (holder := _live_holder(root)) is None:
-            holder = holder_of(root)  # Waits.
-            families.family_of(root).export = ref(holder)
-        return at_layout(holder, layout)
+        holder = _live_holder(root)
+        return at_layout(_new_export(root) if holder is None else holder, layout)  # Waits.
+
+
+def take_over(x: mx.array, shared_class: type) -> None:
+    """The plain `x` has just become an `Array`. If other libraries can write to its memory, it goes on sharing that."""
+    with LOCK:
+        if writers := exposure.writers(x):  # Waits.
+            holder = _new_export(x)
+            for writer in writers:
+                exposure.keep_with(writer, holder)
+            x.__class__ = shared_class
 
 
 def stop_sharing(root: mx.array) -> None:
@@ -180,7 +187,7 @@ def picked(x: mx.array, pick: Callable[[mx.array], mx.array]) -> mx.array:
     """`pick(snapshot(x))`. From a large array the entries are taken at once, which spares a copy of it all."""
     with LOCK:
         root, layout = origin(x)
-        if x.nbytes > _COPY_BYTES and not TRACES and _live_holder(root) is not None:
+        if x.nbytes > COPY_BYTES and not TRACES and _live_holder(root) is not None:
             result = mlx_copy(pick(strided.cut(mlx_copy(root), resolved(layout))))
             if not is_traced(result):
                 return _copied(holder_of(result), of_root(result)) if result.size else result  # Waits.

@@ -18,6 +18,7 @@ from mlxidx._mlx import buffers
 from mlxidx._mlx.compiling import fused
 from mlxidx._mlx.constants import literal, protected
 from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.exposure import EXPOSED, adopted
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.tape import constant, step
@@ -288,7 +289,8 @@ def _shared_dtype(value: Any) -> DType:
 def as_array(value: Any, dtype: DType | None = None) -> mx.array:
     """Anything that users pass for an array, as a plain `mx.array`."""
     if isinstance(value, mx.array):
-        x = protected(unwrap(value)) if TRACES else unwrap(value)
+        x = unwrap(adopted(value) if EXPOSED else value)
+        x = protected(x) if TRACES else x
         return x if dtype is None else cast(x, dtype)
     if type(value) in _PYTHON_SCALARS or type(value) is SizedInt:
         return scalar(value, dtype or promotion.scalar_dtype(value))

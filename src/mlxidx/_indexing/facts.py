@@ -2,7 +2,7 @@
 
 A `Facts` describes one immutable value, and every handle on that value may point to it. A write makes its target
 `forget`. Only an `Array`, all of whose writes we see, and a private handle may have facts: never a user's plain
-`mx.array`, and never a handle that is later updated in place.
+`mx.array`, and never a handle that is later updated in place. `_mlx.exposure` keeps other libraries' writes away.
 
     note(result, 0, n - 1, distinct=True)   say what a fresh result holds; `@public` passes it on to the `Array`
     inherit(result, x)                      the result holds only values of x
@@ -27,6 +27,7 @@ from mlxidx._kernels import launch, span
 from mlxidx._mlx import buffers, gaps, tape, traces
 from mlxidx._mlx.compiling import cached_compile
 from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.exposure import EXPOSED, adopted
 from mlxidx._mlx.memory import MAX_BYTES
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import LOCK, backend
@@ -201,7 +202,7 @@ def handle(x: mx.array) -> mx.array:
     if code(x.dtype) not in INTEGRAL:
         return unwrap(x)
     with LOCK:
-        return same(unwrap(x), x)
+        return same(unwrap(adopted(x) if EXPOSED and id(x) not in TABLE else x), x)
 
 
 def inherit(result: mx.array, x: mx.array) -> mx.array:

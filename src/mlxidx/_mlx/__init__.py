@@ -8,9 +8,10 @@ except ImportError as error:
         "[cpu], [cuda12] or [cuda13], for example `pip install '.[cpu]'` in its checkout."
     ) from error
 
-from mlxidx._mlx import dtype_patch, exporting, nesting, streams, threads
+from mlxidx._mlx import dtype_patch, exporting, exposure, nesting, streams, threads
 
 dtype_patch.apply()
 exporting.install()
+exposure.install()
 nesting.install()
 threads.install([mx.cpu, mx.gpu] if streams.GPU else [mx.cpu])

@@ -1,6 +1,7 @@
 """The memory of an evaluated array, seen from NumPy."""
 
-from typing import Any
+import sys
+from typing import Any, Final
 
 import mlx.core as mx
 import numpy as np
@@ -8,16 +9,33 @@ from numpy.typing import NDArray
 
 from mlxidx._mlx.objects import unwrap
 
+# Up to this size a copy costs less than asking MLX whether anything else holds the memory.
+COPY_BYTES: Final = 2**19
+
+
+class Holder(mx.array):
+    """A handle that nobody updates. MLX's buffer pins a Python object and not its data, so this one gives it."""
+
+    __slots__ = ()
+    if sys.version_info >= (3, 12):  # MLX's own, whatever becomes of `mx.array`'s.
+        __buffer__ = mx.array.__buffer__
+
+
+def holder(x: mx.array) -> Holder:
+    """A holder of the present values of `x`."""
+    handle: Any = unwrap(x)
+    handle.__class__ = Holder
+    return handle
+
 
 def writable(x: mx.array) -> NDArray[Any]:
     """The memory of `x`, of any dtype but bfloat16. A write shows in every array that shares that memory."""
-    # MLX's buffer pins a Python object and not its data, so that object must be one that nobody updates.
-    return _with_numpys_types(np.asarray(memoryview(unwrap(x))))  # type: ignore[arg-type]
+    return _with_numpys_types(np.asarray(memoryview(holder(x))))  # type: ignore[arg-type]
 
 
-def memory(holder: mx.array) -> NDArray[np.uint8]:
-    """The bytes of an evaluated, row-major array that is not empty. They keep `holder`, which nobody may update."""
-    return np.asarray(memoryview(holder)).reshape(-1).view(np.uint8)  # type: ignore[arg-type]
+def memory(held: Holder) -> NDArray[np.uint8]:
+    """The bytes of an evaluated, row-major array that is not empty. They keep `held` alive."""
+    return np.asarray(memoryview(held)).reshape(-1).view(np.uint8)  # type: ignore[arg-type]
 
 
 def holder_of(values: NDArray[Any]) -> object:
@@ -30,7 +48,7 @@ def holder_of(values: NDArray[Any]) -> object:
 
 def read_only(x: mx.array) -> NDArray[Any]:
     """The same memory, which no flag of NumPy's can make writable."""
-    return _with_numpys_types(np.asarray(memoryview(unwrap(x)).toreadonly()))  # type: ignore[arg-type]
+    return _with_numpys_types(np.asarray(memoryview(holder(x)).toreadonly()))  # type: ignore[arg-type]
 
 
 def _with_numpys_types(values: NDArray[Any]) -> NDArray[Any]:

@@ -42,10 +42,35 @@ def add_base(cls: type, base: type) -> None:
     cls.__bases__ = (base, *cls.__bases__)
 
 
+def _buffer_slot(cls: type) -> ctypes.c_size_t:
+    # `tp_as_buffer` is word 20 of a type object, and `bf_getbuffer` the first word behind it.
+    procedures = ctypes.c_size_t.from_address(id(cls) + 20 * ctypes.sizeof(ctypes.c_size_t)).value
+    return ctypes.c_size_t.from_address(procedures)
+
+
 def route_buffer_through_python(cls: type) -> None:
     """Stop `cls` from inheriting MLX's buffer, which is writable and dangles after an update."""
     if sys.version_info < (3, 12):
         # Python 3.11 ignores `__buffer__`. With the C slot empty, NumPy calls `__array__` instead.
-        # `tp_as_buffer` is word 20 of a type object, and `bf_getbuffer` the first word behind it.
-        procedures = ctypes.c_size_t.from_address(id(cls) + 20 * ctypes.sizeof(ctypes.c_size_t)).value
-        ctypes.c_size_t.from_address(procedures).value = 0
+        _buffer_slot(cls).value = 0
+
+
+def intercept_buffer(exporter: Callable[[mx.array], mx.array]) -> None:
+    """Make a plain array `x` give MLX's buffer of `exporter(x)`. Call this once."""
+    if sys.version_info >= (3, 12):
+        mlx_buffer = mx.array.__buffer__
+        mx.array.__buffer__ = lambda x, flags: mlx_buffer(exporter(x), flags)
+    else:
+        signature = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_void_p, ctypes.c_int)
+        slot = _buffer_slot(mx.array)
+        mlx_buffer = signature(slot.value)
+
+        def get_buffer(x: mx.array, view: int, flags: int) -> int:
+            try:
+                return mlx_buffer(exporter(x), view, flags)
+            except BaseException:  # ctypes cannot pass an error on. NumPy then meets it in `__array__`.
+                return -1
+
+        callback = signature(get_buffer)
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(callback))  # The class outlives this module.
+        slot.value = ctypes.cast(callback, ctypes.c_void_p).value or 0

@@ -89,6 +89,11 @@ def _has_own_stream() -> bool:
     return default < newest
 
 
+def is_forked() -> bool:
+    """Whether this process is a child in which nothing can be evaluated."""
+    return _is_forked
+
+
 def refuse_fork() -> NoReturn:
     """Say that this process cannot use MLX."""
     raise RuntimeError(

@@ -16,6 +16,7 @@ from mlxidx._array.array import Array, wrap
 from mlxidx._array.scalars import as_mutable, is_scalar
 from mlxidx._base.convert import as_array
 from mlxidx._indexing import facts
+from mlxidx._mlx.exposure import EXPOSED, adopted
 from mlxidx._mlx.memory import MAX_BYTES
 from mlxidx._mlx.shapeless import is_shapeless
 from mlxidx._mlx.threads import on_main_thread
@@ -124,6 +125,8 @@ class Recording:
     def finish(self, call: Inventory, outputs: list[mx.array]) -> Any:
         """Judge the checks, make the function's changes to the caller's objects, and return its result."""
         self._judges.judge(call.leaves, outputs)  # Waits, if there are checks.
+        if EXPOSED and mx.array in map(type, call.leaves):  # An output may be such an input, or a part of it.
+            outputs = list(map(adopted, outputs))
         pool: list[Any] = [*call.leaves, *call.containers, *_wrapped(outputs[self._new]), *self._constants]
         if self._written:
             values = outputs[self._new.stop :]

@@ -12,6 +12,7 @@ import numpy as np
 from mlxidx._array.array import Array, wrap
 from mlxidx._array.scalars import as_mutable, of_same_kind
 from mlxidx._base.convert import as_array
+from mlxidx._mlx.exposure import EXPOSED, adopted
 from mlxidx._mlx.tracing import can_read
 
 Function: TypeAlias = Callable[..., Any]
@@ -105,7 +106,7 @@ def refuse_hidden(value: object) -> object:
 
 def like(original: Any, fresh: mx.array) -> Array:
     """`fresh`, a handle that nobody else holds, as the `Array` that stands for `original`."""
-    x = wrap(fresh)
+    x = wrap(adopted(fresh) if EXPOSED and type(original) is mx.array else fresh)
     if x.ndim or not isinstance(original, ARRAYS):
         return x
     return as_mutable(x) if isinstance(original, np.ndarray) else of_same_kind(x, original)

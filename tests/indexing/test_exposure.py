@@ -1,0 +1,198 @@
+"""A write through another library's view of a plain array never reaches an index after its check."""
+
+import gc
+import subprocess
+import sys
+
+import mlx.core as mx
+import numpy as np
+import pytest
+
+import mlxidx as xp
+from mlxidx._mlx import buffers, exposure
+from mlxidx._mlx.streams import GPU
+
+BAD = 10**9
+GOOD = [3, 1, 2, 0]
+TABLE = np.arange(10, 50, 10)
+
+
+@pytest.fixture(autouse=True)
+def _nothing_lent():
+    exposure.watch()
+    before = exposure.EXPOSED.copy()
+    exposure.EXPOSED.clear()
+    yield
+    exposure.EXPOSED.pop("lent", None)
+    exposure.EXPOSED.update({key: entry for key, entry in before.items() if entry is None or entry() is not None})
+
+
+def by_torch(plain):
+    if GPU:
+        pytest.skip("a GPU's arrays do not go to PyTorch's CPU by DLPack")
+    return pytest.importorskip("torch").from_dlpack(plain)
+
+
+EXPORTS = {"asarray": np.asarray, "memoryview": memoryview, "torch": by_torch}
+
+
+def assigned(plain):
+    index = xp.zeros(plain.shape, dtype=plain.dtype)
+    index[...] = plain
+    return index
+
+
+def replayed(plain):
+    for _ in range(2):
+        index = _FLAT(plain)
+    return index
+
+
+_FLAT = xp.compile(lambda index: index.reshape(-1))
+ADOPTIONS = {
+    "asarray": xp.asarray,
+    "copy": lambda plain: xp.asarray(plain, copy=True),
+    "dtype": lambda plain: xp.asarray(plain, dtype=plain.dtype),
+    "from_dlpack": xp.from_dlpack,
+    "lazy cut": lambda plain: xp.asarray(mx.reshape(plain, (-1, 2))),
+    "reshape": lambda plain: xp.reshape(plain, (-1, 2)),
+    "reshaped copy": lambda plain: xp.reshape(plain, (-1, 2), copy=True),
+    "flip": xp.flip,
+    "broadcast_to": lambda plain: xp.broadcast_to(plain, (2, plain.size)),
+    "astype": lambda plain: xp.astype(plain, plain.dtype),
+    "positive": xp.positive,
+    "concat": lambda plain: xp.concat([plain]),
+    "list": lambda plain: xp.asarray([plain]),
+    "assignment": assigned,
+    "returns_arrays": xp.returns_arrays(lambda plain: plain),
+    "compile": replayed,
+    "vmap": xp.vmap(lambda index: index),
+    "grad": lambda plain: xp.value_and_grad(lambda x, index: (x * 2, index))(xp.asarray(1.0), plain)[0][1],
+}
+
+
+def assert_indexes_as_it_shows(index):
+    shown = np.array(index.tolist())
+    if shown.max() < len(TABLE):
+        assert xp.asarray(TABLE)[index].tolist() == TABLE[shown].tolist()
+    else:
+        with pytest.raises(IndexError, match=str(BAD)):
+            xp.asarray(TABLE)[index]
+
+
+@pytest.mark.parametrize("export", EXPORTS)
+@pytest.mark.parametrize("is_exported_first", [False, True])
+@pytest.mark.parametrize("name", ADOPTIONS)
+def test_an_array_made_of_a_plain_one(name, is_exported_first, export):
+    plain = mx.array(GOOD)
+    shared = EXPORTS[export](plain) if is_exported_first else None
+    index = ADOPTIONS[name](plain)
+    expected, pending = TABLE[index.tolist()], xp.asarray(TABLE)[index]
+    (shared if is_exported_first else EXPORTS[export](plain))[0] = BAD
+    assert plain[0].item() == BAD
+    assert np.max(index.tolist()) == 3
+    assert pending.tolist() == expected.tolist()
+    assert_indexes_as_it_shows(index)
+
+
+@pytest.mark.parametrize("export", EXPORTS)
+@pytest.mark.parametrize("size", [4, buffers.COPY_BYTES])
+@pytest.mark.parametrize("cut", [mx.array, mx.stop_gradient, lambda a: mx.reshape(a, (-1,)), lambda a: mx.array(a)[1:]])
+def test_a_plain_array_cut_from_an_index(cut, size, export):
+    index = xp.arange(size) % 4
+    pending, plain = xp.asarray(TABLE)[index], cut(index)
+    EXPORTS[export](plain)[0] = BAD
+    assert (plain[0].item(), int(index.max())) == (BAD, 3)
+    assert np.array_equal(pending, TABLE[np.arange(size) % 4])
+
+
+def test_a_plain_array_cut_from_an_exported_array():
+    exported = xp.asarray(GOOD)
+    shared = np.asarray(exported)
+    index = xp.asarray(mx.reshape(exported, (2, 2)))
+    assert_indexes_as_it_shows(index)
+    shared[0] = BAD
+    assert index.tolist() == [[3, 1], [2, 0]]
+
+
+@pytest.mark.parametrize("is_exported_first", [False, True])
+def test_a_plain_index_keeps_the_values_that_were_checked(is_exported_first):
+    plain, x = mx.array(GOOD), xp.asarray(TABLE)
+    shared = np.asarray(plain) if is_exported_first else None
+    pending = [x[plain], xp.take(x, plain), xp.take_along_axis(x, plain, axis=0), x.at[plain].add(x)]
+    (shared if is_exported_first else np.asarray(plain))[0] = BAD
+    assert [y.tolist() for y in pending] == [[40, 20, 30, 10]] * 3 + [[50, 40, 60, 50]]
+    with pytest.raises(IndexError, match=str(BAD)):
+        x[plain]
+
+
+@pytest.mark.parametrize("export", EXPORTS)
+def test_copy_false_goes_on_sharing_and_is_checked_anew(export):
+    plain = mx.array(GOOD)
+    shared = EXPORTS[export](plain)
+    index = xp.asarray(plain, copy=False)
+    assert index is plain
+    pending = xp.asarray(TABLE)[index]
+    shared[0] = BAD
+    assert index.tolist()[0] == BAD
+    assert pending.tolist() == [40, 20, 30, 10]
+    assert_indexes_as_it_shows(index)
+
+
+@pytest.mark.parametrize("export", EXPORTS)
+def test_two_exports_of_a_plain_array_share_its_memory(export):
+    plain = mx.array(GOOD)
+    first, lazy = EXPORTS[export](plain), plain + 1
+    np.asarray(plain)[0] = 7
+    first[1] = 8
+    assert (int(first[0]), plain.tolist(), lazy.size) == (7, [7, 8, 2, 0], 4)
+
+
+def test_nothing_is_copied_without_need():
+    plain = mx.arange(buffers.COPY_BYTES)
+    address = buffers.read_only(plain).ctypes.data
+    assert np.asarray(plain).ctypes.data == address or GPU == "cuda"  # CUDA moves what the host reads.
+    gc.collect()
+    assert not exposure.EXPOSED
+    assert mx.get_array_buffer_size(xp.asarray(plain), plain) == mx.get_array_buffer_size(plain)
+
+
+def test_an_import_that_may_share_memory_is_noted():
+    exposure._borrowing(mx.asarray)([1, 2])
+    exposure._borrowing(mx.asarray)(np.arange(2), copy=True)
+    assert not exposure.EXPOSED
+    exposure._borrowing(mx.asarray)(np.arange(2))
+    assert exposure.EXPOSED
+
+
+def test_numpy_gets_the_error_of_a_traced_array():
+    with pytest.raises((ValueError, RuntimeError), match="function transformations"):
+        mx.compile(lambda x: mx.array(np.asarray(x + 1)))(mx.arange(2))
+
+
+@pytest.mark.subprocess
+def test_mlx_is_unchanged_until_mlxidx_is_used_and_earlier_exports_are_found():
+    script = """
+import mlx.core as mx, numpy as np
+plain = mx.array([1, 0]); early = np.asarray(plain)
+import mlxidx as xp
+other = mx.array([1, 0]); cut = mx.reshape(other, (2, 1))
+np.asarray(cut)[0] = 5
+assert other.tolist() == [5, 0]
+index = xp.asarray(plain); xp.ones(2)[index]
+np.asarray(plain)[0] = 7; early[1] = 8
+assert (plain.tolist(), early.tolist(), index.tolist()) == ([7, 8], [7, 8], [1, 0])
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.subprocess
+@pytest.mark.parametrize("made", ["xp.zeros(2, dtype=xp.int32)", "xp.subtract(mx.arange(2), mx.arange(2))"])
+def test_the_first_array_of_a_program_is_guarded(made):
+    script = f"""
+import mlx.core as mx, numpy as np, mlxidx as xp
+index = {made}
+np.asarray(mx.reshape(index, (2, 1)))[0] = 5
+assert index.tolist() == [0, 0]
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
