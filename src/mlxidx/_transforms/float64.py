@@ -5,8 +5,11 @@ CPU's. But the choice of device holds for the whole process and takes a lock, so
 """
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from functools import partial
+from itertools import chain
+from operator import attrgetter
 from typing import Any, Final
 
 import mlx.core as mx
@@ -16,7 +19,7 @@ from mlxidx._mlx.shapeless import detect, refuse_replay
 from mlxidx._mlx.streams import CPU_ONLY, LOCK
 from mlxidx._mlx.threads import transformed
 from mlxidx._mlx.traces import is_within
-from mlxidx._transforms.trees import Function, leaves_of
+from mlxidx._transforms.trees import Function
 
 
 class _Switch(threading.local):
@@ -35,32 +38,40 @@ class _Switch(threading.local):
 
 
 _switch: Final = _Switch()
+_dtype: Final = attrgetter("dtype")
 
 
-def needs_cpu(arrays: Iterable[mx.array]) -> bool:
-    """Whether there is a GPU, and it would refuse one of `arrays`."""
-    return bool(CPU_ONLY) and any(code(x.dtype) in CPU_ONLY for x in arrays)
+def _needs_cpu(arrays: Iterable[mx.array]) -> bool:
+    return not CPU_ONLY.isdisjoint(map(code, map(_dtype, arrays)))
 
 
-def run_transform(transform: Function, function: Function, *arguments: Any) -> Any:
-    """`transform(function, *arguments)`, on the CPU stream if need be, and `function` on the caller's stream."""
+def _on_callers_stream(function: Function, *args: Any) -> Sequence[mx.array]:
+    results: Sequence[mx.array] = ()
+    was_on = _switch.undo is not None
+    try:
+        if was_on:
+            _switch.set(False)
+        results = function(*args)
+    finally:
+        if was_on or _needs_cpu(results):
+            _switch.set(True)
+    return results
+
+
+def run_transform(transform: Function, function: Function, *arguments: Sequence[mx.array]) -> Any:
+    """`transform(function, *arguments)`, on the CPU stream if need be, and `function` on the caller's stream.
+
+    `function` returns a list or tuple of arrays.
+    """
     if detect() and is_within("compile"):  # MLX's rules for derivatives and batches keep the sizes that they see.
         refuse_replay("a transform")
     if not CPU_ONLY:
         return transformed(transform, function, *arguments)
-    before = bool(_switch.undo)
-
-    def on_callers_stream(*args: Any) -> Any:
-        was_on, result = bool(_switch.undo), None
-        try:
-            _switch.set(False)
-            result = function(*args)
-        finally:
-            _switch.set(was_on or needs_cpu(leaves_of(result)))
-        return result
-
+    was_on = _switch.undo is not None
     try:
-        _switch.set(before or needs_cpu(leaves_of(arguments)))
-        return transformed(transform, on_callers_stream, *arguments)
+        if _needs_cpu(chain(*arguments)):
+            _switch.set(True)
+        return transformed(transform, partial(_on_callers_stream, function), *arguments)
     finally:
-        _switch.set(before)
+        if _switch.undo and not was_on:
+            _switch.set(False)

@@ -1,12 +1,13 @@
 """`grad` and `value_and_grad`."""
 
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import partial, wraps
 from operator import index
-from typing import Any, NoReturn, ParamSpec, TypeVar
+from typing import Any, Final, NoReturn, ParamSpec, TypeVar
 
 import mlx.core as mx
 
+from mlxidx._array.array import Array
 from mlxidx._base.convert import as_array
 from mlxidx._transforms.float64 import run_transform
 from mlxidx._transforms.trees import Function, leaves_of, like, refilled, tree_map, with_arrays
@@ -22,36 +23,28 @@ def _refuse_leaf(leaf: object) -> NoReturn:
 class _Primals:
     """The arguments that get a gradient. A module stands for its trainable parameters."""
 
+    __slots__ = ("_arguments", "leaves", "modules")
+
     def __init__(self, arguments: list[Any]) -> None:
         self._arguments = arguments
-        self._parameters: dict[int, tuple[Any, Any]] = {}
-        self.leaves: list[mx.array] = []
-        self.tree = tree_map(self._collect, arguments, _refuse_leaf, self._collect_module)
+        self.leaves: list[Any] = []
+        self.modules: dict[int, tuple[Any, Any]] = {}
+        tree_map(self.leaves.append, arguments, _refuse_leaf, self._collect)
 
-    def _collect(self, x: Any) -> Any:
-        self.leaves.append(as_array(x))
-        return x
-
-    def _collect_module(self, module: Any) -> Any:
+    def _collect(self, module: Any) -> None:
         parameters = with_arrays(module).trainable_parameters()
-        self._parameters[id(module)] = module, parameters
-        return tree_map(self._collect, parameters)
+        self.modules[id(module)] = module, parameters
+        self.leaves += leaves_of(parameters)
 
-    def traced(self, tracers: list[mx.array]) -> list[Any]:
-        """The arguments with `tracers` for their arrays. Modules are changed in place, until `restore`."""
-        remaining = iter(tracers)
+    def refilled(self, values: list[mx.array], in_place: bool) -> list[Any]:
+        """The arguments with `values` for their arrays. A module gives a dict of them, or takes them `in_place`."""
+        take = partial(next, map(like, self.leaves, values))  # The array that it is given is only a default.
 
-        def stand_in(x: Any) -> Any:
-            return like(x, next(remaining))
+        def fill(module: Any) -> Any:
+            parameters = tree_map(take, self.modules[id(module)][1])
+            return module.update(parameters) if in_place else parameters
 
-        def update(module: Any) -> Any:
-            return module.update(tree_map(stand_in, self._parameters[id(module)][1]))
-
-        return tree_map(stand_in, self._arguments, None, update)
-
-    def restore(self) -> None:
-        for module, parameters in self._parameters.values():
-            module.update(parameters)
+        return tree_map(take, self._arguments, None, fill)
 
 
 def _chosen(argnums: int | Sequence[int] | None, argnames: str | Sequence[str]) -> tuple[list[int], list[str]]:
@@ -64,48 +57,53 @@ def _chosen(argnums: int | Sequence[int] | None, argnames: str | Sequence[str]) 
     return places, names
 
 
-def _differentiate(flat: Function, leaves: list[mx.array]) -> Any:
-    return mx.value_and_grad(flat)(leaves)
+# The function comes as an argument, since MLX's transform costs more to make than to call.
+_value_and_grad: Final = mx.value_and_grad(lambda flat, tracers: flat(tracers), 1)
 
 
 def _differentiated(fun: Function, places: list[int], names: list[str], with_value: bool) -> Function:
     @wraps(fun, updated=())
     def call(*args: Any, **kwargs: Any) -> Any:
         try:
-            chosen = [args[place] for place in places] + [kwargs[name] for name in names]
+            chosen = [*map(args.__getitem__, places), *map(kwargs.__getitem__, names)]
         except LookupError:
             raise ValueError(
                 f"the gradient is for the arguments {places + names}, "
                 f"but the call has {len(args)} by position and the keywords {list(kwargs)}"
             ) from None
-        primals, result = _Primals(chosen), None
+        primals, result, given = _Primals(chosen), None, list(args)
         # The other arguments stay the caller's own objects: untraced, and with all that is known about them.
-        given = [None if place in places else with_arrays(x) for place, x in enumerate(args)]
-        options = {name: None if name in names else with_arrays(x) for name, x in kwargs.items()}
+        for place, x in enumerate(args):
+            if type(x) is not Array and place not in places:
+                given[place] = with_arrays(x)
+        for name, x in kwargs.items():
+            if name not in names:
+                kwargs[name] = with_arrays(x)
 
         def flat(tracers: list[mx.array]) -> Any:
             nonlocal result
-            traced = primals.traced(tracers)
-            for place, x in zip(places, traced, strict=False):
-                given[place] = x
-            if names:
-                options.update(zip(names, traced[len(places) :], strict=True))
-            result = fun(*given, **options)
+            traced = iter(primals.refilled(tracers, in_place=True))
+            for place in places:
+                given[place] = next(traced)
+            for name in names:
+                kwargs[name] = next(traced)
+            result = fun(*given, **kwargs)
             loss = result[0] if with_value and isinstance(result, tuple) and result else result
             if not isinstance(loss, mx.array) or loss.ndim:
                 found = f"shape {loss.shape}" if isinstance(loss, mx.array) else f"a {type(loss).__name__}"
                 raise ValueError(f"a gradient needs a function that returns one 0-d array, not {found}")
-            return tree_map(as_array, result)
+            return (as_array(loss),) if loss is result else tuple(map(as_array, leaves_of(result)))
 
         try:
-            value, slopes = run_transform(_differentiate, flat, primals.leaves)
+            values, slopes = run_transform(_value_and_grad, flat, list(map(as_array, primals.leaves)))
         finally:
-            primals.restore()
-        gradients = refilled(primals.tree, slopes)
+            for module, parameters in primals.modules.values():
+                module.update(parameters)
+        gradients = primals.refilled(slopes, in_place=False)
         gradient = gradients[0] if len(places) == 1 else tuple(gradients[: len(places)]) or None
         if names:
             gradient = gradient, dict(zip(names, gradients[len(places) :], strict=True))
-        return (refilled(result, leaves_of(value)), gradient) if with_value else gradient
+        return (refilled(result, values), gradient) if with_value else gradient
 
     return call
 

@@ -68,14 +68,16 @@ def maker(container: Any) -> Callable[[Iterable[Any]], Any]:
 
 def tree_map(change: Function, tree: Any, other: Function | None = None, module: Function | None = None) -> Any:
     """A copy of `tree` with each array changed. If given, `other` changes the other leaves and `module` the modules."""
-    if isinstance(tree, ARRAYS):
-        return change(tree)
-    if not isinstance(tree, CONTAINERS):
-        return other(tree) if other else tree
-    kind = type(tree)
-    if module and kind is not dict and is_module(tree):
-        return module(tree)
-    items = [change(x) if type(x) is Array else tree_map(change, x, other, module) for x in children(tree)]
+    if (kind := type(tree)) is not list:
+        if isinstance(tree, ARRAYS):
+            return change(tree)
+        if not isinstance(tree, CONTAINERS):
+            return other(tree) if other else tree
+        if module and kind is not dict and is_module(tree):
+            return module(tree)
+    items = []
+    for x in tree if kind is list else children(tree):  # A comprehension would be one more call.
+        items.append(change(x) if type(x) is Array else tree_map(change, x, other, module))
     if kind is list:
         return items
     return dict(zip(tree, items, strict=False)) if kind is dict else maker(tree)(items)
@@ -83,9 +85,12 @@ def tree_map(change: Function, tree: Any, other: Function | None = None, module:
 
 def leaves_of(tree: Any) -> list[Any]:
     """The arrays in `tree`, in the order of `tree_map`."""
-    if isinstance(tree, CONTAINERS):
-        return [leaf for item in children(tree) for leaf in leaves_of(item)]
-    return [tree] if isinstance(tree, ARRAYS) else []
+    if not isinstance(tree, CONTAINERS):
+        return [tree] if isinstance(tree, ARRAYS) else []
+    leaves: list[Any] = []
+    for item in children(tree):
+        leaves += (item,) if type(item) is Array else leaves_of(item)
+    return leaves
 
 
 def arrays_of_object(value: object) -> list[mx.array]:
