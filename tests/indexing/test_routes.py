@@ -1,5 +1,7 @@
 """Each route of `dispatch`, forced over the same cases, gives NumPy's answers."""
 
+import itertools
+
 import mlx.core as mx
 import numpy as np
 import pytest
@@ -152,3 +154,37 @@ def test_a_sum_on_the_cpu_leaves_its_index_traced(unfused):
     with forced("along"):
         step = mx.compile(lambda i: xp.zeros(3).at[i].add(1.0)[i])
         assert step(mx.array([0, 2, 2])).tolist() == [1, 2, 2]
+
+
+@pytest.mark.parametrize("route", ["kernel", "scatter", "keys"])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("operation", ["min", "max"])
+def test_extremes_of_special_floats_in_every_order(operation, dtype, route):
+    skip_unless_served(route)
+    special = [np.nan, -np.nan, -np.inf, -1, -0.0, 0.0, 1, np.inf]
+    start, *entries = np.array(list(itertools.product(special, repeat=4)), dtype).T
+    index, values = np.tile(np.arange(len(start)), 3), np.concatenate(entries)
+    expected = UFUNCS[operation].reduce([start, *entries])
+    # Of zeros among the values, 0.0 is the greater. A tie with the array's own zero may go either way.
+    wanted = np.signbit(entries) == (operation == "min")
+    is_negative = (wanted & (np.array(entries) == 0)).any(0) == (operation == "min")
+    x, index, values = map(xp.asarray, (start, index, values))
+    with forced(route):
+        for _ in range(2):  # The second call finds a plan.
+            result = np.asarray(getattr(x.at[index], operation)(values))
+            np.testing.assert_array_equal(result, expected, strict=True)
+            ties = (expected == 0) & (start != 0)
+            np.testing.assert_array_equal(np.signbit(result[ties]), is_negative[ties])
+
+
+@pytest.mark.parametrize("operation", ["add", "multiply", "min", "max"])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "int64"])
+@pytest.mark.parametrize("values", [2, np.arange(1, 4)])
+def test_an_update_that_finds_its_plan(operation, dtype, values):
+    start, index = np.arange(4, dtype=dtype), xp.asarray([3, 0, 3])
+    expected = start.copy()
+    UFUNCS[operation].at(expected, [3, 0, 3], np.asarray(values, dtype))
+    x = xp.asarray(mx.array(start))  # With no known range, which the result would have to be given.
+    for _ in range(3):
+        given = values if type(values) is int else xp.asarray(values, dtype=dtype)
+        assert_equal(getattr(x.at[index], operation)(given), expected)

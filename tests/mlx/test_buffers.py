@@ -71,7 +71,7 @@ def test_a_read_only_buffer_stays_so():
 
 
 def test_mlxs_buffer_pins_the_python_object():
-    x = mx.arange(4)
+    x = buffers.holder(mx.arange(4))
     alive, buffer = weakref.ref(x), memoryview(x)
     del x
     gc.collect(0)
@@ -98,3 +98,11 @@ def test_the_only_holder_is_updated_in_place():
         mx.synchronize()
         mlx_set(x, slice(3, 5), 1.0)
         assert buffers.read_only(x).ctypes.data == address
+
+
+@pytest.mark.parametrize("name", NATIVE)
+def test_zeros_made_of_bytes(name):
+    with mx.stream(mx.cpu):
+        values = buffers.writable(buffers.zeros((3, 5), mlx_dtype(name)))
+    np.testing.assert_array_equal(values, np.zeros((3, 5), name), strict=True)
+    assert values.flags.c_contiguous

@@ -1,5 +1,6 @@
 """`x.at[key]`: reads and out-of-place updates with any NumPy key."""
 
+from threading import get_ident
 from typing import Any, Final
 
 import mlx.core as mx
@@ -20,14 +21,16 @@ from mlxidx._indexing.bounds import ModeName, read_mode
 from mlxidx._indexing.forms import parse
 from mlxidx._indexing.key import make_plan
 from mlxidx._indexing.primitives import Planner, plan_add, plan_set
-from mlxidx._indexing.scatter import Operation
+from mlxidx._indexing.scatter import Operation, plan_max, plan_min, plan_multiply
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import mlx_copy, unwrap
-from mlxidx._mlx.threads import pending_reads
+from mlxidx._mlx.streams import CPU_ONLY
+from mlxidx._mlx.threads import MAIN_THREAD, pending_reads
 from mlxidx._mlx.traces import TRACES
 
 # The least `_rank` of an array that these operations can update.
 _LEAST_RANK: Final = {"subtract": 1, "divide": 2}
+_FLOATS: Final = dtypes.codes(dtypes.REAL_FLOATING) - CPU_ONLY
 
 
 def _rank(values: Any) -> int:
@@ -126,10 +129,15 @@ class Selection:
         self._x = x
         self._key = key
 
-    def _linear(self, planner: Planner, operation: Operation, values: Any, mode: ModeName) -> Array:
-        is_usual = type(values) is type(self._x) is Array and mode == "raise"
-        result = indexed.update_again(planner, self._x, self._key, values) if is_usual else None
-        return _update(self._x, self._key, values, operation, mode) if result is None else wrap(result)
+    def _planned(self, planner: Planner, operation: Operation, values: Any, mode: ModeName) -> Array:
+        """The update, by the plan of an earlier one if there is any."""
+        x, result = self._x, None
+        if type(x) is Array and mode == "raise":
+            if type(values) is Array:
+                result = indexed.update_again(planner, x, self._key, values)
+            elif type(values) in (float, int) and code(x.dtype) in _FLOATS and get_ident() == MAIN_THREAD:
+                result = indexed.update_again(planner, x, self._key, scalar(values, x.dtype))
+        return _update(x, self._key, values, operation, mode) if result is None else wrap(result)
 
     def get(self, *, mode: ModeName = "raise", fill_value: Scalar | None = None) -> Array:
         """A copy of `x[key]`."""
@@ -137,11 +145,11 @@ class Selection:
 
     def set(self, values: Any, /, *, mode: ModeName = "raise") -> Array:
         """Replace the selection. With repeated indices the last value wins."""
-        return self._linear(plan_set, "set", values, mode)
+        return self._planned(plan_set, "set", values, mode)
 
     def add(self, values: Any, /, *, mode: ModeName = "raise") -> Array:
         """Add `values`, as `np.add.at` does."""
-        return self._linear(plan_add, "add", values, mode)
+        return self._planned(plan_add, "add", values, mode)
 
     def subtract(self, values: Any, /, *, mode: ModeName = "raise") -> Array:
         """Subtract `values`."""
@@ -149,7 +157,7 @@ class Selection:
 
     def multiply(self, values: Any, /, *, mode: ModeName = "raise") -> Array:
         """Multiply by `values`."""
-        return _update(self._x, self._key, values, "multiply", mode)
+        return self._planned(plan_multiply, "multiply", values, mode)
 
     def divide(self, values: Any, /, *, mode: ModeName = "raise") -> Array:
         """Divide by `values`; for a repeated index, once by their product, which cannot overflow."""
@@ -157,11 +165,11 @@ class Selection:
 
     def min(self, values: Any, /, *, mode: ModeName = "raise") -> Array:
         """Keep the least value. NaN wins, as in `np.minimum.at`."""
-        return _update(self._x, self._key, values, "min", mode)
+        return self._planned(plan_min, "min", values, mode)
 
     def max(self, values: Any, /, *, mode: ModeName = "raise") -> Array:
         """Keep the greatest value. NaN wins, as in `np.maximum.at`."""
-        return _update(self._x, self._key, values, "max", mode)
+        return self._planned(plan_max, "max", values, mode)
 
     minimum = min
     maximum = max

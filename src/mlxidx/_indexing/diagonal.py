@@ -10,6 +10,8 @@ from mlxidx._base.device import check_size
 from mlxidx._indexing.primitives import gather, scatter_set
 from mlxidx._indexing.spec import IndexSpec
 from mlxidx._kernels import float64, gather_scatter, launch
+from mlxidx._mlx import buffers
+from mlxidx._mlx.streams import backend
 
 
 def length(rows: int, columns: int, offset: int) -> int:
@@ -32,7 +34,9 @@ def diagonal(x: mx.array, offset: int, axis1: int, axis2: int) -> mx.array:
 
 
 def _embed_by_index(shape: Shape, offset: int, x: mx.array) -> mx.array:
-    return scatter_set(mx.zeros(shape, x.dtype), _indices(x.size, offset), x, IndexSpec(0, "trusted", distinct=True))
+    is_large = backend() == "cpu" and shape[0] * shape[1] * x.itemsize > buffers.COPY_BYTES
+    zeros = buffers.zeros(shape, x.dtype) if is_large else mx.zeros(shape, x.dtype)
+    return scatter_set(zeros, _indices(x.size, offset), x, IndexSpec(0, "trusted", distinct=True))
 
 
 @lru_cache(maxsize=256)

@@ -198,12 +198,13 @@ def min_max(access: Access) -> OtherRoute:
     kernel = access.has_kernels and access.dtype.size <= 4
     on_host = access.on_cpu and access.in_range and len(access.shape) == 1
     on_host = on_host and access.dtype.size >= 4 and access.dtype != mx.complex64
+    is_real = access.dtype in dtypes.REAL_FLOATING  # These take two of MLX's scatters.
     options: dict[OtherRoute, bool | None] = {
         "local": _if(not access.spec.is_local, is_in_place(access) and not by_mlx),
         "grouped": _grouped(access),
         "kernel": _if(kernel, not by_mlx or (_is_crowded(access) and access.entries >= CROWDED * access.length)),
         "numpy": _if(on_host, access.selected > SMALL and _is_dense(access)),
-        "scatter": _if(by_mlx),
+        "scatter": _if(by_mlx or (access.on_cpu and is_real), by_mlx or access.selected <= TINY),
         "keys": True,
     }
     return choose(options)

@@ -1,14 +1,16 @@
 """Updates by index arrays, with every operation of `.at`."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Final, Literal, TypeAlias
 
 import mlx.core as mx
+import numpy as np
 
 from mlxidx._autodiff.rules import Arrays, Function, derivatives_of
 from mlxidx._base import dtypes
-from mlxidx._base.convert import INTEGER_RANGE, cast, scalar, widened
+from mlxidx._base.convert import INTEGER_RANGE, cast, from_numpy, scalar, widened
 from mlxidx._indexing import dispatch, facts, scaled, sort_keys
 from mlxidx._indexing.backends import kernels, mlx_ops, numpy_cpu
 from mlxidx._indexing.primitives import (
@@ -74,18 +76,24 @@ def _fold(x: mx.array, indices: Arrays, values: mx.array, spec: IndexSpec, combi
     return mx.reshape(result, x.shape)
 
 
-def _update_by(plan: Planner, route: Callable[[Access], str]) -> Update:
-    """The update that `plan` serves, unless there is nothing to update or `route` gives it to a copy of its rows."""
+def _on_handles(call: Function) -> Function:
+    """`call`, for an array and values that may be `Array`s, whose operators are not MLX's."""
+    return lambda x, values, *indices: call(mlx_copy(x), mlx_copy(values), *indices)
+
+
+def _planner(plan: Planner, route: Callable[[Access], str]) -> Planner:
+    """`plan`, unless there is nothing to update or `route` gives the update to a copy of its rows."""
 
     def planner(access: Access) -> Function:
         if not (access.selected and access.size):
             return unchanged
-        return locally(update, access) if route(access) == "local" else plan(access)
+        return locally(_update_by(planner), access) if route(access) == "local" else plan(access)
 
-    def update(x: mx.array, indices: Arrays, values: mx.array, spec: IndexSpec) -> mx.array:
-        return planned(planner, x, indices, spec, values.shape)(mlx_copy(x), mlx_copy(values), *indices)
+    return planner
 
-    return update
+
+def _update_by(planner: Planner) -> Update:
+    return lambda x, indices, values, spec: planned(planner, x, indices, spec, values.shape)(x, values, *indices)
 
 
 def _plan_multiply(access: Access) -> Function:
@@ -99,7 +107,7 @@ def _plan_multiply(access: Access) -> Function:
 
     # Metal cannot swap 64 bits atomically, and a dropped complex factor has no neutral stand-in.
     folds = access.dtype == mx.complex64 or (access.dtype.size == 8 and not access.on_cpu)
-    return update_call(_multiply, access, reference if folds else forward, *derivatives_of(reference, 2))
+    return _on_handles(update_call(_multiply, access, reference if folds else forward, *derivatives_of(reference, 2)))
 
 
 def _plan_divide(access: Access) -> Function:
@@ -114,7 +122,7 @@ def _plan_divide(access: Access) -> Function:
         quotients = combined_where(named[..., None], scaled.divide, scaled.split(wide), products)
         return mx.where(named, cast(scaled.join(quotients), x.dtype), x)
 
-    return call
+    return _on_handles(call)
 
 
 def _greatest_keys(access: Access, keys: mx.array, indices: Arrays) -> mx.array:
@@ -129,6 +137,22 @@ def _greatest_keys(access: Access, keys: mx.array, indices: Arrays) -> mx.array:
         rule = sort_keys.key_rule(mx.uint32, True)
         return scatter_reduce.accumulate(kernel_dims(access, indices), keys, access.shape, rule)
     return mlx_ops.scatter_reduce(access, "maximum", 0)(mx.zeros(access.shape, keys.dtype), keys, *indices)
+
+
+def _extreme_of_floats(access: Access, largest: bool) -> Function:
+    """By MLX's own scatters on the CPU, where in 0.32.5 the next entry replaces a NaN, and a zero of the other sign."""
+    greatest, add = mlx_ops.scatter_reduce(access, "maximum", -math.inf), mlx_ops.scatter_reduce(access, "add", -0.0)
+    zero = from_numpy(np.zeros((), dtypes.TO_NUMPY[access.dtype]), access.dtype)
+
+    def maximum(x: mx.array, values: mx.array, *indices: mx.array) -> mx.array:
+        # NaN for a NaN, and otherwise a zero of the value's sign. A sum of zeros is -0.0 only if all of them are.
+        mends = mx.multiply(mx.arctan(values), zero)
+        return mx.maximum(x, add(greatest(x, values, *indices), mends, *indices))
+
+    def minimum(x: mx.array, values: mx.array, *indices: mx.array) -> mx.array:
+        return mx.negative(maximum(mx.negative(x), mx.negative(values), *indices))
+
+    return maximum if largest else minimum
 
 
 def _plan_min_max(largest: bool, access: Access) -> Function:
@@ -149,7 +173,9 @@ def _plan_min_max(largest: bool, access: Access) -> Function:
         total = scatter_add(mx.where(x_wins, x, 0), indices, mx.where(value_wins, values, 0), spec)
         return total / mx.stop_gradient(mx.where(winners == 0, 1, winners))
 
-    if route == "scatter":
+    if route == "scatter" and access.dtype in dtypes.REAL_FLOATING:
+        forward = _extreme_of_floats(access, largest)
+    elif route == "scatter":
         method, neutral = ("maximum", 0) if largest else ("minimum", -1)
         forward = mlx_ops.scatter_reduce(access, method, INTEGER_RANGE[access.dtype][neutral])
     elif route == "numpy":
@@ -158,7 +184,8 @@ def _plan_min_max(largest: bool, access: Access) -> Function:
         forward = kernels.grouped(access, "max" if largest else "min")
     else:
         forward = kernels.min_max(access, largest) if route == "kernel" else by_keys
-    return update_call(update, access, forward, *derivatives_of(mean_of_winners, 2))
+    call = update_call(update, access, forward, *derivatives_of(mean_of_winners, 2))
+    return call if route == "scatter" else _on_handles(call)
 
 
 def _plan_wider(operation: Operation, access: Access) -> Function:
@@ -166,19 +193,22 @@ def _plan_wider(operation: Operation, access: Access) -> Function:
     return lambda x, values, *indices: cast(scatter(widened(x), indices, values, access.spec, operation), x.dtype)
 
 
-_multiply: Final = _update_by(_plan_multiply, dispatch.by_rows)
-_minimum: Final = _update_by(partial(_plan_min_max, False), dispatch.min_max)
-_maximum: Final = _update_by(partial(_plan_min_max, True), dispatch.min_max)
+plan_multiply: Final = _planner(_plan_multiply, dispatch.by_rows)
+plan_min: Final = _planner(partial(_plan_min_max, False), dispatch.min_max)
+plan_max: Final = _planner(partial(_plan_min_max, True), dispatch.min_max)
+_multiply: Final = _update_by(plan_multiply)
+_minimum: Final = _update_by(plan_min)
+_maximum: Final = _update_by(plan_max)
 _UPDATES: Final[dict[Operation, Update]] = {
     "set": scatter_set,
     "add": scatter_add,
     "subtract": lambda x, indices, values, spec: scatter_add(x, indices, mx.negative(values), spec),
     "multiply": _multiply,
-    "divide": _update_by(_plan_divide, dispatch.by_rows),
+    "divide": _update_by(_planner(_plan_divide, dispatch.by_rows)),
     "min": _minimum,
     "max": _maximum,
 }
-_WIDER: Final = {name: _update_by(partial(_plan_wider, name), dispatch.by_rows) for name in _UPDATES}
+_WIDER: Final = {name: _update_by(_planner(partial(_plan_wider, name), dispatch.by_rows)) for name in _UPDATES}
 _FOR_BOOL: Final = {**_UPDATES, "add": _maximum, "multiply": _minimum}
 _INEXACT: Final = dtypes.codes(dtypes.INEXACT)
 _BOOL: Final = code(mx.bool_)

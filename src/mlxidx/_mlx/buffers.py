@@ -57,6 +57,11 @@ def _with_numpys_types(values: NDArray[Any]) -> NDArray[Any]:
     return values.view(np.int64 if char == "q" else np.uint64) if char in "qQ" else values
 
 
+def zeros(shape: tuple[int, ...], dtype: mx.Dtype) -> mx.array:
+    """`mx.zeros` for a shape that is not empty. The CPU of MLX 0.32.5 writes bytes twice as fast as wider items."""
+    return mx.squeeze(mx.view(mx.zeros((*shape, dtype.size), mx.uint8), dtype), -1)
+
+
 def copy_of(dense: NDArray[Any], dtype: mx.Dtype) -> mx.array:
     """An evaluated, row-major array with memory of its own, from an aligned, row-major ndarray."""
     # MLX 0.32.5 refuses a negative stride even on an axis of length 1, so the strides are made anew.

@@ -18,7 +18,13 @@ from mlxidx._mlx.tracing import can_read
 
 
 def _bits(x: mx.array) -> NDArray[Any]:
-    return to_numpy(words(x))
+    """The items as unsigned words. Only bfloat16 needs MLX for that, which costs a turn of its thread."""
+    return to_numpy(words(x)) if x.dtype == mx.bfloat16 else to_numpy(x).view(f"u{x.itemsize}")
+
+
+def _whole_rows(values: NDArray[Any], inner: int) -> NDArray[Any]:
+    """A row-major array as a vector with one item for each `inner` elements, which NumPy moves in one piece."""
+    return values.reshape(-1).view(f"V{inner * values.itemsize}")
 
 
 def scatter_set(access: Access) -> Function:
@@ -28,9 +34,13 @@ def scatter_set(access: Access) -> Function:
     def call(x: mx.array, values: mx.array, index: mx.array) -> mx.array:
         if not can_read(x, values, index):  # Waits.
             return when_traced(x, values, index)
-        result = from_numpy(_bits(x))
+        result, given = from_numpy(_bits(x)), _bits(values)
         index = index if access.in_range else bounds.resolve(mlx_copy(index), access.length, access.spec.mode)
-        buffers.writable(result)[(slice(None),) * access.spec.axis + (to_numpy(index),)] = _bits(values)
+        target, places = buffers.writable(result), to_numpy(index)
+        if access.outer == 1 and given.ndim and given.flags.c_contiguous and access.inner * given.itemsize < 2**31:
+            _whole_rows(target, access.inner)[places.ravel()] = _whole_rows(given, access.inner)
+        else:
+            target[(slice(None),) * access.spec.axis + (places,)] = given
         return mx.view(result, x.dtype)
 
     return call
