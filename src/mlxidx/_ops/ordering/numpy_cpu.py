@@ -26,6 +26,8 @@ _HOST_REDUCE_FROM: Final = 2**18
 _LONG_ROW: Final = 128
 # Up to this length NumPy's stable sort is as fast as its other one.
 _SHORT_ROW: Final = 4
+# Up to this length a sort of packed words costs less than a partition and the search for what it kept.
+_SORTED_ROW: Final = 128
 # This many elements and their indices stay in the cache.
 _BLOCK: Final = 2**16
 # NumPy lacks bfloat16, and with AVX-512 its fast sort can misplace float16 numbers beside a NaN.
@@ -56,7 +58,7 @@ def _argsort(keys: NDArray[Any]) -> NDArray[Any]:
 def _first(keys: NDArray[Any], kept: int) -> NDArray[Any]:
     """The first `kept` indices of `_argsort`."""
     length = keys.shape[-1]
-    if 4 * kept > length:
+    if 4 * kept > length or (keys.itemsize == 4 and length <= _SORTED_ROW):
         return _argsort(keys)[..., :kept]
     rows = keys.reshape(-1, length)
     last = np.partition(rows, kept - 1)[:, kept - 1, None]
