@@ -112,3 +112,64 @@ def test_a_dtype_makes_an_exact_scalar():
     assert [isinstance(x, xp.int8) for x in (np.int8(1), 1, xp.int16(1), xp.int8([1]))] == [True, False, False, False]
     with pytest.raises(OverflowError, match="300 is out of bounds for uint8"):
         xp.uint8(300)
+
+
+def _into(m, function, shape, dtype="float32"):
+    """The array that `function(out)` writes to, through a view."""
+    base = m.zeros((2, *shape), dtype)
+    out = base[1, ...]
+    assert function(out) is out
+    return base
+
+
+def _divided_in_place(m):
+    a, b = m.asarray([7, -7, 9]), m.asarray([2, 2, -4])
+    quotient, rest = m.divmod(a, b, out=(a, b))
+    assert quotient is a
+    assert rest is b
+    return m.stack([a, b])
+
+
+def _matrix(m, dtype="float32"):
+    return m.arange(6, dtype=dtype).reshape(2, 3)
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        lambda m: _into(m, lambda out: m.matmul(_matrix(m), _matrix(m).T, out), (2, 2)),
+        lambda m: _into(m, lambda out: m.matmul(_matrix(m), _matrix(m).T, out=(out,)), (3, 2, 2), "complex128"),
+        lambda m: _into(m, lambda out: m.matmul(_matrix(m, "int8")[1], [1, 2, 3], out=out), ()),
+        lambda m: _into(m, lambda out: m.matmul(_matrix(m), [1, 2, 3], out=out, casting="unsafe"), (2,), "int8"),
+        lambda m: m.matmul(_matrix(m, "int8") * 20, _matrix(m, "int8").T, dtype="int32"),
+        lambda m: m.matmul(x := _matrix(m)[:, :2], x, out=x),
+        lambda m: _into(m, lambda out: m.divmod(_matrix(m), 4, out)[0], (2, 3)),
+        lambda m: _into(m, lambda out: m.divmod(_matrix(m), 4, out=(None, out), where=_matrix(m) > 1)[1], (2, 3)),
+        lambda m: m.stack(m.divmod(_matrix(m, "int8"), 4, dtype="int32")),
+        _divided_in_place,
+    ],
+)
+@pytest.mark.filterwarnings("ignore:'where' used without 'out'")
+def test_matmul_and_divmod_take_the_options(program):
+    assert_equal(program(xp), program(np))
+
+
+@pytest.mark.parametrize(
+    ("error", "program"),
+    [
+        (ValueError, lambda m, out: m.matmul(_matrix(m)[:1], _matrix(m).T, out=out[:, :2])),
+        (ValueError, lambda m, out: m.matmul(m.ones((4, 2, 2)), _matrix(m), out=out)),
+        (TypeError, lambda m, out: m.matmul(m.ones((2, 2), "complex64"), _matrix(m), out=out)),
+        (TypeError, lambda m, out: m.matmul(m.ones((2, 2)), _matrix(m), out=out, where=True)),
+        (TypeError, lambda m, out: m.divmod(_matrix(m), 2, out=out)),
+        (TypeError, lambda m, out: m.divmod(_matrix(m), 2, out, out=(None, out))),
+        (TypeError, lambda m, out: m.divmod(_matrix(m), 2, out, _matrix(m, "int32"))),
+        (ValueError, lambda m, out: m.divmod(_matrix(m), 2, out, m.zeros(4))),
+    ],
+)
+def test_a_refused_matmul_or_divmod_writes_nothing(error, program):
+    for m in np, xp:
+        out = m.zeros((2, 3), "float32")
+        with pytest.raises(error):
+            program(m, out)
+        assert not out.any()

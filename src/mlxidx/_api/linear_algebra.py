@@ -7,6 +7,7 @@ import mlx.core as mx
 import numpy as np
 
 from mlxidx._api import diagonals, manipulation, reductions
+from mlxidx._api.elementwise.ufunc_options import Casting, read_out, with_options, write_out
 from mlxidx._array.array import Array, view_of
 from mlxidx._array.steps import PERMUTE
 from mlxidx._base.axes import integers, is_several, many_axes, single_axis
@@ -17,11 +18,26 @@ from mlxidx._boundary.recorded import recorded
 from mlxidx._ops.linalg import products
 
 
+@with_options
 @recorded
 @public
-def matmul(x1: ArrayLike, x2: ArrayLike, /) -> mx.array:
-    """The matrix product. Integers are exact and wrap around; float32 keeps its accuracy on a GPU."""
+@complex128_by(np.matmul)
+def _matmul(x1: ArrayLike, x2: ArrayLike, /) -> mx.array:
     return products.matmul(*common(x1, x2))
+
+
+def matmul(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None, casting: Casting = "same_kind") -> Array:
+    """The matrix product. Integers are exact and wrap around; float32 keeps its accuracy on a GPU."""
+    if out is dtype is None and casting == "same_kind":
+        return _matmul(x1, x2)
+    result, out = _matmul(x1, x2, dtype=dtype, casting=casting), read_out(out)
+    if out is None:
+        return result
+    # Only the axes of the batch broadcast.
+    core = (np.ndim(x1) > 1) + (np.ndim(x2) > 1)
+    if out.shape[max(out.ndim - core, 0) :] != result.shape[result.ndim - core :]:
+        raise ValueError(f"out has shape {out.shape}, but the product has shape {result.shape}")
+    return write_out(result, out, True, casting)
 
 
 @recorded

@@ -8,7 +8,9 @@ import numpy as np
 
 from mlxidx._api.elementwise.operands import REAL, WHOLE, by_parts, floats, numbers, promoted, require
 from mlxidx._api.elementwise.short_cuts import binary, unary
-from mlxidx._api.elementwise.ufunc_options import with_options
+from mlxidx._api.elementwise.ufunc_options import Casting, read_out, with_options
+from mlxidx._api.interchange import asarray
+from mlxidx._api.options import stored
 from mlxidx._array.array import Array, view_of
 from mlxidx._array.steps import BROADCAST, PART, SELECT
 from mlxidx._base.convert import common
@@ -21,6 +23,7 @@ from mlxidx._boundary.markers import (
 from mlxidx._boundary.public import complex128_by, public
 from mlxidx._boundary.recorded import recorded
 from mlxidx._indexing import intervals
+from mlxidx._mlx.streams import LOCK
 from mlxidx._mlx.tape import step
 from mlxidx._ops.elementwise import complex64, complex_parts, float_bits, integer
 from mlxidx._ops.elementwise import real as real_ops
@@ -79,9 +82,25 @@ def remainder(x1: Operand, x2: Operand, /) -> mx.array:
     return _divided("remainder", x1, x2)
 
 
-def divmod(x1: Any, x2: Any, /) -> tuple[Array, Array]:
-    """The results of `floor_divide` and `remainder`."""
-    return floor_divide(x1, x2), remainder(x1, x2)
+def divmod(
+    x1: Any, x2: Any, out1: Any = None, out2: Any = None, /, *, out: tuple[Any, Any] | None = None, where: Any = True,
+    dtype: Any = None, casting: Casting = "same_kind",
+) -> tuple[Array, Array]:  # fmt: skip
+    """The results of `floor_divide` and `remainder`. `out` has an array or None for each."""
+    if out is None:
+        if out1 is out2 is dtype is None and where is True and casting == "same_kind":
+            return floor_divide(x1, x2), remainder(x1, x2)
+        out = out1, out2
+    elif type(out) is not tuple or len(out) != 2 or not out1 is out2 is None:
+        raise TypeError(f"divmod takes 2 outputs, either by position or as a tuple in out, not {out!r:.80}")
+    targets = [*map(read_out, out)]
+    with LOCK:
+        # Both go to copies first: an output may be an operand, and if the second is refused the first must not change.
+        quotient, rest = (
+            function(x1, x2, None if x is None else asarray(x, copy=True), where=where, dtype=dtype, casting=casting)
+            for function, x in zip((floor_divide, remainder), targets, strict=True)
+        )
+        return stored(quotient, targets[0]), stored(rest, targets[1])
 
 
 @with_options

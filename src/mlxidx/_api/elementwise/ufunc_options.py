@@ -50,6 +50,14 @@ def _mask(where: Any) -> Array:
     return mask
 
 
+def read_out(out: Any) -> Any:
+    """The array of an `out` argument, which may come in a tuple, or None."""
+    out = out[0] if type(out) is tuple and len(out) == 1 else out
+    if not (out is None or isinstance(out, (mx.array, Complex128Array, np.ndarray))):
+        raise TypeError(f"out must be an array, not {out!r:.80}")
+    return out
+
+
 def write_out(result: Array, out: Any, where: Any, casting: Casting) -> Array:
     """`out`, with `result` broadcast to it wherever `where` is true."""
     dtype = dtypes.as_dtype(out.dtype)
@@ -75,9 +83,7 @@ def _call(
         raise TypeError(f"{function.__name__}() got an unexpected keyword argument {min(unknown)!r}")
     if casting not in get_args(Casting):
         raise ValueError(f'casting must be "safe", "same_kind" or "unsafe", not {casting!r}')
-    out = out[0] if type(out) is tuple and len(out) == 1 else out
-    if not (out is None or isinstance(out, (mx.array, Complex128Array, np.ndarray))):
-        raise TypeError(f"out must be an array, not {out!r:.80}")
+    out = read_out(out)
     wanted = None if dtype is None else dtypes.as_dtype(dtype)
     if wanted is not None and wanted != mx.bool_:  # A comparison gives bool from operands of any dtype.
         operands = _in_dtype(operands, wanted, casting)
@@ -90,7 +96,8 @@ def _call(
     is_double = out is not None and dtypes.as_dtype(out.dtype) in (mx.float64, dtypes.complex128)
     result = dtypes.with_float64_default(compute) if is_double else compute()
     if wanted is not None and result.dtype != wanted:
-        raise TypeError(f"{function.__name__} cannot give dtype={dtypes.name_of(wanted)} for these operands")
+        name = function.__name__.lstrip("_")
+        raise TypeError(f"{name} cannot give dtype={dtypes.name_of(wanted)} for these operands")
     if out is not None:
         return write_out(result, out, where, casting)
     return result if where is True else searching.where(where, result, False)
