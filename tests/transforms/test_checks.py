@@ -1,11 +1,14 @@
 """What eager code refuses for its values, a compiled or mapped function refuses too."""
 
+import threading
+
 import mlx.core as mx
 import numpy as np
 import pytest
 
 import mlxidx as xp
 from mlxidx._mlx import threads
+from mlxidx._transforms.recording import Recording
 
 pytestmark = pytest.mark.usefixtures("unfused")
 
@@ -168,3 +171,34 @@ def test_inside_mlxs_own_transforms_nothing_is_checked():
         assert function(n).tolist() == [[0], [4]]
     with pytest.raises(ValueError, match="power -2"):
         xp.compile(lambda n: own(n) + 2 ** (2 * n))(n)
+
+
+def on_another_thread(action):
+    other = threading.Thread(target=action)
+    other.start()
+    other.join()
+
+
+@pytest.mark.usefixtures("unfused")
+@pytest.mark.parametrize("transform", [xp.compile, lambda f: xp.vmap(f, (None, 0))])
+def test_an_index_that_another_thread_mends_during_the_trace_still_raises(transform):
+    def lookup(table, i):
+        on_another_thread(lambda: index.__setitem__(1, 0))
+        return table[i]
+
+    index = xp.asarray([1, 10**8])
+    with pytest.raises(IndexError, match="index 100000000 is out of bounds"):
+        transform(lookup)(xp.arange(3.0), index)
+
+
+@pytest.mark.usefixtures("unfused")
+def test_an_index_that_another_thread_mends_after_the_replay_still_raises(monkeypatch):
+    def finish(*arguments, original=Recording.finish):
+        on_another_thread(lambda: index.__setitem__(1, 0))
+        return original(*arguments)
+
+    lookup, table, index = xp.compile(lambda table, i: table[i]), xp.arange(3.0), xp.asarray([1, 10**8])
+    lookup(table, xp.asarray([-1, 0]))  # So that the trace assumes nothing.
+    monkeypatch.setattr(Recording, "finish", finish)
+    with pytest.raises(IndexError, match="index 100000000 is out of bounds"):
+        lookup(table, index)

@@ -66,8 +66,9 @@ def overwrite(updates: Sequence[Update]) -> None:
 
 def overwrite_each(targets: Sequence[mx.array], values: Sequence[mx.array]) -> None:
     """`overwrite` for hundreds of arrays, on the main thread and outside a trace. The writes are not counted."""
-    if facts.TABLE:
-        deque(map(facts.TABLE.pop, map(id, targets), repeat(None)), 0)
+    for target in filter(weakref.getweakrefcount, targets):  # Both tables refer to their arrays so.
+        facts.forget(target)
+        _written.pop(id(target), None)
     deque(map(mlx_set, targets, repeat(()), values), 0)
 
 

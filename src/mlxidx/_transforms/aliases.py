@@ -1,6 +1,7 @@
 """The arrays of a call that share memory, and writes that must reach the caller's."""
 
 from collections.abc import Callable, Sequence
+from threading import get_ident
 from typing import Any, TypeAlias
 from weakref import getweakrefcount
 
@@ -14,7 +15,7 @@ from mlxidx._array.overlap import ViewTable
 from mlxidx._array.write_queue import overwrite_each
 from mlxidx._base.convert import to_numpy
 from mlxidx._mlx.streams import LOCK, with_cpu_fallback
-from mlxidx._mlx.threads import on_main_thread
+from mlxidx._mlx.threads import MAIN_THREAD
 from mlxidx._mlx.traces import TRACES
 from mlxidx._mlx.tracing import schedule
 from mlxidx._transforms.inventory import Inventory
@@ -61,7 +62,7 @@ def write_back(call: Inventory, pick: Picker, values: Sequence[mx.array], is_due
     """
     targets = pick(call.leaves)
     with LOCK:
-        is_usual = call.is_plain and not TRACES and on_main_thread()
+        is_usual = call.is_plain and not TRACES and get_ident() == MAIN_THREAD
         if is_usual and all(map(is_alone, filter(getweakrefcount, targets))):
             overwrite_each(targets, values)
             if is_due:

@@ -12,6 +12,7 @@ from mlxidx._base.convert import as_array
 from mlxidx._mlx.traces import tracing
 from mlxidx._transforms.evidence import Judges, origins_of
 from mlxidx._transforms.float64 import run_transform
+from mlxidx._transforms.inventory import held
 from mlxidx._transforms.trees import CONTAINERS, Function, leaves_of, refilled, refuse_hidden, tree_map
 
 P = ParamSpec("P")
@@ -57,7 +58,7 @@ def vmap(fun: Callable[P, R], in_axes: Any = 0, out_axes: Any = 0) -> Callable[P
 
     @wraps(fun, updated=())
     def call(*args: Any, **kwargs: Any) -> Any:
-        leaves = leaves_of((args, kwargs))
+        leaves = held(leaves_of((args, kwargs)))
         inputs = [as_array(x) for x in leaves]
         axes = list(_axis_of_each(args[0] if len(args) == 1 else args, in_axes))
         axes += [None] * (len(inputs) - len(axes))

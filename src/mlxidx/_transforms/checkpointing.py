@@ -67,7 +67,7 @@ def _floats(arrays: Arrays) -> Arrays:
 class _Checkpoint:
     """One call under a transform. Its inputs are the arrays of the arguments, and then the captured ones."""
 
-    def __init__(self, fun: Function, arguments: tuple[Any, Any]) -> None:
+    def __init__(self, fun: Function, arguments: tuple[Any, ...]) -> None:
         # The second run must find the containers, the function and the random key as they are now.
         self._call = Inventory((), tree_map(lambda x: x, arguments))
         objects: list[object] = []
@@ -160,7 +160,7 @@ def checkpoint(fun: Callable[P, R]) -> Callable[P, R]:
     @wraps(fun, updated=())
     def run(*args: Any, **kwargs: Any) -> Any:
         adopt_thread()
-        arguments = owner + args, kwargs
+        arguments = *owner, *args, kwargs
         call = Inventory((), arguments)
         if nesting.is_transforming():
             recording, outputs = _Checkpoint(function, arguments).forward(function, call)

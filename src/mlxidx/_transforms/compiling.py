@@ -1,9 +1,9 @@
 """`compile`."""
 
-import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import wraps
+from threading import get_ident
 from typing import Any, Final, ParamSpec, TypeVar
 
 import mlx.core as mx
@@ -13,18 +13,18 @@ from mlxidx._mlx import errors, random_state
 from mlxidx._mlx.nesting import is_transforming
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.shapeless import detect, is_shapeless
-from mlxidx._mlx.threads import LOCK, adopt_thread, unlocked
+from mlxidx._mlx.threads import LOCK, MAIN_THREAD, adopt_thread, unlocked
 from mlxidx._mlx.traces import TRACES
 from mlxidx._transforms.assumptions import Trust
-from mlxidx._transforms.inventory import Inventory
+from mlxidx._transforms.inventory import Inventory, held
 from mlxidx._transforms.stand_ins import record, with_owner
 from mlxidx._transforms.trees import Function, arrays_of_object, tree_map
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# MLX hands a function only arrays and constants, so the call under way waits here in case it is traced.
-_pending: Final = threading.local()
+# MLX hands a function only arrays and constants, so the call under way waits here in case it is traced. Hold `LOCK`.
+_pending: Final[list[Inventory]] = []
 
 
 @dataclass
@@ -40,13 +40,15 @@ def _flat(fun: Function, trust: Trust = Trust.NOTHING) -> Function:
     """`fun` as a function of its leaves and the random key. It gives a recording, the outputs and any new key."""
 
     def flat(tracers: list[mx.array], key: mx.array) -> Any:
+        call = _pending.pop()
+        call.judged = held(call.leaves)  # The trace runs without the lock.
         detect()
         before = unwrap(random_state.get_key())
         random_state.set_key(key)
         given = random_state.get_key()
         try:
             recording, outputs = unlocked(
-                record, "compile", fun, _pending.call, tracers, Trust.NOTHING if is_shapeless() else trust
+                record, "compile", fun, call, tracers, Trust.NOTHING if is_shapeless() else trust
             )
             after = random_state.get_key()
             return recording, outputs, None if after is given else after
@@ -56,23 +58,24 @@ def _flat(fun: Function, trust: Trust = Trust.NOTHING) -> Function:
     return flat
 
 
-def _run(replay: Function, call: Inventory) -> tuple[Any, Trust | None]:
+def _run(replay: Function, call: Inventory, with_copies: bool = False) -> tuple[Any, Trust | None]:
     """The outputs, and if they rest on a false assumption, the most that another trace may assume."""
-    try:
-        _pending.call = call
-        with LOCK:  # As in `threads.transformed`. Nor may another thread write an index between its use and its test.
-            try:
-                outputs = replay(call.values(), random_state.get_key())
-            except ValueError as error:
-                if not errors.is_input_captured(error):
-                    raise
-                outputs = None
-            if outputs is None:
-                _pending.call = call  # A compiled call within the function has cleared it.
-                outputs = replay(call.copies(), random_state.get_key())
-            return outputs, outputs[0].assumptions.most_trust(call.leaves)  # Waits.
-    finally:
-        _pending.call = None
+    with LOCK:  # As in `threads.transformed`. Nor may another thread write an index between its use and its test.
+        try:
+            values = call.copies() if with_copies else call.values()
+            call.judged = call.leaves
+            _pending.append(call)
+            outputs = replay(values, random_state.get_key())
+        except ValueError as error:
+            if with_copies or not errors.is_input_captured(error):
+                raise
+        else:
+            if places := outputs[0].checked:
+                call.judged = held(call.judged, places)
+            return outputs, outputs[0].assumptions.most_trust(call.judged)  # Waits.
+        finally:
+            _pending.clear()
+    return _run(replay, call, with_copies=True)
 
 
 def _refuse_object(value: object) -> None:
@@ -115,7 +118,7 @@ def compile(fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapel
     if not callable(fun):
         raise TypeError(f"compile takes a function or a module, not {fun!r:.80}")
     function, owner = with_owner(fun)
-    state = (inputs,) if outputs is None or outputs is inputs else (inputs, outputs)
+    state = tuple(part for part in (inputs, None if outputs is inputs else outputs) if part is not None)
     tree_map(lambda x: x, state, _refuse_object, lambda module: module)
     compiled: dict[Hashable, _Traces] = {}
 
@@ -139,8 +142,9 @@ def compile(fun: Callable[P, R], inputs: Any = None, outputs: Any = None, shapel
 
     @wraps(fun, updated=())
     def run(*args: Any, **kwargs: Any) -> Any:
-        adopt_thread()
-        call = Inventory(state, (owner + args, kwargs))
+        if get_ident() != MAIN_THREAD:
+            adopt_thread()
+        call = Inventory(state, (*owner, *args, kwargs))
         if call.strangers:
             raise TypeError(
                 "the arguments and state of a compiled function must be arrays, modules, numbers, strings, dtypes or "

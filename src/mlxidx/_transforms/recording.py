@@ -5,9 +5,10 @@ changed are noted here, as places in a pool: the call's arrays, its containers, 
 """
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count
-from operator import attrgetter, delitem, is_not, itemgetter, setitem
+from operator import delitem, is_not, itemgetter, setitem
+from threading import get_ident
 from typing import Any, Final, TypeAlias
 
 import mlx.core as mx
@@ -19,7 +20,7 @@ from mlxidx._indexing import facts
 from mlxidx._mlx.exposure import EXPOSED, adopted
 from mlxidx._mlx.memory import MAX_BYTES
 from mlxidx._mlx.shapeless import is_shapeless
-from mlxidx._mlx.threads import on_main_thread
+from mlxidx._mlx.threads import MAIN_THREAD
 from mlxidx._mlx.traces import TRACES
 from mlxidx._transforms import aliases
 from mlxidx._transforms.assumptions import Assumptions
@@ -32,7 +33,6 @@ _Place: TypeAlias = tuple[int, int]
 _GIVEN, _OUTPUT, _CONSTANT, _BUILT = range(4)
 _ABSENT: Final = object()
 _CALLS_PER_FLUSH: Final = 256
-_nbytes: Final = attrgetter("nbytes")
 
 
 class Draft:
@@ -71,16 +71,9 @@ class Draft:
 
 
 def _picker(places: Sequence[int]) -> aliases.Picker:
-    return itemgetter(*places) if len(places) > 1 else lambda pool: [pool[place] for place in places]
-
-
-def _wrapped(fresh: list[Any]) -> list[Array]:
-    """`wrap` for hundreds of arrays, in a third of the time."""
-    if TRACES or not on_main_thread() or sum(map(_nbytes, fresh)) > MAX_BYTES:
-        return list(map(wrap, fresh))
-    for x in fresh:
-        x.__class__ = Array
-    return fresh
+    if len(places) > 1:
+        return itemgetter(*places)
+    return itemgetter(slice(places[0], places[0] + 1) if places else slice(0))
 
 
 class Recording:
@@ -99,6 +92,8 @@ class Recording:
         """Append to `out` the arrays that MLX is to compute. `written` has new values by the place of their leaf."""
         self._judges = judges
         self.assumptions = assumptions
+        # The places of the leaves that the checks may look at.
+        self.checked: Sequence[int] = ()
         result_place = draft.place_of(result)
         starts = [0, len(call.leaves) + len(call.containers)]
         starts.append(starts[-1] + len(draft.arrays))
@@ -109,6 +104,7 @@ class Recording:
 
         self._result = index(result_place)
         self._new = slice(len(out), len(out) + len(draft.arrays))
+        self._has_known_sizes = not is_shapeless() and all(x.nbytes <= MAX_BYTES for x in draft.arrays)
         self._mutable = [starts[_OUTPUT] + n for n, x in enumerate(draft.arrays) if not (x.ndim or is_scalar(x))]
         ranges = [] if is_shapeless() else enumerate(map(facts.known_range, draft.arrays), starts[_OUTPUT])
         self._ranges = [(place, found) for place, found in ranges if found]
@@ -124,13 +120,19 @@ class Recording:
 
     def finish(self, call: Inventory, outputs: list[mx.array]) -> Any:
         """Judge the checks, make the function's changes to the caller's objects, and return its result."""
-        self._judges.judge(call.leaves, outputs)  # Waits, if there are checks.
+        self._judges.judge(call.judged, outputs)  # Waits, if there are checks.
         if EXPOSED and mx.array in map(type, call.leaves):  # An output may be such an input, or a part of it.
             outputs = list(map(adopted, outputs))
-        pool: list[Any] = [*call.leaves, *call.containers, *_wrapped(outputs[self._new]), *self._constants]
+        new: Iterable[Any] = outputs[self._new]
+        if self._has_known_sizes and not TRACES and get_ident() == MAIN_THREAD:
+            for x in new:  # All that `wrap` would do, in a third of the time.
+                x.__class__ = Array
+        else:
+            new = map(wrap, new)
+        pool: list[Any] = [*call.leaves, *call.containers, *new, *self._constants]
         if self._written:
             values = outputs[self._new.stop :]
-            aliases.write_back(call, self._written, values, is_due=next(self._calls) % _CALLS_PER_FLUSH == 0)
+            aliases.write_back(call, self._written, values, next(self._calls) % _CALLS_PER_FLUSH == 0)
         for place, found in self._ranges:
             facts.note(pool[place], *found)
         for place in self._mutable:

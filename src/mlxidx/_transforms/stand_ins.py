@@ -128,11 +128,11 @@ def record(
 ) -> tuple[Recording, list[mx.array]]:
     """Run `fun` with `tracers` for the leaves of `call`, and leave the caller's objects as they were."""
     outputs: list[mx.array] = []
-    examples = examples_of(call.leaves, trust)
+    examples = examples_of(call.judged, trust)
     with tracing(transform) as trace, watching(transform, call) as declared, ExitStack() as undo:
         stand_ins = _StandIns(call, tracers, trace, undo)
         declared.update(id(stand_ins.of(c)) for c in call.containers if not isinstance(c, tuple))
-        args, kwargs = stand_ins.of(call.containers[call.state_containers])
+        *args, kwargs = stand_ins.of(call.containers[call.state_containers])
         origins = origins_of(list(map(stand_ins.of, call.leaves)))
         trace.examples = {known: examples[place] for known, place in origins.items() if place in examples}
         trace.assumes_distinct = trust is Trust.DISTINCT
@@ -142,5 +142,6 @@ def record(
         recording = Recording(
             call, draft, result, stand_ins.written(trace), judges, Assumptions(origins, examples, trust), outputs
         )
+        recording.checked = list(origins.values()) if trace.checks else []
         declared.update(draft.places)
         return recording, outputs
