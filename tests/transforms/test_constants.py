@@ -6,6 +6,7 @@ import pytest
 from support.helpers import assert_same_bits
 
 import mlxidx as xp
+from mlxidx._mlx.tracing import drawing
 
 pytestmark = pytest.mark.compiles
 
@@ -43,10 +44,23 @@ def test_operators_and_writes_keep_the_sign_of_zero():
 
 def test_constants_whose_digits_run_together_get_their_own_kernels():
     x = xp.ones(2, dtype=xp.int32)
-    assert xp.compile(lambda a: a * 1 + 23)(x).tolist() == [24, 24]
-    assert xp.compile(lambda a: a * 12 + 3)(x).tolist() == [15, 15]
+    first, second = xp.compile(lambda a: a * 1 + 23), xp.compile(lambda a: a * 12 + 3)
+    for _ in range(2):
+        assert first(x).tolist() == [24, 24]
+        assert second(x).tolist() == [15, 15]
 
 
 def test_a_check_that_cannot_leave_mlxs_vmap_is_explained():
     with pytest.raises(ValueError, match=r"use xp\.vmap and not mx\.vmap"):
         xp.compile(mx.vmap(lambda n: xp.pow(2, -n + 1)))(xp.arange(2))
+
+
+@pytest.mark.usefixtures("unfused")
+@pytest.mark.parametrize("dtype", ["int32", "float32", "float64"])
+def test_a_replay_spends_no_node_on_a_number(dtype):
+    inner = xp.compile(lambda a: a * 3)
+    step, x = xp.compile(lambda a: inner(a * 3 + 7) - 7), xp.ones(2, dtype=getattr(xp, dtype))
+    assert step(x).tolist() == [23, 23]
+    result = step(x)
+    assert "Contiguous" not in drawing([result])
+    assert result.tolist() == [23, 23]

@@ -10,11 +10,13 @@ import mlx.core as mx
 
 from mlxidx._array.complex128 import Complex128Array
 from mlxidx._mlx import errors, random_state
+from mlxidx._mlx.constants import shared_literals
 from mlxidx._mlx.nesting import is_transforming
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.shapeless import detect, is_shapeless
 from mlxidx._mlx.threads import LOCK, MAIN_THREAD, adopt_thread, unlocked
 from mlxidx._mlx.traces import TRACES
+from mlxidx._mlx.tracing import schedule
 from mlxidx._transforms.assumptions import Trust
 from mlxidx._transforms.inventory import Inventory, held
 from mlxidx._transforms.stand_ins import record, with_owner
@@ -25,6 +27,8 @@ R = TypeVar("R")
 
 # MLX hands a function only arrays and constants, so the call under way waits here in case it is traced. Hold `LOCK`.
 _pending: Final[list[Inventory]] = []
+# The `shared_literals` of the trace that has just ended. Hold `LOCK`.
+_literals: Final[list[mx.array]] = []
 
 
 @dataclass
@@ -37,7 +41,7 @@ class _Traces:
 
 
 def _flat(fun: Function, trust: Trust = Trust.NOTHING) -> Function:
-    """`fun` as a function of its leaves and the random key. It gives a recording, the outputs and any new key."""
+    """`fun` as a function of its leaves and the random key. It gives literals, a recording, outputs and any new key."""
 
     def flat(tracers: list[mx.array], key: mx.array) -> Any:
         call = _pending.pop()
@@ -47,11 +51,13 @@ def _flat(fun: Function, trust: Trust = Trust.NOTHING) -> Function:
         random_state.set_key(key)
         given = random_state.get_key()
         try:
-            recording, outputs = unlocked(
-                record, "compile", fun, call, tracers, Trust.NOTHING if is_shapeless() else trust
-            )
+            with shared_literals() as literals:
+                recording, outputs = unlocked(
+                    record, "compile", fun, call, tracers, Trust.NOTHING if is_shapeless() else trust
+                )
+            _literals[:] = () if is_transforming() else literals
             after = random_state.get_key()
-            return recording, outputs, None if after is given else after
+            return literals, recording, outputs, None if after is given else after
         finally:
             random_state.set_key(before)
 
@@ -65,11 +71,14 @@ def _run(replay: Function, call: Inventory, with_copies: bool = False) -> tuple[
             values = call.copies() if with_copies else call.values()
             call.judged = call.leaves
             _pending.append(call)
-            outputs = replay(values, random_state.get_key())
+            outputs = replay(values, random_state.get_key())[1:]
         except ValueError as error:
             if with_copies or not errors.is_input_captured(error):
                 raise
         else:
+            if _literals:
+                schedule(*_literals)
+                _literals.clear()
             if places := outputs[0].checked:
                 call.judged = held(call.judged, places)
             return outputs, outputs[0].assumptions.most_trust(call.judged)  # Waits.
