@@ -14,13 +14,16 @@ from mlxidx._boundary.markers import (
     ArrayLike,
     Operand,
 )
-from mlxidx._boundary.public import public
+from mlxidx._boundary.public import present, public
 from mlxidx._boundary.recorded import recorded
 from mlxidx._indexing import facts, intervals
 from mlxidx._indexing.primitives import gather
 from mlxidx._indexing.spec import IndexSpec
 from mlxidx._kernels import float64
+from mlxidx._mlx.buffers import COPY_BYTES
+from mlxidx._mlx.streams import backend
 from mlxidx._mlx.tape import adjust, step
+from mlxidx._mlx.tracing import is_evaluated
 from mlxidx._ops.elementwise.comparison import compare, lack_exact_dtype, nearest, searchable
 from mlxidx._ops.ordering import sorting
 from mlxidx._ops.reductions.summation import total
@@ -33,7 +36,9 @@ def _arg_min_max(x: mx.array, axis: int | None, keepdims: bool, largest: bool) -
     else:
         index, length = sorting.arg_min_max(step(mx.flatten, x), 0, False, largest), x.size
         index = mx.reshape(index, (1,) * x.ndim) if keepdims else index
-    return adjust(facts.note, index, 0, length - 1)
+    index = adjust(facts.note, index, 0, length - 1)
+    # What NumPy has found holds nothing of `x`. `@public` would make it lazy again, to give it memory of its own.
+    return present(index) if x.nbytes > COPY_BYTES and backend() == "cpu" and is_evaluated(index) else index
 
 
 @recorded
