@@ -8,6 +8,7 @@ from mlx.utils import tree_flatten, tree_map
 from support.helpers import NATIVE, assert_close, assert_equal, assert_same_bits, random_bits
 
 import mlxidx as xp
+from mlxidx._mlx import buffers
 
 # Each layer with the shapes of its inputs.
 LAYERS = {
@@ -27,7 +28,7 @@ LAYERS = {
 
 
 def address(x):
-    return np.asarray(mx.array.__copy__(x)).ctypes.data  # An `Array` would get memory of its own for NumPy.
+    return buffers.read_only(x).ctypes.data  # `np.asarray` may give an array memory of its own.
 
 
 @pytest.mark.parametrize("own_weights", [False, True])

@@ -29,15 +29,22 @@ def generate(kernel, inputs, options):
     return arguments[0], arguments[1], arguments[end - 6 : end]
 
 
+def _words(x):
+    """The memory of `x` as it lies. `np.asarray` would give integers a copy, without their strides and offset."""
+    from mlxidx._mlx import buffers  # Not before: mlxidx must find the stand-in installed.
+
+    return buffers.read_only(mx.view(x, WORDS[x.itemsize]))
+
+
 def _bound(x):
     """The bytes that Metal would bind, and their offset from a 16-byte boundary. A slice is not copied."""
-    values = np.asarray(mx.view(x, WORDS[x.itemsize]))
+    values = _words(x)
     return np.ascontiguousarray(values), (values.ctypes.data - FRESH_ADDRESS) % 16 if values.flags.c_contiguous else 0
 
 
 def _bound_as_it_lies(x):
     """The bytes from the lowest element of `x` to the highest, their offset, and where among them `x` starts."""
-    values = np.asarray(mx.view(x, WORDS[x.itemsize]))
+    values = _words(x)
     low, high = np.lib.array_utils.byte_bounds(values)
     data = np.frombuffer(ctypes.string_at(low, high - low), np.uint8)
     strides = np.array(values.strides, np.int64) // x.itemsize
