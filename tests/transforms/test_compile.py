@@ -451,3 +451,18 @@ def test_the_attributes_of_an_object_can_be_state():
     step(xp.ones(2))
     step(xp.ones(2))
     assert cache.keys.tolist() == [2, 2]
+
+
+def test_views_and_lone_arrays_are_written_in_one_call():
+    def add(arrays):
+        for step, x in enumerate(arrays):
+            x += step + 1
+
+    root, first, last = xp.zeros(4), xp.zeros(2), xp.zeros(2)
+    step = xp.compile(add)
+    for _ in range(2):
+        step([first, root[::2], last])
+    assert [x.tolist() for x in (first, root, last)] == [[2, 2], [4, 0, 4, 0], [6, 6]]
+    with pytest.raises(ValueError, match="read-only"):
+        step([first, xp.broadcast_to(root[:1], (2,)), last])
+    assert [first.tolist(), last.tolist()] == [[2, 2], [6, 6]]

@@ -1,6 +1,7 @@
 """The arrays of a call that share memory, and writes that must reach the caller's."""
 
 from collections.abc import Callable, Sequence
+from itertools import filterfalse
 from threading import get_ident
 from typing import Any, TypeAlias
 from weakref import getweakrefcount
@@ -34,19 +35,26 @@ def _overlap(a: Any, b: Any) -> bool:
     return bool(table.overlapping(resolved(origin(b)[1])))
 
 
-def _require_writeable(call: Inventory, places: Sequence[int]) -> None:
+def _root_id(x: Any) -> int | None:
+    return None if isinstance(x, np.ndarray) else id(root_of(x))
+
+
+def _require_writeable(call: Inventory, targets: Sequence[Any]) -> None:
     """Refuse writes that the caller's arrays cannot take, or that the function would have seen through another."""
     by_root: dict[int | None, list[int]] = {}
-    roots = [None if isinstance(x, np.ndarray) else id(root_of(x)) for x in call.leaves]
-    for place, root in enumerate(roots):
-        by_root.setdefault(root, []).append(place)
-    homes = call.homes()
-    for place in places:
-        x = call.leaves[place]
+    for place, x in enumerate(call.leaves):
+        if getweakrefcount(x) or type(x) is not Array:  # Any other is no view and has none.
+            by_root.setdefault(_root_id(x), []).append(place)
+    homes = None
+    for x in targets:
         if not (x.flags if isinstance(x, np.ndarray) else origin(x)[1]).writeable:
             raise ValueError(f"the function writes to an array of shape {x.shape}, which is read-only; pass a copy")
-        for other in by_root[roots[place]]:
-            is_traced_with_root = roots[place] in homes and max(place, other) < call.state_leaves
+        if len(places := by_root.get(root := _root_id(x), ())) < 2:
+            continue
+        homes = call.homes() if homes is None else homes
+        first = next(place for place in places if call.leaves[place] is x)
+        for other in places:
+            is_traced_with_root = root in homes and max(first, other) < call.state_leaves
             if call.leaves[other] is not x and not is_traced_with_root and _overlap(x, call.leaves[other]):
                 raise ValueError(
                     f"the function writes to an array of shape {x.shape} that shares memory with another of its "
@@ -63,17 +71,21 @@ def write_back(call: Inventory, pick: Picker, values: Sequence[mx.array], is_due
     targets = pick(call.leaves)
     with LOCK:
         is_usual = call.is_plain and not TRACES and get_ident() == MAIN_THREAD
-        if is_usual and all(map(is_alone, filter(getweakrefcount, targets))):
+        # Those that need more than a new value.
+        others = [*filterfalse(is_alone, filter(getweakrefcount, targets))] if is_usual else targets
+        if others:
+            _require_writeable(call, others)
+            rest = dict(zip(map(id, targets), values, strict=False))
+            for x in others:
+                if isinstance(x, np.ndarray):
+                    x[...] = to_numpy(rest.pop(id(x)), "a write to a NumPy argument")  # Waits.
+                else:
+                    store(x, rest.pop(id(x)))
+            targets, values = [x for x in targets if id(x) in rest], list(rest.values())
+        if targets:
             overwrite_each(targets, values)
             if is_due:
                 schedule(*targets)
-            return
-        _require_writeable(call, pick(range(len(call.leaves))))
-        for x, value in zip(targets, values, strict=True):
-            if isinstance(x, np.ndarray):
-                x[...] = to_numpy(value, "a write to a NumPy argument")  # Waits.
-            else:
-                store(x, value)
 
 
 def store(x: Array | mx.array, value: mx.array) -> None:

@@ -116,30 +116,31 @@ class Inventory:
 
     def _kinds(self) -> Hashable:
         """Which 0-d leaves are no scalars, and how the views in the state lie. Only those have weak references."""
-        mutable, views = [], []
+        mutable, related, views = [], [], []
         for place, x in enumerate(self.leaves):
             if getweakrefcount(x):
                 if not (x.ndim or is_scalar(x)):
                     mutable.append(place)
-                if place < self.state_leaves and type(record_of(x)) is Link:
-                    views.append(place)
-        layouts = self._layouts(views) if views else ()
+                if place < self.state_leaves and (record := record_of(x)) is not None:
+                    related.append(place)
+                    if type(record) is Link:
+                        views.append(place)
+        layouts = self._layouts(views, self.homes(related)) if views else ()
         return (layouts, *mutable) if layouts or mutable else None
 
-    def homes(self) -> dict[int, int]:
-        """For the id of each root that one `Array` of the state covers, the place of that array.
+    def homes(self, places: Iterable[int] | None = None) -> dict[int, int]:
+        """For the id of each root that one `Array` of the state covers, the place of that array, if among `places`.
 
         Other views of such a root are traced with it. A part of an array that is not itself state is traced alone.
         """
         found: dict[int, int] = {}
-        for place, x in enumerate(self.leaves[: self.state_leaves]):
-            root = root_of(x)
+        for place in range(self.state_leaves) if places is None else places:
+            root = root_of(x := self.leaves[place])
             if isinstance(x, Array) and x.nbytes == root.nbytes and (x is root or origin(x)[1].writeable):
                 found.setdefault(id(root), place)
         return found
 
-    def _layouts(self, views: list[int]) -> Hashable:
-        homes = self.homes()
+    def _layouts(self, views: list[int], homes: dict[int, int]) -> tuple[Hashable, ...]:
         origins = [(place, *origin(self.leaves[place])) for place in views]
         return tuple((place, homes[id(root)], resolved(layout)) for place, root, layout in origins if id(root) in homes)
 
