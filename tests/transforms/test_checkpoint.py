@@ -314,3 +314,10 @@ def test_it_passes_on_a_write_once():
         return xp.sum(x * x)
 
     assert [x.tolist() for x in xp.value_and_grad(loss)(xp.ones(1))] == [4, [8]]
+
+
+@pytest.mark.usefixtures("unfused")
+@pytest.mark.parametrize("compile_", [xp.compile, mx.compile])
+def test_a_shapeless_trace_keeps_no_size(compile_):
+    mean = compile_(xp.checkpoint(xp.mean), shapeless=True)
+    assert [mean(mx.ones(n)).item() for n in (4, 8)] == [1, 1]

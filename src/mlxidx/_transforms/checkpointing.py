@@ -18,6 +18,7 @@ from mlxidx._base import dtypes
 from mlxidx._base.convert import as_array
 from mlxidx._mlx import nesting, random_state
 from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.shapeless import detect
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.threads import adopt_thread, on_main_thread
 from mlxidx._mlx.tracing import may_be_traced
@@ -160,6 +161,7 @@ def checkpoint(fun: Callable[P, R]) -> Callable[P, R]:
     @wraps(fun, updated=())
     def run(*args: Any, **kwargs: Any) -> Any:
         adopt_thread()
+        detect()
         arguments = *owner, *args, kwargs
         call = Inventory((), arguments)
         if nesting.is_transforming():
