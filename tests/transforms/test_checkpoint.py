@@ -319,5 +319,5 @@ def test_it_passes_on_a_write_once():
 @pytest.mark.usefixtures("unfused")
 @pytest.mark.parametrize("compile_", [xp.compile, mx.compile])
 def test_a_shapeless_trace_keeps_no_size(compile_):
-    mean = compile_(xp.checkpoint(xp.mean), shapeless=True)
-    assert [mean(mx.ones(n)).item() for n in (4, 8)] == [1, 1]
+    last = compile_(xp.checkpoint(lambda x: x[-1] + 0), shapeless=True)
+    assert [last(mx.arange(n)).item() for n in (4, 8)] == [3, 7]
