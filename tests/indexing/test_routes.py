@@ -11,6 +11,7 @@ from support.routes import IN_PLACE, forced
 import mlxidx as xp
 from mlxidx._kernels import launch
 from mlxidx._mlx.streams import backend
+from mlxidx._mlx.tracing import drawing, is_evaluated
 
 SHAPE = 5, 4, 6
 UFUNCS = {"add": np.add, "multiply": np.multiply, "divide": np.divide, "min": np.minimum, "max": np.maximum}
@@ -74,6 +75,25 @@ def test_reads(rng, route, dtype):
             assert_same_bits(xp.asarray(x).at[key].get(mode=mode, fill_value=3), np.append(x, x.dtype.type(3))[found])
         assert_same_bits(xp.take_along_axis(xp.asarray(x), along, axis=1), np.take_along_axis(x, along, 1))
     assert route in taken
+
+
+@pytest.mark.parametrize("dtype", ["bool", "float32", "int64", "complex64"])
+@pytest.mark.parametrize("mode", ["raise", "clip"])
+def test_numpy_reads_only_what_is_evaluated(rng, dtype, mode):
+    skip_unless_served("numpy")
+    values = random_bits(rng, SHAPE, dtype)
+    with forced("numpy"):
+        for axis, index_dtype in enumerate(["int8", "int64", "int32"]):
+            index = rng.integers(-4, 4 + 4 * (mode == "clip"), (2, 3)).astype(index_dtype)
+            x, expected = xp.asarray(values), values.take(index, axis, mode=mode)
+            result, lazy = xp.take(x, index, axis=axis, mode=mode), xp.asarray(mx.stop_gradient(x))
+            later = xp.take(lazy, index, axis=axis, mode=mode)
+            assert ("Gather" in drawing([result]), "Gather" in drawing([later])) == (False, True)
+            assert not is_evaluated(lazy)
+            assert_same_bits(result, expected)
+            assert_same_bits(later, expected)
+        xp.eval(transposed := x.T)
+        assert_same_bits(xp.take(transposed, index, axis=0, mode=mode), values.T.take(index, 0, mode=mode))
 
 
 @pytest.mark.parametrize("route", ["kernel", "numpy", "along", "scatter", "in place"])

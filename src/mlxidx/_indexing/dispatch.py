@@ -16,7 +16,7 @@ from mlxidx._kernels.dims import MAX_AXES
 from mlxidx._kernels.gather_scatter import STAGED_BYTES
 from mlxidx._kernels.launch import LEAST_INPUT
 
-GatherRoute: TypeAlias = Literal["bits", "staged", "kernel", "along", "take"]
+GatherRoute: TypeAlias = Literal["bits", "staged", "kernel", "numpy", "along", "take"]
 SetRoute: TypeAlias = Literal["bits", "kernel", "numpy", "along", "scatter"]
 AddRoute: TypeAlias = Literal["local", "grouped", "ordered", "kernel", "along", "scatter", "totals"]
 OtherRoute: TypeAlias = Literal["local", "grouped", "kernel", "numpy", "scatter", "keys"]
@@ -41,6 +41,9 @@ ALONG_ON_GPU: Final = 2**19
 # The CPU's `*_along_axis` calls run down columns, which suits rows of up to this length, or small work.
 NARROW: Final = 8
 ALONG_ON_CPU: Final = 2**15
+# From here NumPy's `take` repays filling a result for it, for rows of up to this many bytes.
+HOST_GATHER: Final = 2**18
+HOST_ROW_BYTES: Final = 512
 # Rows worth staging in threadgroup memory are long and many enough to occupy the GPU.
 STAGED_FROM_BYTES: Final = 4096
 STAGED_ROWS: Final = 256
@@ -112,6 +115,9 @@ def gather(access: Access, traced: bool) -> GatherRoute:
         along_pays = selected <= TINY or access.inner <= NARROW or (traced and selected <= ALONG_ON_CPU)
     else:
         along_pays = selected <= (ALONG_ON_GPU if traced else TINY)
+    on_host = access.in_range or (access.spec.mode == "clip" and mx.uint64 not in access.index_dtypes)
+    piece = access.inner * access.dtype.size  # MLX moves pieces of 4 bytes, and long rows, as fast as NumPy does.
+    host_pays = selected >= HOST_GATHER and piece <= HOST_ROW_BYTES and (piece > 4 or not access.in_range)
     options: dict[GatherRoute, bool | None] = {
         "bits": _if(access.as_bits),
         "staged": _if(
@@ -119,6 +125,7 @@ def gather(access: Access, traced: bool) -> GatherRoute:
             row_bytes >= STAGED_FROM_BYTES and access.outer >= STAGED_ROWS and access.length <= 4 * access.entries,
         ),
         "kernel": _if(kernel, kernel_pays),
+        "numpy": _if(on_host and access.on_cpu and count == 1 and not (along or traced), host_pays),
         "along": _if((along or _has_along_form(access)) and (derives or not traced), along or along_pays),
         "take": True,
     }

@@ -173,6 +173,8 @@ def _gather_by(route: dispatch.GatherRoute, access: Access) -> Function:
         return _on_bits(plan_gather, access, False)
     if route in ("kernel", "staged"):
         return kernels.gather(access, route == "staged")
+    if route == "numpy":  # For a lazy array, MLX's route is the one that it has under a transform.
+        return numpy_cpu.gather(access, _gather_by(dispatch.gather(access, True), access))
     return mlx_ops.take_along(access) if route == "along" else mlx_ops.take(access)
 
 
@@ -200,6 +202,8 @@ def plan_gather(access: Access) -> Function:
             picked = eager(mx.stop_gradient(x), default, *indices)
         elif access.in_range and route == "take" and len(indices) == 1 and not access.spec.along:
             picked = eager(mx.stop_gradient(x), default, mx.stop_gradient(indices[0]))
+        elif route == "numpy" and not may_be_traced(x, *indices):  # It must see that `x` is evaluated.
+            picked = eager(x, default, *indices)
         else:
             picked = call(mx.stop_gradient(x), fills, *indices)
         return picked if access.spec.mode == "fill" else facts.inherit(picked, x)

@@ -1,4 +1,4 @@
-"""Large assignments and extremes by index, which NumPy does 5 to 15 times as fast as MLX 0.32.5's CPU back end."""
+"""Large reads, assignments and extremes by index, which NumPy does 2 to 15 times as fast as MLX 0.32.5's CPU."""
 
 from typing import Any
 
@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from mlxidx._autodiff.rules import Function
 from mlxidx._base.convert import from_numpy, to_numpy
+from mlxidx._base.dtypes import UNSIGNED_OF_SIZE
 from mlxidx._indexing import bounds
 from mlxidx._indexing.backends import mlx_ops
 from mlxidx._indexing.spec import Access
 from mlxidx._kernels.launch import words
 from mlxidx._mlx import buffers
 from mlxidx._mlx.objects import mlx_copy
-from mlxidx._mlx.tracing import can_read
+from mlxidx._mlx.tracing import can_read, is_evaluated
 
 
 def _bits(x: mx.array) -> NDArray[Any]:
@@ -25,6 +26,21 @@ def _bits(x: mx.array) -> NDArray[Any]:
 def _whole_rows(values: NDArray[Any], inner: int) -> NDArray[Any]:
     """A row-major array as a vector with one item for each `inner` elements, which NumPy moves in one piece."""
     return values.reshape(-1).view(f"V{inner * values.itemsize}")
+
+
+def gather(access: Access, when_lazy: Function) -> Function:
+    """A read of a row-major array, if it and the index have their values. Nothing lazy is evaluated for it."""
+    mode: Any = "wrap" if access.in_range else "clip"  # In mode "raise" NumPy would go through a buffer.
+
+    def call(x: mx.array, fills: mx.array, index: mx.array) -> mx.array:
+        if not (is_evaluated(x) and is_evaluated(index) and (source := _bits(x)).flags.c_contiguous):
+            return when_lazy(x, fills, index)
+        can_read(result := buffers.zeros(access.selected_shape, UNSIGNED_OF_SIZE[x.itemsize]))  # Waits.
+        places = buffers.writable(index).astype(np.intp, copy=False)  # NumPy would copy a read-only array.
+        source.take(places, access.spec.axis, buffers.writable(result), mode)
+        return mx.view(result, x.dtype)
+
+    return call
 
 
 def scatter_set(access: Access) -> Function:
