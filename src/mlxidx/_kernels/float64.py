@@ -47,7 +47,6 @@ def on_words(function: Callable[Concatenate[mx.array, P], R], x: mx.array, /, *a
     named: Any = kwargs
     # MLX 0.32.5 fails if one evaluation passes the CPU's view of device memory on to the GPU. Indices and masks may be
     # such views too, since all of a call with float64 is built on the CPU stream.
-    # Merely to start them would leave a kernel spinning until the CPU is done, which a free of memory there can block.
     if _HAS_DEVICE_MEMORY and not can_read(*given, *named.values()):  # Waits.
         given, named = _settled(given), {name: _settled(value) for name, value in named.items()}
     return streams.on_gpu(function, *given, **named)

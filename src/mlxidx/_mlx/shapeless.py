@@ -17,7 +17,7 @@ from mlxidx._mlx.streams import backend, with_cpu_fallback
 from mlxidx._mlx.tape import step
 from mlxidx._mlx.threads import GPU_IS_LOST, refuse_fork
 from mlxidx._mlx.traces import current, is_within
-from mlxidx._mlx.tracing import can_read, drawing, is_differentiated, is_traced
+from mlxidx._mlx.tracing import UNKNOWN, can_read, drawing, is_differentiated, is_traced
 
 R = TypeVar("R")
 
@@ -29,16 +29,7 @@ _REMEDY: Final = "use mlxidx.compile, which traces again for new sizes, or leave
 _state: Final = threading.local()
 
 
-def _placeholder() -> mx.array:
-    """An array that can never be evaluated."""
-    found: list[mx.array] = []
-    mx.vmap(lambda x: (found.append(x), x)[1])(mx.array([True]))  # type: ignore[func-returns-value]
-    return found[0]
-
-
 _TRUE: Final = mx.array(True)
-_UNKNOWN: Final = _placeholder()
-
 
 # The threads whose last `detect` found a shapeless trace. It is nearly always empty, which a fast path sees at no cost.
 DETECTED: Final[set[int]] = set()
@@ -52,7 +43,7 @@ def detect() -> bool:
     if GPU_IS_LOST:
         refuse_fork()
     try:
-        mx.broadcast_arrays(_TRUE, _UNKNOWN)[0].item()
+        mx.broadcast_arrays(_TRUE, UNKNOWN)[0].item()
     except (ValueError, RuntimeError):
         DETECTED.add(threading.get_ident())
         return True

@@ -55,10 +55,27 @@ def _for_any_dtypes(run: Callable[..., None]) -> Callable[..., None]:
     return call
 
 
+def _leaving_no_cpu_work(run: Callable[..., None]) -> Callable[..., None]:
+    """On CUDA, MLX 0.32.5 can deadlock if the GPU is given an array that the CPU stream has yet to finish.
+
+    A kernel spins until that stream signals. Meanwhile any free of an event waits for the GPU, with the driver locked,
+    and the signal needs the driver.
+    """
+
+    @wraps(run)
+    def call(*trees: Any) -> None:
+        run(*trees)
+        for stream in _shared_cpu_streams:  # The other threads wait for their own.
+            mx.synchronize(stream)  # Waits, but not for the GPU's own work.
+
+    return call if mx.cuda.is_available() else run
+
+
 _mlx_eval: Final = _for_any_dtypes(mx.eval)
-_mlx_async_eval: Final = _for_any_dtypes(mx.async_eval)
+_mlx_async_eval: Final = _leaving_no_cpu_work(_for_any_dtypes(mx.async_eval))
 _NOTHING: Final = mx.array(False)
 
+_shared_cpu_streams: Final[list[mx.Stream]] = []
 _spare_streams: Final[list[mx.Stream]] = []
 _local: Final = threading.local()
 _waiting: Final[set[int]] = set()
@@ -220,6 +237,7 @@ def install(devices: list[mx.DeviceType]) -> None:
     if on_main_thread():
         for device in devices:
             mx.set_default_stream(mx.new_thread_unsafe_stream(device))
+        _shared_cpu_streams.append(mx.default_stream(mx.Device(mx.cpu)))
     vars(mx).update(eval=_in_place_of(_mlx_eval, evaluate), async_eval=_in_place_of(_mlx_async_eval, start))
     in_child = partial(_after_fork, any(device is mx.gpu for device in devices))
     os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=in_child)

@@ -15,6 +15,17 @@ from mlxidx._mlx.threads import on_main_thread
 from mlxidx._mlx.traces import TRACES, is_within
 
 
+def _placeholder() -> mx.array:
+    """An array that can never be evaluated."""
+    found: list[mx.array] = []
+    # MLX clears the marks of the placeholder itself, and of all that the result depends on.
+    mx.vmap(lambda x: found.append(mx.stop_gradient(x)) or x)(mx.array([True]))  # type: ignore[func-returns-value]
+    return found[0]
+
+
+UNKNOWN: Final = _placeholder()  # It counts as traced inside any transform.
+
+
 def may_compile() -> bool:
     """Whether to call a function of `mx.compile` here.
 
@@ -77,9 +88,17 @@ def require_values(x: mx.array, purpose: str, remedy: str = "") -> None:
 def schedule(*arrays: mx.array) -> bool:
     """Start to evaluate `arrays` without waiting. Return False, and do nothing, if one is traced.
 
-    A GPU stream ends with its thread, so on a GPU other threads than the main one do wait.
+    A GPU stream ends with its thread, so on a GPU other threads than the main one do wait. So does any trace:
+    `mx.compile` of MLX 0.32.5 crashes if a 0-d constant gets its value while the graph is being simplified.
     """
-    return _run(threads.start, arrays) and (not GPU or on_main_thread() or can_read(*arrays))  # Waits.
+    must_wait = may_be_traced(UNKNOWN) if on_main_thread() else GPU or get_ident() in TRACES
+    return _run(threads.start, arrays) and (not must_wait or can_read(*arrays))  # Waits.
+
+
+def finish_started_work() -> None:
+    """Wait for all that `schedule` has started on this thread's streams, as a trace must."""
+    for device in (mx.cpu, mx.gpu) if GPU else (mx.cpu,):
+        can_read(mx.stop_gradient(mx.array(False), stream=device))  # Waits.
 
 
 def drawing(arrays: Sequence[mx.array]) -> str:

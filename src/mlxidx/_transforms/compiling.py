@@ -16,7 +16,7 @@ from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.shapeless import detect, is_shapeless
 from mlxidx._mlx.threads import LOCK, MAIN_THREAD, adopt_thread, unlocked
 from mlxidx._mlx.traces import TRACES
-from mlxidx._mlx.tracing import schedule
+from mlxidx._mlx.tracing import finish_started_work, schedule
 from mlxidx._transforms.assumptions import Trust
 from mlxidx._transforms.inventory import Inventory, held
 from mlxidx._transforms.stand_ins import record, with_owner
@@ -47,6 +47,7 @@ def _flat(fun: Function, trust: Trust = Trust.NOTHING) -> Function:
         call = _pending.pop()
         call.judged = held(call.leaves)  # The trace runs without the lock.
         detect()
+        finish_started_work()
         before = unwrap(random_state.get_key())
         random_state.set_key(key)
         given = random_state.get_key()
