@@ -132,6 +132,8 @@ def test_a_long_loop_of_lazy_writes_keeps_its_memory_level(write):
         for step in range(steps):
             write(ours, step)
             write(theirs, step)
+            if not step % 64:  # A busy GPU holds the work that it has been given. This starts no more.
+                synchronize()
         gc.collect()  # This empties Python's lists of free tuples, which count as allocated.
         return mx.get_peak_memory() - before, sys.getallocatedblocks()
 

@@ -26,9 +26,10 @@ from mlxidx._base import dtypes
 from mlxidx._base.convert import from_numpy, to_numpy
 from mlxidx._mlx import buffers, exposure
 from mlxidx._mlx.buffers import COPY_BYTES, Holder
+from mlxidx._mlx.donation import release_inputs
 from mlxidx._mlx.memory import contiguous
 from mlxidx._mlx.objects import SNAPSHOTS, mlx_copy, mlx_set
-from mlxidx._mlx.streams import on_cpu
+from mlxidx._mlx.streams import GPU, on_cpu
 from mlxidx._mlx.threads import LOCK
 from mlxidx._mlx.traces import TRACES
 from mlxidx._mlx.tracing import is_traced, may_be_traced, require_values
@@ -121,6 +122,8 @@ def share(x: mx.array, shared_class: type) -> NDArray[Any]:
             if may_be_traced(root, *terms) and any(map(is_traced, [root, *terms])):
                 return to_numpy(x)  # Waits.
             families.family_of(root).export = None  # Here, since Ctrl-C may have cut the last parting short.
+            if GPU and root.nbytes > COPY_BYTES:
+                release_inputs(root)  # Waits. The end of its own evaluation holds it a little longer.
         # The views that the ndarray cannot reach stay on the old memory.
         reached = families.file_new_views(root).table.overlapping(resolved(layout))
         own = mlx_copy if type(root) is shared_class else _with_own_memory

@@ -97,6 +97,8 @@ def schedule(*arrays: mx.array) -> bool:
 
 def finish_started_work() -> None:
     """Wait for all that `schedule` has started on this thread's streams, as a trace must."""
+    if is_transforming():  # Then nothing is compiled.
+        return
     for device in (mx.cpu, mx.gpu) if GPU else (mx.cpu,):
         can_read(mx.stop_gradient(mx.array(False), stream=device))  # Waits.
 
