@@ -111,6 +111,24 @@ def test_the_first_fault_is_raised_even_if_its_result_is_unused():
         xp.compile(lambda n: (2**n, 2 ** (n - 1))[1])(xp.asarray([-1]))
 
 
+@pytest.mark.compiles
+@pytest.mark.parametrize(
+    ("shifts", "message"),
+    [((9, 0, 0), "index 9 "), ((0, -5, 0), "index -5 "), ((0, 0, 300), "index 300 "), ((0, 7, 300), "index 8 ")],
+)
+def test_computed_indices_of_many_shapes_and_dtypes_share_one_wait(monkeypatch, shifts, message):
+    def function(x, a, b, c):
+        narrow = (xp.arange(2) + a).astype(xp.uint8)
+        return x[narrow[:1], xp.arange(2) + b].sum() + x.T[xp.zeros(2, dtype=xp.int64), c * 1].sum()
+
+    step, x = xp.compile(function), xp.ones((300, 4))
+    good = [xp.asarray([shift]) for shift in (0, -4, 299)]
+    assert step(x[:9], good[0], good[1], good[0]).item() == step(x, *good).item() == 4
+    assert waits(monkeypatch, lambda: step(x, *good)) == 1
+    with pytest.raises(IndexError, match=message):
+        step(x[:9] if shifts[0] else x, *(xp.asarray([shift]) for shift in shifts))
+
+
 def waits(monkeypatch, call):
     """How often `call` evaluates anything."""
     seen, evaluate = [], threads.evaluate
@@ -137,7 +155,7 @@ def test_an_index_that_cannot_be_bad_costs_no_wait(monkeypatch, name, transform)
     if transform == "vmap":
         x, index = x[None], index[None]
     function, unsafe = (getattr(xp, transform)(f) for f in (SAFE[name], lambda x, i: x[-i]))
-    function(x, index)
+    function(x, index), unsafe(x, index)  # A trace waits for the work before it.
     assert waits(monkeypatch, lambda: function(x, index)) == 0
     assert waits(monkeypatch, lambda: unsafe(x, index)) == 1
 

@@ -21,7 +21,7 @@ def verify(judge: Callable[..., None], *evidence: mx.array) -> None:
 def verify_all(checks: Sequence[Check]) -> None:
     """`verify` each in turn, with one wait."""
     if can_read(*[x for check in checks for x in check.evidence]):  # Waits.
-        for judge, evidence, _ in checks:
+        for judge, evidence, *_ in checks:
             if all(x.size for x in evidence):  # An empty batch has no faults.
                 judge(*map(buffers.read_only, evidence))
     elif len(checks) > 1:  # One that was made inside `mx.vmap` can never be read, and must not hide the others.

@@ -57,6 +57,14 @@ def _refuse_outside(low: int, high: int, error: Callable[[int], Exception], leas
             raise error(value)
 
 
+def _is_outside(x: mx.array, low: int, high: int) -> mx.array:
+    values = INTEGER_RANGE[x.dtype]
+    low, high = max(low, values[0]), min(high, values[-1])
+    if low > high:
+        return mx.ones(x.shape, mx.bool_)
+    return mx.logical_or(x < scalar(low, x.dtype), x > scalar(high, x.dtype))
+
+
 def excuse(x: mx.array, low: int, high: int) -> tuple[object, int, int] | None:
     """For a `Check` that `x` lies in [low, high]: the facts of the array that its values come from, and that range."""
     known = facts.of(x)
@@ -72,6 +80,7 @@ def check_later(x: mx.array, low: int, high: int, error: Callable[[int], Excepti
                 lambda least, greatest: _refuse_outside(low, high, error, int(least.min()), int(greatest.max())),
                 [mx.min(values), mx.max(values)],
                 excuse(x, low, high),
+                partial(_is_outside, values, low, high),
             )
         )
 

@@ -25,6 +25,8 @@ class Check(NamedTuple):
     evidence: Sequence[mx.array]
     # The facts of an array, and a range. If its values lie in that range, the check passes without its evidence.
     excuse: tuple[object, int, int] | None = None
+    # Makes flags of any shape, of which some are true if the check fails. Those of many checks can be fused.
+    faults: Callable[[], mx.array] | None = None
 
 
 @dataclass
