@@ -1,6 +1,7 @@
 """An index with a known range is not evaluated, a range is learnt once, and any write forgets it."""
 
 import gc
+import sys
 
 import mlx.core as mx
 import numpy as np
@@ -205,6 +206,33 @@ def test_a_write_that_makes_an_index_repeat_restores_the_order_of_writes():
     assert table.tolist() == [0, 1, 9]
 
 
+@pytest.mark.parametrize("shaped", [lambda a: a.reshape(3, 4, 2).copy(), lambda a: a.reshape(3, 4, 2)])
+def test_a_planned_write_takes_any_integer_beside_its_index(shaped):
+    root, theirs = xp.zeros(24), np.zeros(24, "float32")
+    x, expected, index = shaped(root), shaped(theirs), xp.asarray([2, 0])
+    for step, place in enumerate([0, 1, 3, -1, -4, 2, 1]):
+        for key in (index, place), (index, place, 1), (place % 3, index):
+            their_key = tuple(host(entry) if entry is index else entry for entry in key)
+            expected[their_key] = values = np.full(expected[their_key].shape, step + len(key), "float32")
+            x[key] = xp.asarray(values)
+            assert_equal(x, expected)
+    for place in 4, -5, 2**31, 2**70:
+        with pytest.raises(IndexError):
+            x[index, place] = xp.ones((2, 2))
+    assert_equal(root, theirs)
+
+
+@pytest.mark.parametrize("operation", ["set", "min", "max", "add", "multiply"])
+def test_a_planned_update_of_an_index_keeps_only_a_true_range(operation):
+    table, where = xp.ones(4), xp.asarray([1])
+    for value in 1, 1, -9 if operation == "min" else 9:
+        index = getattr(xp.asarray([1, 2]).at[where], operation)(xp.asarray([value]))
+        if value == 1:
+            assert_equal(table[index], np.ones(2, "float32"))
+    with pytest.raises(IndexError):
+        table[index]
+
+
 def test_facts_die_with_their_array():
     gc.collect()
     before = len(facts.TABLE)
@@ -213,6 +241,15 @@ def test_facts_die_with_their_array():
         index = index[index[::-1]] % 2
     del index
     assert len(facts.TABLE) == before
+
+
+def test_no_python_code_runs_as_an_index_dies():
+    indices, calls = [xp.asarray([1, 2])], []
+    assert id(indices[0]) in facts.TABLE
+    sys.setprofile(lambda _, event, __: calls.append(event))
+    indices.clear()
+    sys.setprofile(None)
+    assert "call" not in calls  # Ctrl-C could end it early.
 
 
 def test_kept_arrays_are_bounded_and_go_with_the_value(monkeypatch):

@@ -134,9 +134,9 @@ class Selection:
         x, result = self._x, None
         if type(x) is Array and mode == "raise":
             if type(values) is Array:
-                result = indexed.update_again(planner, x, self._key, values)
+                result = indexed.update_again(planner, x, self._key, values, x)
             elif type(values) in (float, int) and code(x.dtype) in _FLOATS and get_ident() == MAIN_THREAD:
-                result = indexed.update_again(planner, x, self._key, scalar(values, x.dtype))
+                result = indexed.update_again(planner, x, self._key, scalar(values, x.dtype), x)
         return _update(x, self._key, values, operation, mode) if result is None else wrap(result)
 
     def get(self, *, mode: ModeName = "raise", fill_value: Scalar | None = None) -> Array:

@@ -10,17 +10,19 @@ from mlxidx._array.array import Array, SharedArray, without_parent, wrap
 from mlxidx._array.complex128 import Complex128Array, from_host, layout_of, to_host
 from mlxidx._array.scalars import as_mutable, is_scalar
 from mlxidx._base import dtypes
-from mlxidx._base.convert import as_array
+from mlxidx._base.convert import as_array, ready_dtype
 from mlxidx._base.device import Device, check_device
 from mlxidx._base.dtypes import FallBackToNumPy
 from mlxidx._base.foreign import fetched
 from mlxidx._boundary.public import present
 from mlxidx._indexing import facts
+from mlxidx._mlx import buffers
 from mlxidx._mlx.exposure import EXPOSED, adopted
 from mlxidx._mlx.objects import mlx_copy, unwrap
 from mlxidx._mlx.shapeless import detect
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.tape import adjust
+from mlxidx._mlx.threads import adopt_thread
 from mlxidx._mlx.traces import TRACES
 
 Order: TypeAlias = Literal["C", "F", "A", "K"]
@@ -50,6 +52,9 @@ def asarray(
     detect()
     if type(obj) is mx.array and dtype is None and device is None and copy is None and obj.ndim and not TRACES:
         return wrap(mlx_copy(adopted(obj) if EXPOSED else obj))
+    if dtype is None and device is None and copy is None and (own := ready_dtype(obj)) and obj.ndim and not TRACES:
+        adopt_thread()
+        return wrap(facts.from_host(with_cpu_fallback(buffers.copy_of, obj, own)))
     check_device(device)
     wanted = None if dtype is None else dtypes.as_dtype(dtype)
     is_ready = isinstance(obj, (mx.array, Complex128Array)) and wanted in (None, obj.dtype)

@@ -16,7 +16,7 @@ from mlxidx._array import export, families, indexed, views, windows
 from mlxidx._array.families import attach
 from mlxidx._array.scalars import as_mutable, is_scalar
 from mlxidx._array.steps import BROADCAST, NATIVE_KEY, SELECT, Kind
-from mlxidx._array.write_queue import note_result, overwrite
+from mlxidx._array.write_queue import note_result
 from mlxidx._base import device
 from mlxidx._base.axes import as_shape
 from mlxidx._base.convert import as_array
@@ -25,7 +25,6 @@ from mlxidx._indexing import access, any_size, facts
 from mlxidx._indexing.basic import NATIVE_BOUNDS, is_native, select, selected_shape
 from mlxidx._indexing.forms import from_plan, parse
 from mlxidx._indexing.key import make_plan
-from mlxidx._indexing.primitives import plan_set
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.exposure import GUARDED, UNWATCHED, adopted, watch
 from mlxidx._mlx.memory import MAX_BYTES, SHARED_SLACK, contiguous
@@ -100,11 +99,12 @@ class Array(_Base):
                 with LOCK:
                     if views.assign_natively(self, key, value):
                         return None
-        key, value = key if type(key) is Array else fetched(key), value if type(value) is Array else fetched(value)
+        if type(value) is type(self) is Array:
+            with LOCK:
+                if indexed.store_again(self, key, value):
+                    return None
+        key, value = fetched(key), fetched(value)
         with LOCK:
-            is_usual = type(value) is type(self) is Array and families.is_alone(self)
-            if is_usual and (result := indexed.update_again(plan_set, self, key, value)) is not None:
-                return overwrite([(self, result, True)])
             return with_cpu_fallback(_write, self, key, value)
 
     def __iter__(self) -> Iterator["Array"]:  # type: ignore[override]

@@ -10,15 +10,16 @@ import mlx.core as mx
 from mlxidx._array import families, views
 from mlxidx._array.families import Link, origin, record_of, resolved
 from mlxidx._array.layout import Layout, row_major_strides
+from mlxidx._array.steps import NATIVE_KEY, PERMUTE, RESHAPE
 from mlxidx._array.write_queue import overwrite
 from mlxidx._base.axes import MAX_EXTENT, Shape
 from mlxidx._base.convert import scalar
-from mlxidx._indexing import access, bounds, dispatch
+from mlxidx._indexing import access, bounds, dispatch, facts
 from mlxidx._indexing.facts import READ_AS_THEY_ARE, TABLE
 from mlxidx._indexing.forms import LEADING, Key
-from mlxidx._indexing.primitives import Planner, plan_gather, recall
+from mlxidx._indexing.primitives import Planner, plan_gather, plan_set, recall
 from mlxidx._indexing.rows import leading
-from mlxidx._indexing.scatter import scatter
+from mlxidx._indexing.scatter import CHOOSERS, scatter
 from mlxidx._indexing.spec import IndexSpec, checked, fitted
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.objects import unwrap
@@ -33,8 +34,10 @@ def _is_aligned(root: mx.array, layout: Layout) -> bool:
 
 def source_of(x: mx.array, once: bool) -> mx.array | None:
     """The root, if `x` is a view that holds only its elements, and with `once` none of them twice."""
-    if type(record_of(x)) is not Link:
+    if type(link := record_of(x)) is not Link:
         return None
+    if type(path := link.path) is tuple and path[2] is None and path[0] in (NATIVE_KEY, PERMUTE, RESHAPE):
+        return link.root
     root, layout = origin(x)
     return root if _is_aligned(root, layout) and not layout.terms and (layout.writeable or not once) else None
 
@@ -55,20 +58,30 @@ def read_again(x: mx.array, indices: Sequence[Any], spec: IndexSpec = LEADING) -
         return call(x, None, *indices)
 
 
-def update_again(planner: Planner, x: mx.array, key: Any, values: mx.array) -> mx.array | None:
-    """The same for an update by a key, with an `Array` of values. It returns the updated array."""
-    indices = key if type(key) is tuple else (key,)
+def update_again(planner: Planner, x: mx.array, key: Any, values: mx.array, root: mx.array) -> mx.array | None:
+    """The same for an update by a key, with an `Array` of values. It returns the updated array.
+
+    `root` owns the memory that the update may reuse.
+    """
+    if DETECTED or get_ident() != MAIN_THREAD or code(values.dtype) != code(x.dtype):
+        return None
+    indices = access.integers_as_indices(key) if type(key) is tuple else (key,)
     with LOCK:
-        if (call := recall(planner, x, indices, LEADING, values.shape)) is None or code(values.dtype) != code(x.dtype):
+        if (call := recall(planner, x, indices, LEADING, values.shape)) is None:
             return None
-        if (
-            DETECTED
-            or get_ident() != MAIN_THREAD
-            or id(x) in TABLE
-            or (id(x) in pending_reads and x.nbytes >= views.WAIT_FROM_BYTES)
-        ):
-            return None
-        return call(x, values, *indices)
+        if id(root) in pending_reads and root.nbytes >= views.WAIT_FROM_BYTES:
+            values = views.values_first(root, values, values.nbytes)  # Waits.
+        result = call(x, values, *indices)
+        return facts.join(result, x, values) if id(x) in TABLE and planner in CHOOSERS else result
+
+
+def store_again(x: mx.array, key: Any, values: mx.array) -> bool:
+    """Try `x[key] = values` by `update_again`. Hold `LOCK`."""
+    root = x if families.is_alone(x) else views.root_reshaped_by(x)
+    if root is None or (result := update_again(plan_set, x, key, values, root)) is None:
+        return False
+    views.replace_whole(x, root, result)
+    return True
 
 
 def _in_root(

@@ -19,6 +19,7 @@ from mlxidx._mlx.compiling import fused
 from mlxidx._mlx.constants import literal, protected
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.exposure import EXPOSED, adopted
+from mlxidx._mlx.memory import MAX_BYTES
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.tape import constant, step
@@ -29,6 +30,7 @@ _PYTHON_SCALARS: Final = frozenset({bool, int, float, complex})
 _REAL_NUMPY_SCALARS: Final = np.integer, np.floating
 
 _FLOATS_AS_THEY_ARE: Final = dtypes.codes({mx.float32, mx.float64})
+_NUMPY_FLOATS: Final = dtypes.REAL_FLOATING - {mx.bfloat16}
 _HALF_PRECISION: Final = dtypes.codes({mx.float16, mx.bfloat16})
 _REAL_FLOATING: Final = dtypes.codes(dtypes.REAL_FLOATING)
 _WHOLE: Final = dtypes.codes(dtypes.ALL - dtypes.INEXACT)
@@ -45,6 +47,7 @@ INTEGER_RANGE: Final[dict[DType, range]] = {
 
 
 _RANGE_BY_CODE: Final = {code(dtype): allowed for dtype, allowed in INTEGER_RANGE.items()}
+_AS_THEY_LIE: Final = {dtypes.TO_NUMPY[dtype]: dtypes.native(dtype) for dtype in dtypes.INTEGRAL | _NUMPY_FLOATS}
 _EXACT_AS_FLOAT: Final = range(-(2**53), 2**53)
 
 
@@ -145,8 +148,18 @@ def _dense(values: NDArray[Any]) -> NDArray[Any]:
     return values if is_ready else np.require(values, None, ["C", "A", "E"])
 
 
+def ready_dtype(values: Any) -> mx.Dtype | None:
+    """The dtype of an ordinary ndarray whose memory MLX can copy as it lies. For anything else, None."""
+    if type(values) is not np.ndarray or not values.size or values.nbytes > MAX_BYTES:
+        return None
+    return _AS_THEY_LIE.get(values.dtype) if (flags := values.flags).c_contiguous and flags.aligned else None
+
+
 def from_numpy(values: NDArray[Any], dtype: DType | None = None) -> mx.array:
     """A copy of `values` in any layout or byte order, with their dtype unless `dtype` is given."""
+    if dtype is None and (own := ready_dtype(values)) is not None:
+        x = buffers.copy_of(values, own)
+        return protected(x) if TRACES else x
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         raise TypeError("a masked array would lose its mask; call its filled() method first")
     if values.dtype.type.__name__ == "bfloat16":  # The dtype's own name is slow to make.

@@ -8,7 +8,7 @@ from typing import Any, Final
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._base.axes import Shape
+from mlxidx._base.axes import MAX_EXTENT, Shape
 from mlxidx._base.convert import as_array, cast
 from mlxidx._base.device import check_size
 from mlxidx._base.dtypes import TO_NUMPY
@@ -90,6 +90,18 @@ def _as_index(entry: int | range, ndim: int, like: mx.array) -> mx.array:
         return facts.note(cast(grid, like.dtype if like.itemsize >= 4 else mx.int32), *sorted((entry[0], entry[-1])))
     index = _constant(entry, ndim, code(like.dtype))
     return facts.share(protected(index), index) if TRACES else index
+
+
+def integers_as_indices(key: tuple[Any, ...]) -> Sequence[Any]:
+    """The entries of a key, with the index that `as_indices` makes of each integer, if another has facts."""
+    if int not in map(type, key):
+        return key
+    others = [entry for entry in key if type(entry) is not int or not 0 <= entry < MAX_EXTENT]
+    if not others or id(others[0]) not in facts.TABLE:
+        return key
+    return [
+        _as_index(entry, 0, others[0]) if type(entry) is int and 0 <= entry < MAX_EXTENT else entry for entry in key
+    ]
 
 
 class _Spread:

@@ -15,6 +15,7 @@ The placeholders of `compile` and `vmap` stand for other values too, so give the
 """
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any, Final, TypeVar
 from weakref import ref
 
@@ -31,7 +32,7 @@ from mlxidx._mlx.exposure import EXPOSED, adopted
 from mlxidx._mlx.memory import MAX_BYTES
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import LOCK, backend
-from mlxidx._mlx.tracing import can_read, schedule
+from mlxidx._mlx.tracing import can_read, is_evaluated, schedule
 
 Derived = TypeVar("Derived", bound=Sequence[mx.array])
 
@@ -76,9 +77,8 @@ class Facts:
 
 
 class _Entry(ref[mx.array]):
-    __slots__ = ("facts", "key")
+    __slots__ = ("facts",)
     facts: Facts
-    key: int
 
 
 # By the id of the array. An entry goes as its array dies, so before the id can be reused.
@@ -100,15 +100,11 @@ def watch(kind: type, root_of: Callable[[Any, bool], mx.array | None]) -> None:
     WATCHED[kind] = root_of
 
 
-def _drop(entry: _Entry, pop: Callable[[int, None], object] = TABLE.pop) -> None:
-    pop(entry.key, None)
-
-
 def attach(x: mx.array, known: Facts) -> mx.array:
     """Point `x`, which is returned, to the facts of its value."""
-    entry = _Entry(x, _drop)
+    # No Python code runs as `x` dies. Ctrl-C could cut that short, and leave these facts to the next array with its id.
+    entry = _Entry(x, partial(TABLE.pop, key := id(x)))
     entry.facts = known
-    entry.key = key = id(x)
     TABLE[key] = entry
     return x
 
@@ -172,7 +168,7 @@ def _derive(known: Facts, x: mx.array) -> None:
 
 
 def _current(x: mx.array) -> Facts | None:
-    known = _own(x)
+    known = _own(x) if (entry := TABLE.get(id(x))) is None else entry.facts
     if known is not None and (source := known.source) is not None and source.high < _BEYOND:
         known.low, known.high, known.source = max(known.low, source.low), min(known.high, source.high), None
     return known
@@ -220,8 +216,12 @@ def _inherit(result: mx.array, x: mx.array) -> mx.array:
 
 def join(result: mx.array, *parts: mx.array) -> mx.array:
     """Record that the fresh `result`, which is returned, holds only values of these arrays."""
-    ranges = [found for found in map(known_range, parts) if found]
-    return note(result, min(ranges)[0], max(high for _, high in ranges)) if len(ranges) == len(parts) else result
+    low, high = _BEYOND, -_BEYOND
+    for known in map(of, parts):
+        if known is None or known.high == _BEYOND:
+            return result
+        low, high = min(low, known.low), max(high, known.high)
+    return attach(result, Facts(low, high))
 
 
 def _range_on_gpu(x: mx.array) -> tuple[int, int] | None:
@@ -236,16 +236,18 @@ def _range_on_gpu(x: mx.array) -> tuple[int, int] | None:
     return (int(low), int(high)) if can_read(low, high) else None  # Waits.
 
 
-def _read_range(x: mx.array, on_host: bool) -> tuple[int, int] | None:
+def _read_range(x: mx.array) -> tuple[int, int] | None:
     is_few = x.nbytes <= 8 if gaps.host_read_moves_memory() else x.size <= FEW
-    if not (on_host or is_few or backend() == "cpu"):
+    if not (is_few or backend() == "cpu"):
         return _range_on_gpu(x)  # Waits.
-    if not (on_host or can_read(x)):  # Waits.
-        return None
+    return _range_on_host(x) if can_read(x) else None  # Waits.
+
+
+def _range_on_host(x: mx.array) -> tuple[int, int]:
     if x.ndim == 1 and x.size <= _LISTED:
         listed: Any = x.tolist()
         return min(listed), max(listed)
-    values = buffers.read_only(x)
+    values = buffers.glance(x)
     if x.size <= _ONE_WAIT:  # These start faster than `min` and `max`.
         return values.item(values.argmin()), values.item(values.argmax())
     return int(values.min()), int(values.max())
@@ -257,7 +259,7 @@ def value_range(x: mx.array) -> tuple[int, int] | None:
         known, values = of(x), unwrap(x)
     if known is not None and known.exact:
         return known.low, known.high
-    found = _read_range(values, on_host=False)  # Waits.
+    found = _read_range(values)  # Waits.
     if known is not None and found is not None:
         known.low, known.high = found
         known.exact, known.source = True, None
@@ -267,8 +269,8 @@ def value_range(x: mx.array) -> tuple[int, int] | None:
 def from_host(x: mx.array) -> mx.array:
     """Note the range of the fresh `x`, which is returned, if it holds integers that the host has just written."""
     if code(x.dtype) in INTEGRAL and 0 < x.size <= _ONE_WAIT:
-        known = Facts(*_read_range(x, on_host=True) or ())
-        known.exact = known.is_near = True
+        known = Facts(*_range_on_host(x), exact=True)
+        known.is_near = True
         attach(x, known)
     return x
 
@@ -332,8 +334,9 @@ def is_distinct(x: mx.array, insist: bool = False) -> bool:
     if traces.TRACES and (trace := traces.current()) and trace.assumes_distinct and known in trace.examples:
         known.distinct = is_distinct(trace.examples[known], insist=True) or None
     if known.distinct is None and known.exact and x.size <= _SORTED:
-        if (insist or known.is_near or not gaps.host_read_moves_memory()) and can_read(x):
-            values = np.sort(buffers.read_only(x), axis=None)
+        if (insist or known.is_near or not gaps.host_read_moves_memory()) and (is_evaluated(x) or can_read(x)):
+            values = buffers.glance(x).flatten()
+            values.sort()
             known.distinct = not np.count_nonzero(values[1:] == values[:-1])
         known.is_near = True
     if known.distinct is None and type(x) in WATCHED and (root := WATCHED[type(x)](x, True)) is not None:

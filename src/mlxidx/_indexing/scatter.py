@@ -18,6 +18,7 @@ from mlxidx._indexing.primitives import (
     Update,
     gather,
     locally,
+    plan_set,
     planned,
     scatter_add,
     scatter_set,
@@ -196,6 +197,8 @@ def _plan_wider(operation: Operation, access: Access) -> Function:
 plan_multiply: Final = _planner(_plan_multiply, dispatch.by_rows)
 plan_min: Final = _planner(partial(_plan_min_max, False), dispatch.min_max)
 plan_max: Final = _planner(partial(_plan_min_max, True), dispatch.min_max)
+# The planners of updates that leave only values that they were given.
+CHOOSERS: Final = frozenset({plan_set, plan_min, plan_max})
 _multiply: Final = _update_by(plan_multiply)
 _minimum: Final = _update_by(plan_min)
 _maximum: Final = _update_by(plan_max)

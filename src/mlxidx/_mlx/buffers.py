@@ -7,7 +7,7 @@ import mlx.core as mx
 import numpy as np
 from numpy.typing import NDArray
 
-from mlxidx._mlx.objects import unwrap
+from mlxidx._mlx.objects import mlx_copy, unwrap
 
 # Up to this size a copy costs less than asking MLX whether anything else holds the memory.
 COPY_BYTES: Final = 2**19
@@ -49,6 +49,13 @@ def holder_of(values: NDArray[Any]) -> object:
 def read_only(x: mx.array) -> NDArray[Any]:
     """The same memory, which no flag of NumPy's can make writable."""
     return _with_numpys_types(np.asarray(memoryview(holder(x)).toreadonly()))  # type: ignore[arg-type]
+
+
+def glance(x: mx.array) -> NDArray[Any]:
+    """`read_only` in half the time, for code of ours that neither writes to the result nor passes it on."""
+    handle: Any = mlx_copy(x)
+    handle.__class__ = Holder
+    return np.asarray(memoryview(handle))
 
 
 def _with_numpys_types(values: NDArray[Any]) -> NDArray[Any]:
