@@ -220,3 +220,12 @@ def test_an_index_that_another_thread_mends_after_the_replay_still_raises(monkey
     monkeypatch.setattr(Recording, "finish", finish)
     with pytest.raises(IndexError, match="index 100000000 is out of bounds"):
         lookup(table, index)
+
+
+def test_a_write_through_numpy_does_not_reach_an_index_after_its_check():
+    lookup, plain = xp.compile(lambda x, index: x[index]), mx.array([0, 1])
+    lookup(table(), plain)
+    shared = np.asarray(plain)
+    pending = lookup(table(), plain)
+    shared[0] = 10**8
+    assert pending.tolist() == [[0, 1], [2, 3]]

@@ -19,6 +19,7 @@ from mlxidx._base.device import Device
 from mlxidx._base.dtypes import Complex128, default_float
 from mlxidx._indexing import facts
 from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.exposure import EXPOSED
 from mlxidx._mlx.memory import contiguous
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._transforms.trees import CONTAINERS, is_module
@@ -158,5 +159,7 @@ class Inventory:
         ]
 
     def values(self) -> list[mx.array]:
-        """The leaves, for MLX."""
-        return self.leaves if self.is_plain else [x if type(x) is Array else as_array(x) for x in self.leaves]
+        """The leaves, for MLX. A replay runs no Python, so plain ones are `adopted` here."""
+        if self.is_plain and not (EXPOSED and mx.array in map(type, self.leaves)):
+            return self.leaves
+        return [x if type(x) is Array else as_array(x) for x in self.leaves]

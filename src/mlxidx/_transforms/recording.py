@@ -17,7 +17,6 @@ from mlxidx._array.array import Array, wrap
 from mlxidx._array.scalars import as_mutable, is_scalar
 from mlxidx._base.convert import as_array
 from mlxidx._indexing import facts
-from mlxidx._mlx.exposure import EXPOSED, adopted
 from mlxidx._mlx.memory import MAX_BYTES
 from mlxidx._mlx.shapeless import is_shapeless
 from mlxidx._mlx.threads import MAIN_THREAD
@@ -121,8 +120,6 @@ class Recording:
     def finish(self, call: Inventory, outputs: list[mx.array]) -> Any:
         """Judge the checks, make the function's changes to the caller's objects, and return its result."""
         self._judges.judge(call.judged, outputs)  # Waits, if there are checks.
-        if EXPOSED and mx.array in map(type, call.leaves):  # An output may be such an input, or a part of it.
-            outputs = list(map(adopted, outputs))
         new: Iterable[Any] = outputs[self._new]
         if self._has_known_sizes and not TRACES and get_ident() == MAIN_THREAD:
             for x in new:  # All that `wrap` would do, in a third of the time.
