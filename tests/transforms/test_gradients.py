@@ -109,3 +109,12 @@ def test_a_batch_of_gradients_of_a_maximum_by_index(rng, mapped):
         expected = gradient(*(x[row if axis == 0 else 0] for x, axis in zip(batches, axes, strict=True)))
         for result, wanted in zip(results, expected, strict=True):
             assert_close(result[row], host(wanted))
+
+
+def test_the_other_results_keep_their_derivatives_for_a_transform_further_out():
+    def other(w):
+        return xp.value_and_grad(lambda x: (x * x, {"other": (w * x) ** 2}))(xp.asarray(2.0))[0][1]["other"]
+
+    w = xp.asarray(3.0)
+    assert xp.grad(other)(w).item() == 24
+    assert xp.jvp(other, [w], [xp.asarray(1.0)])[1][0].item() == 24

@@ -80,6 +80,8 @@ def _differentiated(fun: Function, places: list[int], names: list[str], with_val
             if name not in names:
                 kwargs[name] = with_arrays(x)
 
+        values: list[mx.array] = []  # MLX's own would be constants for a transform further out, apart from the first.
+
         def flat(tracers: list[mx.array]) -> Any:
             nonlocal result
             traced = iter(primals.refilled(tracers, in_place=True))
@@ -92,10 +94,11 @@ def _differentiated(fun: Function, places: list[int], names: list[str], with_val
             if not isinstance(loss, mx.array) or loss.ndim:
                 found = f"shape {loss.shape}" if isinstance(loss, mx.array) else f"a {type(loss).__name__}"
                 raise ValueError(f"a gradient needs a function that returns one 0-d array, not {found}")
-            return (as_array(loss),) if loss is result else tuple(map(as_array, leaves_of(result)))
+            values[:] = (as_array(loss),) if loss is result else map(as_array, leaves_of(result))
+            return tuple(values)
 
         try:
-            values, slopes = run_transform(_value_and_grad, flat, list(map(as_array, primals.leaves)))
+            slopes = run_transform(_value_and_grad, flat, list(map(as_array, primals.leaves)))[1]
         finally:
             for module, parameters in primals.modules.values():
                 module.update(parameters)
