@@ -2,7 +2,7 @@
 
 import gc
 import weakref
-from collections import OrderedDict, namedtuple
+from collections import OrderedDict, deque, namedtuple
 from dataclasses import make_dataclass
 
 import mlx.core as mx
@@ -443,6 +443,11 @@ def test_arrays_in_other_objects_are_refused(slots):
         with pytest.raises(TypeError, match="cannot give back the arrays in a Cache"):
             transform(lambda x: [Cache(x + 1)])(xp.ones(2))
         assert transform(lambda x: (x, Cache(3)))(xp.ones(2))[1] == Cache(3)
+
+
+def test_arrays_in_a_deque_are_refused():
+    with pytest.raises(TypeError, match="arrays in a deque cannot be state"):
+        xp.compile(lambda: None, inputs={"recent": deque([xp.ones(2)])})
 
 
 def test_the_attributes_of_an_object_can_be_state():

@@ -1,6 +1,7 @@
 """Arrays in nested lists, tuples and dicts. An `mlx.nn.Module` is such a dict."""
 
 import copy
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from operator import is_
@@ -94,8 +95,8 @@ def leaves_of(tree: Any) -> list[Any]:
 
 
 def arrays_of_object(value: object) -> list[mx.array]:
-    """The arrays among the attributes of something that is no container, such as a dataclass."""
-    attributes = None if callable(value) else object.__getstate__(value)
+    """The arrays in something that is none of `CONTAINERS`, such as a dataclass or a deque."""
+    attributes = None if callable(value) else list(value) if isinstance(value, deque) else object.__getstate__(value)
     return [x for x in leaves_of(attributes) if isinstance(x, mx.array)]
 
 
