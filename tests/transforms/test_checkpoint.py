@@ -1,13 +1,14 @@
 """`checkpoint` changes the memory that a derivative needs, and never its value."""
 
 import gc
+import random
 import threading
 import weakref
 from functools import partial
-from itertools import count
 from types import SimpleNamespace
 
 import mlx.core as mx
+import numpy as np
 import pytest
 from mlx import nn
 from mlx.utils import tree_flatten
@@ -103,6 +104,79 @@ def several_results(checkpoint, x, w):
     return a * b * c * d * c
 
 
+def unused_result(checkpoint, x, w):
+    y, at_zero = checkpoint(lambda x: (layer(x, w), mx.sqrt(x * w * 0)))(x)
+    return y + xp.stop_gradient(at_zero)
+
+
+def hidden_in_a_result(checkpoint, x, w):
+    def function(x):
+        inner = x * w
+        return mx.sin(inner), lambda: inner
+
+    y, fetch = checkpoint(function)(x)
+    return y + fetch()
+
+
+def left_in_a_long_list(checkpoint, x, w):
+    log = [0.0] * 50_000
+    return checkpoint(lambda x: log.append(x * x * w) or layer(x, w))(x) + log[-1]
+
+
+def from_an_iterator(checkpoint, x, w):
+    keys = iter(mx.random.split(mx.random.key(0), 4))
+    return checkpoint(lambda x: layer(x, w) * mx.random.normal(key=next(keys)))(x)
+
+
+PENALTIES = []
+
+
+class Penalised(nn.Module):
+    def __call__(self, x):
+        PENALTIES.append(x * x * self.w)
+        return layer(x, self.w)
+
+
+def left_in_a_global_by_a_module(checkpoint, x, w):
+    module = Penalised()
+    module.w = w
+    return checkpoint(module)(x) + PENALTIES.pop()
+
+
+class Counting(nn.Module):
+    def __init__(self, w):
+        super().__init__()
+        self.w, self.calls, self.penalty, self.options = w, 0, None, SimpleNamespace(scale=2.0)
+
+    def __call__(self, x):
+        self.calls += 1
+        self.penalty = x * x * self.w
+        return layer(x, self.w) * self.calls * self.options.scale
+
+
+def attributes_of_a_module(checkpoint, x, w):
+    module = Counting(w)
+    return checkpoint(module)(checkpoint(module)(x)) * module.calls + module.penalty
+
+
+class Keeping(nn.Module):
+    def __call__(self, x, w):
+        self.kept = SimpleNamespace(inner=x * w)
+        return mx.sin(self.kept.inner)
+
+
+def left_in_an_object_in_a_module(checkpoint, x, w):
+    module = Keeping()
+    return checkpoint(module)(x, w) + module.kept.inner
+
+
+def object_in_a_module_changed_later(checkpoint, x, w):
+    module = Counting(w)
+    x = checkpoint(module)(x)
+    module.options.scale = 3.0
+    return x
+
+
 PROGRAMS = {
     "passed": lambda c, x, w: c(layer)(x, w),
     "captured": lambda c, x, w: c(lambda x: layer(x, w))(x),
@@ -121,6 +195,8 @@ PROGRAMS = {
         for program in (
             *(plain_array, derived, in_a_loop, rebound_for_a_helper, changed_later, written_later),
             *(plain_array_written, in_a_class, left_in_a_list, left_in_a_variable, several_results),
+            *(unused_result, hidden_in_a_result, left_in_a_long_list, from_an_iterator, left_in_an_object_in_a_module),
+            *(left_in_a_global_by_a_module, attributes_of_a_module, object_in_a_module_changed_later),
         )
     },
 }
@@ -239,6 +315,15 @@ def block(x, w):
     return x
 
 
+class Block(nn.Module):
+    def __init__(self, w):
+        super().__init__()
+        self.w = w
+
+    def __call__(self, x):
+        return block(x, self.w)
+
+
 @pytest.mark.usefixtures("unfused")
 @pytest.mark.parametrize("outer", [plainly, xp.compile])
 @pytest.mark.parametrize(
@@ -246,6 +331,8 @@ def block(x, w):
     [
         pytest.param(lambda c, x, weights, n: c(block)(x, weights[n]), id="passed"),
         pytest.param(lambda c, x, weights, n: c(lambda x: block(x, weights[n]))(x), id="captured"),
+        pytest.param(lambda c, x, weights, n: c(Block(weights[n]))(x), id="module"),
+        pytest.param(lambda c, x, weights, n: c(lambda x: (block(x, weights[n]), x * x))(x)[0], id="unused result"),
         pytest.param(lambda c, x, weights, n: c(lambda x: c(lambda: block(x, weights[n]))())(x), id="nested"),
     ],
 )
@@ -290,10 +377,10 @@ def test_a_failed_call_leaves_the_captured_arrays_as_they_were():
 
 
 def test_it_runs_again_with_the_same_random_numbers():
-    runs = count()
+    runs = np.zeros(1)  # A checkpoint would see a list change.
 
     def noisy(x, picks):
-        next(runs)
+        runs[0] += 1
         return xp.sum(x[picks] * mx.random.normal((2,))), xp.argmax(x)
 
     def gradient(function):
@@ -302,7 +389,24 @@ def test_it_runs_again_with_the_same_random_numbers():
         return slope.tolist(), mx.random.normal().item()
 
     assert gradient(xp.checkpoint(noisy)) == gradient(noisy)
-    assert next(runs) == 3
+    assert runs[0] == 3
+
+
+@pytest.mark.parametrize("source", [random, np.random, random.Random(0), np.random.default_rng(0)], ids=type)
+def test_a_draw_from_python_or_numpy_is_made_once(source):
+    value, slope = xp.value_and_grad(xp.checkpoint(lambda x: x * source.random()))(xp.asarray(1.0))
+    assert value.item() == slope.item()
+
+
+def test_a_result_may_be_used_only_by_a_transform_further_out():
+    def outer(w):
+        def inner(scale):
+            weight = w * scale
+            return xp.checkpoint(lambda: (scale * scale, weight * weight))()
+
+        return xp.value_and_grad(inner)(xp.asarray(2.0))[0][1]
+
+    assert xp.grad(outer)(xp.asarray(3.0)).item() == 24
 
 
 def test_it_passes_on_a_write_once():

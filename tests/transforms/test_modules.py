@@ -216,3 +216,32 @@ def test_an_optimiser_with_a_schedule_must_be_state():
     with pytest.raises(ValueError, match="SGD, which is not its state"):
         xp.compile(lambda x: optimizer.update(model, xp.grad(loss)(model, x)), inputs=model)(xp.ones(2))
     assert optimizer.step.item() == 0
+
+
+class Accumulator(nn.Module):
+    def __call__(self, index, is_last=False):
+        term = xp.arange(3)[index]
+        total = term if self.total is None else self.total + term
+        self.total = None if is_last else total
+        return total
+
+
+def as_state(module):
+    return xp.compile(lambda *args: module(*args), inputs=module)
+
+
+@pytest.mark.parametrize("transform", [xp.compile, xp.checkpoint, as_state])
+def test_an_attribute_may_change_between_none_and_an_array(transform):
+    module = Accumulator()
+    module.total = None
+    add = transform(module)
+    for _ in range(2):  # Traces, and then replays.
+        with pytest.raises(IndexError):
+            add(xp.asarray([3]))
+        assert module.total is None
+        add(xp.asarray([2]))
+        with pytest.raises(IndexError):
+            add(xp.asarray([3]), True)
+        assert module.total.tolist() == [2]
+        assert add(xp.asarray([1]), True).tolist() == [3]
+        assert module.total is None

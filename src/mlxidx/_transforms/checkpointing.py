@@ -22,13 +22,13 @@ from mlxidx._mlx.shapeless import detect
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.threads import adopt_thread, on_main_thread
 from mlxidx._mlx.tracing import may_be_traced
-from mlxidx._transforms.captures import Captures, pointed_at
+from mlxidx._transforms.captures import Captures, may_hold_arrays, pointed_at
 from mlxidx._transforms.float64 import run_transform
 from mlxidx._transforms.inventory import Inventory
 from mlxidx._transforms.jacobians import taking_a_cotangent
 from mlxidx._transforms.recording import Recording
 from mlxidx._transforms.stand_ins import record, with_owner
-from mlxidx._transforms.trees import Function, tree_map
+from mlxidx._transforms.trees import Function, is_module, tree_map
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -65,6 +65,14 @@ def _floats(arrays: Arrays) -> Arrays:
     return [x for x in arrays if x.dtype in dtypes.INEXACT]
 
 
+def _stopped(arrays: Arrays) -> Arrays:
+    return [with_cpu_fallback(mx.stop_gradient, x) for x in arrays]
+
+
+def _new(attributes: list[tuple[dict[str, Any], dict[str, Any]]]) -> list[Any]:
+    return [value for now, before in attributes for name, value in now.items() if value is not before.get(name)]
+
+
 class _Checkpoint:
     """One call under a transform. Its inputs are the arrays of the arguments, and then the captured ones."""
 
@@ -73,11 +81,14 @@ class _Checkpoint:
         self._call = Inventory((), tree_map(lambda x: x, arguments))
         objects: list[object] = []
         tree_map(id, arguments, objects.append)
+        for module in filter(is_module, self._call.containers):
+            objects += type(module), vars(module)
         self._captures = Captures(fun, objects)
         self._key = unwrap(random_state.get_key())
         self._inputs = [*map(as_array, self._call.leaves), *self._captures.values]
         self._depth = nesting.depth()
         self._wanted: list[int] = []
+        self._used: list[int] = []
         self._gradients: dict[int, mx.array] = {}
 
     def _arguments_and_captures(self, changed: dict[int, mx.array]) -> tuple[Arrays, list[tuple[mx.array, mx.array]]]:
@@ -87,6 +98,10 @@ class _Checkpoint:
 
     def forward(self, fun: Function, call: Inventory) -> tuple[Recording, Arrays]:
         """The first run, as `record` gives it."""
+        if not self._captures.is_watched:
+            return record("checkpoint", fun, call, self._inputs[: len(call.leaves)])
+        draws = self._captures.draws()
+        attributes = [(vars(module), dict(vars(module))) for module in filter(is_module, call.containers)]
         # Other threads cannot tell which arrays are traced, and a constant may be in use elsewhere.
         candidates = self._inputs if on_main_thread() else self._inputs[: len(call.leaves)]
         places = [place for place, x in enumerate(candidates) if x.dtype in dtypes.INEXACT and may_be_traced(x)]
@@ -97,44 +112,56 @@ class _Checkpoint:
             recording, outputs = record("checkpoint", fun, call, values)
         del gates, pairs  # Now the gate of a captured array lives only if the function has used it.
 
-        # A function that changes what it captures may have left an intermediate array there, for the loss to use.
-        if not _floats(outputs) or not self._captures.hold_for(fun):
+        # The loss may use an intermediate array that the function has left in a capture, a result or a module.
+        is_repeatable = self._captures.hold_for(fun) and self._captures.draws() == draws
+        if not _floats(outputs) or not is_repeatable or may_hold_arrays(recording.constants + _new(attributes)):
             return recording, outputs
         # MLX does not tell a rule which gradients it wants. It visits these last inputs first, if it wants theirs.
         sources = values + self._captures.values
-        probes = [_identity([sources[place]], partial(self._want, place))[0] for place in places if rules[place]()]
-        floats = iter(_identity(_identity(_floats(outputs), self._backward), after=probes))
-        return recording, [next(floats) if x.dtype in dtypes.INEXACT else x for x in outputs]
+        live = {place: sources[place] for place in places if rules[place]()}
+        probes = [_identity([x], partial(self._want, place))[0] for place, x in live.items()]
+        # It also makes up zeros for the cotangents of unused results, which an infinite slope would turn into NaN.
+        # So each result has its own exit, and the cotangents meet on a branch that does not lead to the first run.
+        branch = _identity(_identity(_stopped(_floats(outputs)), self._backward, [*live.values()]), after=probes)
+        exits = (_identity([x, branch[n]], partial(self._exit, n))[0] for n, x in enumerate(_floats(outputs)))
+        return recording, [next(exits) if x.dtype in dtypes.INEXACT else x for x in outputs]
+
+    def _is_nearest(self) -> bool:
+        # For a transform further out, cotangents also come from the derivatives that the nearest one has built.
+        return nesting.depth() == self._depth
 
     def _gate(self, place: int) -> tuple[mx.array, ref[Pull]]:
         def pull(*_: Arrays) -> Arrays | None:
-            return [self._gradients.pop(place)] if place in self._gradients else None
+            gradient = self._gradients.pop(place, None)
+            return [gradient] if gradient is not None and self._is_nearest() else None
 
         return _identity([self._inputs[place]], pull)[0], ref(pull)
 
     def _want(self, place: int, *_: Arrays) -> None:
-        # For a transform further out, cotangents also come from the derivatives that the nearest one has built.
-        if nesting.depth() == self._depth:
+        if self._is_nearest():
             self._wanted.append(place)
 
+    def _exit(self, number: int, cotangents: Arrays, _: Arrays) -> Arrays:
+        self._used.append(number)
+        return [cotangents[0]] * 2
+
     def _backward(self, cotangents: Arrays, results: Arrays) -> None:
-        places, self._wanted = self._wanted, []
-        if not places or nesting.depth() != self._depth or not self._captures.hold_for(self._captures.fun):
+        places, used, self._wanted, self._used = self._wanted, self._used, [], []
+        if not places or not self._is_nearest() or not self._captures.hold_for(self._captures.fun):
             return
-        after = [with_cpu_fallback(mx.stop_gradient, x) for x in results]
-        primals = _identity([self._inputs[place] for place in places], after=after)
+        primals = _identity([self._inputs[place] for place in places], after=_stopped(results))
         later = unwrap(random_state.get_key())
         with ExitStack() as undo:  # A checkpoint within must find its captured arrays unchanged in its backward pass.
 
             def again(*tracers: mx.array) -> Arrays:
                 values, pairs = self._arguments_and_captures(dict(zip(places, tracers, strict=True)))
                 undo.enter_context(pointed_at(pairs))
-                outputs = record("checkpoint", self._captures.fun, self._call, values)[1]
-                return list(map(taking_a_cotangent, _floats(outputs)))
+                outputs = _floats(record("checkpoint", self._captures.fun, self._call, values)[1])
+                return [taking_a_cotangent(outputs[n]) for n in used]
 
             undo.callback(random_state.set_key, later)
             random_state.set_key(self._key)
-            gradients = run_transform(nesting.mlx_vjp, again, primals, cotangents)[1]
+            gradients = run_transform(nesting.mlx_vjp, again, primals, [cotangents[n] for n in used])[1]
         # Or MLX would leave those of the weights to the end, and keep what they need of every run.
         self._gradients = dict(zip(places, _identity(gradients), strict=True))
 
@@ -143,8 +170,8 @@ def checkpoint(fun: Callable[P, R]) -> Callable[P, R]:
     """`fun`, whose intermediate arrays are computed again in the backward pass and not kept.
 
     Gradients reach its arguments and the arrays that it captures. The second run draws the same random numbers, and
-    must not wait for another thread that uses mlxidx. If something that `fun` captures has changed by then, there is no
-    second run, and the intermediate arrays are kept.
+    must not wait for another thread that uses mlxidx. If it could differ from the first, as when something that `fun`
+    captures has changed by then, there is no second run, and the intermediate arrays are kept.
 
     Args:
         fun: A function, an `mlx.nn.Module` or its method.

@@ -25,7 +25,7 @@ from mlxidx._transforms import aliases
 from mlxidx._transforms.assumptions import Assumptions
 from mlxidx._transforms.evidence import Judges
 from mlxidx._transforms.inventory import Inventory
-from mlxidx._transforms.trees import ARRAYS, CONTAINERS, Function, children, maker, refuse_hidden
+from mlxidx._transforms.trees import ARRAYS, CONTAINERS, Function, children, is_module, maker, refuse_hidden
 
 # A section of the pool, and a place in it.
 _Place: TypeAlias = tuple[int, int]
@@ -45,6 +45,8 @@ class Draft:
         self.built: list[tuple[Function, list[_Place]]] = []
         self.stores: list[tuple[int, Any, _Place]] = []
         self.deletions: list[tuple[int, Any]] = []
+        # A module keeps an attribute among its items only while that is an array or a container. These have moved.
+        self.moved: list[tuple[int, Any, Any]] = []
 
     def place_of(self, value: Any) -> _Place:
         """Where a call will find its own counterpart of `value`."""
@@ -63,6 +65,8 @@ class Draft:
         """Note how a list or dict differs from `before`, a plain copy of it."""
         if isinstance(container, dict):
             self.deletions += [(place, key) for key in before if key not in container]
+            if is_module(container):
+                self.moved += [(place, key, vars(container).get(key, _ABSENT)) for key in container.keys() ^ before]
             changed = [(key, item) for key, item in container.items() if item is not before.get(key, _ABSENT)]
             self.stores += [(place, key, self.place_of(item)) for key, item in changed]
         elif len(container) != len(before) or any(map(is_not, container, before)):
@@ -107,9 +111,10 @@ class Recording:
         self._mutable = [starts[_OUTPUT] + n for n, x in enumerate(draft.arrays) if not (x.ndim or is_scalar(x))]
         ranges = [] if is_shapeless() else enumerate(map(facts.known_range, draft.arrays), starts[_OUTPUT])
         self._ranges = [(place, found) for place, found in ranges if found]
-        self._constants = list(map(refuse_hidden, draft.constants))
+        # What the function gives back or stores, apart from arrays and containers.
+        self.constants = list(map(refuse_hidden, draft.constants))
         self._built = [(make, _picker(list(map(index, places)))) for make, places in draft.built]
-        self._deletions = draft.deletions
+        self._deletions, self._moved = draft.deletions, draft.moved
         self._keys = [key for _, key, _ in draft.stores]
         self._changed = _picker([place for place, _, _ in draft.stores])
         self._stored = _picker([index(place) for _, _, place in draft.stores])
@@ -126,7 +131,7 @@ class Recording:
                 x.__class__ = Array
         else:
             new = map(wrap, new)
-        pool: list[Any] = [*call.leaves, *call.containers, *new, *self._constants]
+        pool: list[Any] = [*call.leaves, *call.containers, *new, *self.constants]
         if self._written:
             values = outputs[self._new.stop :]
             aliases.write_back(call, self._written, values, next(self._calls) % _CALLS_PER_FLUSH == 0)
@@ -138,6 +143,11 @@ class Recording:
             pool.append(make(items(pool)))
         for place, key in self._deletions:
             delitem(pool[place], key)
+        for place, key, value in self._moved:
+            if value is _ABSENT:
+                vars(pool[place]).pop(key, None)
+            else:
+                vars(pool[place])[key] = value
         if self._keys:
             deque(map(setitem, self._changed(pool), self._keys, self._stored(pool)), 0)
         return pool[self._result]

@@ -33,6 +33,11 @@ def with_owner(fun: Function) -> tuple[Function, tuple[Any, ...]]:
     return fun, ()
 
 
+def _move_back(module: Any, before: dict[str, Any]) -> None:
+    """Undo the changes of attributes to or from an array, which `Recording.finish` makes if the call succeeds."""
+    refill(vars(module), before | {key: value for key, value in vars(module).items() if key not in module})
+
+
 class _StandIns:
     """What the function sees for each of the caller's objects.
 
@@ -78,6 +83,8 @@ class _StandIns:
                 store(x, tracer)
         trace.written.clear()
 
+        for module in filter(is_module, call.containers):
+            undo.callback(_move_back, module, dict(vars(module)))
         self._before: dict[int, Any] = {}
         mutable = [(place, c) for place, c in enumerate(call.containers) if not isinstance(c, tuple)]
         state = [(place, c) for place, c in mutable if place < call.state_containers]
@@ -102,6 +109,8 @@ class _StandIns:
             return value if all(map(is_, items, children(value))) else maker(value)(items)
         if id(value) not in self._of and isinstance(value, CONTAINERS):
             self._of[id(value)] = self._fill(copy.copy(value))
+            if is_module(value):  # As for state, a change to its other attributes reaches the caller.
+                object.__setattr__(self._of[id(value)], "__dict__", vars(value))
         return self._of.get(id(value), value)
 
     def draft(self) -> Draft:
