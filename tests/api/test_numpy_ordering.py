@@ -32,6 +32,7 @@ REALS = """
 np.median(n), np.median(n, 1), np.median(f[1:]), np.median(f[1:2]), np.nanmedian(z, 1), np.median(x, 0, np.zeros(4))
 np.quantile(x, 0.3), np.quantile(x, [0.1, 1], 1), np.quantile(t, [[0.5], [0]], (2, 0), keepdims=True), np.quantile(x, 1)
 np.quantile(n, 0.3, 1), np.quantile(n, [0.5], 0, method="lower"), np.quantile(s, 0.5), np.quantile(x, [], 0)
+np.quantile(x, [], method="lower"), np.percentile(x[:0], 30, 1, method="nearest"), np.quantile(x[:0], [0, 1], 1)
 np.percentile(x, 30), np.percentile(x, [25, 50], 0), np.percentile(v, 100), np.percentile(x, 40, 0, np.zeros(4))
 np.quantile(x, [0, 0.3, 1], 1, method="inverted_cdf", weights=up[:4])
 np.quantile(n, 0.5, method="inverted_cdf", weights=b), np.nanquantile(n, 1, method="inverted_cdf", weights=b)
@@ -117,6 +118,22 @@ def test_a_list_keeps_its_digits_beside_float64():
     x = xp.asarray([0.1, 0.7], dtype=xp.float64)
     assert_equal(xp.intersect1d(x, [0.7]), [0.7])
     assert_equal(xp.digitize(x, [0.1, 0.7]), [1, 2])
+    assert_equal(xp.digitize([0.1, 0.7], x), [1, 2])
+    assert_equal(xp.histogram([0.1, 0.7], x)[0], [2])
+    assert_equal(xp.histogram([0.7], xp.asarray([0.7, 1], dtype=xp.float64))[0], [1])
+    assert_equal(xp.intersect1d(x, [0.7, 1j]), [0.7 + 0j])
+    assert_equal(xp.setdiff1d([0.1j, 0.7], x + 0j), [0.1j])
+
+
+@pytest.mark.parametrize("read", [list, xp.asarray, lambda weights: xp.asarray(weights, dtype=xp.float32)])
+def test_a_small_weight_counts_beside_large_ones(read):
+    for q, weights, wanted in (0.5, [2**25, 1, 2**25], 1), (1.0, [1, 1, 1e-9], 2):
+        assert xp.quantile(xp.arange(3), q, method="inverted_cdf", weights=read(weights)).item() == wanted
+
+
+def test_weighted_shares_are_rounded_as_q_is():
+    q, options = np.arange(11, dtype=np.float32) / 10, {"method": "inverted_cdf", "weights": np.ones(10)}
+    assert_equal(xp.quantile(xp.arange(10), xp.asarray(q), **options), np.quantile(np.arange(10), q, **options))
 
 
 @pytest.mark.parametrize(
@@ -148,6 +165,7 @@ def test_a_list_keeps_its_digits_beside_float64():
         ("np.histogram(x * np.nan)", "finite"),
         ("np.histogram(x, weights=v)", r"\(5,\)"),
         ("np.histogram(x, 'best')", "'best'"),
+        ("np.histogram(x, 'auto', weights=x)", "weighted data"),
         ("np.histogram(x, 10, (1, 1 + 1e-7))", "(?i)too many bins"),
     ],
 )

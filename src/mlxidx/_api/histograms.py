@@ -12,6 +12,7 @@ from mlxidx._api.elementwise.comparison import isfinite
 from mlxidx._api.indexing import take
 from mlxidx._api.interchange import asarray
 from mlxidx._api.searching import searchsorted, where
+from mlxidx._api.set_routines import side_by_side
 from mlxidx._api.value_checks import known, refuse_any
 from mlxidx._array.array import Array
 from mlxidx._base import dtypes, promotion
@@ -32,18 +33,16 @@ def _real(a: Any) -> Array:
     return asarray(x, dtype={mx.bool_: mx.uint8, mx.bfloat16: mx.float32}.get(x.dtype))
 
 
-def _given_edges(bins: Any, x: Array) -> Array:
-    edges = _real(bins)
+def _with_edges(a: Any, bins: Any) -> tuple[Array, Array]:
+    x, edges = map(_real, side_by_side(a, bins))
     if edges.ndim != 1:
         raise ValueError(f"bins must have one axis, not shape {edges.shape}")
-    # A list is read again, so that it keeps its digits.
-    return asarray(bins, dtype=x.dtype) if (edges.dtype, x.dtype) == (mx.float32, mx.float64) else edges
+    return x, edges
 
 
 def digitize(x: Any, bins: Any, right: bool = False) -> Array:
     """The number of the bin of each value; 0 is before the first edge. It waits for `bins`, to check them."""
-    values = _real(x)
-    edges = _given_edges(bins, values)
+    values, edges = _with_edges(x, bins)
     side: Literal["left", "right"] = "left" if right else "right"
     falls, rises = (edges[1:] < edges[:-1]).any(), (edges[1:] > edges[:-1]).any()
     refuse_any(falls & rises, ValueError("bins must be monotonically increasing or decreasing"))  # Waits.
@@ -123,15 +122,16 @@ def histogram(
     a: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None
 ) -> tuple[Array, Array]:
     """The count, or sum of `weights`, in each bin, and the edges. It waits for the edges, to check them."""
-    x = _real(a)
+    if weights is not None and isinstance(bins, str):
+        raise TypeError(f"bins={bins!r} cannot choose the number of bins for weighted data")
+    if has_edges := is_several(bins) and not isinstance(bins, str):
+        x, edges = _with_edges(a, bins)
+        refuse_any(edges[:-1] > edges[1:], ValueError("bins must increase monotonically"))  # Waits.
+    else:
+        edges = _even_edges(x := _real(a), bins, range)
     amounts = asarray(1, dtype=mx.int32 if x.size < 2**31 else mx.int64) if weights is None else asarray(weights)
     if weights is not None and amounts.shape != x.shape:
         raise ValueError(f"weights must have the shape {x.shape} of the array, not {amounts.shape}")
-    if has_edges := is_several(bins) and not isinstance(bins, str):
-        edges = _given_edges(bins, x)
-        refuse_any(edges[:-1] > edges[1:], ValueError("bins must increase monotonically"))  # Waits.
-    else:
-        edges = _even_edges(x, bins, range)
     count, places = max(len(edges) - 1, 0), _places(x, edges, not has_edges, has_edges or range is not None)
     sums = zeros(count + 1, dtype=mx.float32 if amounts.dtype in (mx.float16, mx.bfloat16) else amounts.dtype)
     hist = asarray(

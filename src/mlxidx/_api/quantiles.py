@@ -8,7 +8,7 @@ import mlx.core as mx
 
 from mlxidx._api import manipulation
 from mlxidx._api.averages import spread_weights
-from mlxidx._api.creation import full
+from mlxidx._api.creation import empty, full
 from mlxidx._api.data_types import result_type
 from mlxidx._api.elementwise.arithmetic import ceil, floor, round
 from mlxidx._api.elementwise.comparison import clip, isnan
@@ -117,7 +117,7 @@ def _interpolated(rows: Array, positions: Array, dtype: DType, skips_nan: bool) 
 
 
 def _weights_by_row(weights: Any, shape: Shape, axis: Any) -> Array:
-    given = asarray(weights, dtype=result_type(asarray(weights), dtypes.default_float()))
+    given = asarray(weights, dtype=mx.float64)  # A running sum in float32 stops growing at 2**24 times a weight.
     spread = spread_weights(given, shape, None if axis is None else many_axes(axis, len(shape)))
     rows = _rows(manipulation.broadcast_to(spread, shape), axis, keepdims=False)[0]
     is_bad = ~((given >= 0) & (given < math.inf)).all() | (rows.sum(1) == 0).any()
@@ -129,8 +129,8 @@ def _weighted(rows: Array, weights: Array, levels: Array, skips_nan: bool) -> Ar
     """The first value of some weight at which the share of the weight so far reaches each level."""
     order = argsort(rows)
     running = take_along_axis(where(isnan(rows), 0, weights) if skips_nan else weights, order).cumsum(1)
-    shares = (running / running[:, -1:])[:, None]
-    is_short = (shares < asarray(levels, dtype=shares.dtype)[..., None]) | (shares == 0)
+    shares = asarray(running / running[:, -1:], dtype=levels.dtype)[:, None]
+    is_short = (shares < levels[..., None]) | (shares == 0)
     return _picked(take_along_axis(rows, order), is_short.sum(2), skips_nan)
 
 
@@ -148,10 +148,12 @@ def _quantile(
     if method == "linear" and whole == 1 and result_type(kind) not in dtypes.INEXACT:
         method = "lower"  # The quantiles 0 and 1 keep an integer dtype, as in NumPy.
     dtype = rows.dtype if method in _AT_A_VALUE else result_type(promotion.floating(rows.dtype), kind)
-    if not (rows.size and fractions.size):
-        if not (rows.shape[1] or skips_nan):
+    if not rows.shape[1]:
+        if not skips_nan:
             raise IndexError(f"axis {axis} has no element, and so no quantile")
-        return full(fractions.shape + shape, math.nan, dtype=dtype if rows.shape[1] else promotion.floating(dtype))[()]
+        return full(fractions.shape + shape, math.nan, dtype=promotion.floating(dtype))[()]
+    if not (rows.size and fractions.size):
+        return empty(fractions.shape + shape, dtype=dtype)
     levels = manipulation.reshape(fractions, (1, -1))
     if weights is not None:
         found = _weighted(rows, _weights_by_row(weights, x.shape, axis), levels, skips_nan)

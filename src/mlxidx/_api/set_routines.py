@@ -1,7 +1,7 @@
 """NumPy's `unique`, its operations on sets, and its sorts by several keys. The set routines wait for their lengths."""
 
 import math
-from typing import Any, Literal, overload
+from typing import Any, Final, Literal, overload
 
 import mlx.core as mx
 
@@ -16,6 +16,9 @@ from mlxidx._api.sorting import argsort, sort
 from mlxidx._array.array import Array
 from mlxidx._base import dtypes, promotion
 from mlxidx._base.axes import is_several, single_axis
+from mlxidx._base.dtypes import DType
+
+_DOUBLE: Final[dict[DType, DType]] = {mx.float32: mx.float64, mx.complex64: dtypes.complex128}
 
 
 def lexsort(keys: Any, axis: int = -1) -> Array:
@@ -110,16 +113,20 @@ def unique(
     return results if len(results) > 1 else results[0]
 
 
+def side_by_side(*given: Any) -> list[Array]:
+    """Each as an array. A list is read again beside double precision, so that it keeps its digits."""
+    arrays = [asarray(raw) for raw in given]
+    if not any(x.dtype in (mx.float64, dtypes.complex128) for x in arrays):
+        return arrays
+    return [
+        asarray(raw, dtype=_DOUBLE[x.dtype]) if x.dtype in _DOUBLE and not hasattr(raw, "dtype") else x
+        for raw, x in zip(given, arrays, strict=True)
+    ]
+
+
 def _pair(ar1: Any, ar2: Any) -> list[Array]:
-    """Both as vectors. A list is read again beside float64, so that it keeps its digits."""
-    arrays = asarray(ar1), asarray(ar2)
-    is_double = any(x.dtype in (mx.float64, dtypes.complex128) for x in arrays)
-
-    def vector(raw: Any, x: Array) -> Array:
-        is_rounded = is_double and x.dtype == mx.float32 and not hasattr(raw, "dtype")
-        return manipulation.reshape(asarray(raw, dtype=mx.float64) if is_rounded else x, (-1,))
-
-    return list(map(vector, (ar1, ar2), arrays))
+    """Both as vectors."""
+    return [manipulation.reshape(x, (-1,)) for x in side_by_side(ar1, ar2)]
 
 
 def union1d(ar1: Any, ar2: Any) -> Array:
