@@ -13,9 +13,10 @@ from support.ordering import assert_partitioned, stable_order, tied
 
 import mlxidx as xp
 from mlxidx._indexing import facts
-from mlxidx._kernels import float64, radix, sorting
+from mlxidx._kernels import float64, launch, radix, sorting
+from mlxidx._mlx import threads, tracing
 from mlxidx._mlx.tracing import is_traced
-from mlxidx._ops.ordering import kernels
+from mlxidx._ops.ordering import kernels, sets
 
 # The host runs one thread at a time, so it gets each size of word and each kind of order once, and short tiles.
 ON_HOST = bool(os.environ.get("MLXIDX_TEST_METAL"))
@@ -146,6 +147,34 @@ def test_sorted_values_are_searched_and_told_apart(rng, dtype):
     for result, wanted in zip(xp.unique_all(xp.asarray(values)), expected, strict=True):
         assert_equal(result, wanted)
     assert_equal(xp.unique_values(xp.asarray(values)), expected[0])
+
+
+@pytest.mark.parametrize("name", ["unique_values", "unique_counts", "unique_all"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_distinct_values_wait_for_their_count_and_for_the_bits_of_float64(rng, monkeypatch, name, dtype):
+    values, waits, evaluate = rng.integers(0, 40, 99).astype(dtype), [], threads.evaluate
+    x = -xp.asarray(values)
+    for module in (tracing, float64, kernels, sets) * ON_HOST:
+        monkeypatch.setattr(module, "may_be_traced", lambda *_: False)
+    monkeypatch.setattr(float64, "_HAS_DEVICE_MEMORY", True)
+
+    def counted(*trees):
+        waits.append(any(isinstance(x, mx.array) and not tracing.is_evaluated(x) for x in trees))
+        evaluate(*trees)
+
+    monkeypatch.setattr(threads, "evaluate", counted)
+    found = getattr(xp, name)(x)
+    assert sum(waits) <= 1 + (dtype == "float64" and launch.enabled())
+    assert_same_bits(found if name == "unique_values" else found.values, np.unique(-values))
+
+
+def test_distinct_values_have_the_derivatives_of_their_first_places():
+    for dtype in "float32", "float64":
+        x, expected = xp.asarray([3, 1, 3, 2, 1], dtype=dtype), np.array([6, 2, 0, 4, 0], dtype)
+        assert_equal(xp.grad(lambda x: xp.sum(xp.unique_values(x) ** 2))(x), expected)
+        assert_equal(xp.grad(lambda x: xp.sum(xp.unique_counts(x).values ** 2))(x), expected)
+        with pytest.raises(ValueError, match="pass size= to a unique"):
+            xp.vmap(xp.unique_values)(x[None])
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])

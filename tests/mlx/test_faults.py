@@ -255,7 +255,7 @@ def a_long_fft_is_refused():
     return all(fails_with("(?i)fft", f"mx.eval(mx.fft.fft(mx.ones({points})))") for points in (2**23 + 1, 2**25))
 
 
-@fault("the evaluation in on_words", "view of device memory", on_cuda, in_a_process)
+@fault("the evaluation in handed_over", "view of device memory", on_cuda, in_a_process)
 def the_gpu_cannot_read_the_cpus_view_of_its_memory():
     code = "x = mx.arange(2**20) + 1; mx.eval(x); mx.eval(mx.view(x, mx.uint32, stream=mx.cpu) + 1)"
     return fails_with("no Stream", code)

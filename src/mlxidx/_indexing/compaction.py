@@ -16,20 +16,20 @@ from mlxidx._indexing.rows import unravel
 from mlxidx._indexing.spec import IndexSpec, fitted
 from mlxidx._kernels import float64, launch, masks
 from mlxidx._kernels.dims import MAX_AXES
-from mlxidx._mlx.tracing import is_traced, may_be_traced, require_values
+from mlxidx._mlx.tracing import require_values
 
-_PURPOSE: Final = "a result whose length depends on the data"
+PURPOSE: Final = "a result whose length depends on the data"
 _REMEDY: Final = "use where, or nonzero with size="
 _FOUND: Final = IndexSpec(0, "trusted", distinct=True)
 
 
 def _counted(mask: mx.array) -> tuple[mx.array, mx.array, int]:
-    bits, counts = masks.pack(mx.stop_gradient(mask))
-    total = mx.sum(counts)
-    require_values(total, _PURPOSE, _REMEDY)  # Waits.
+    bits, ends = masks.pack(mx.stop_gradient(mask))
+    total = mx.max(ends)  # The last of them as a slice would have the host read them all, which CUDA must copy.
+    require_values(total, PURPOSE, _REMEDY)  # Waits.
     size = int(total)
     check_size((size,), mx.bool_)
-    return bits, counts, size
+    return bits, ends, size
 
 
 def positions(mask: mx.array) -> mx.array:
@@ -37,10 +37,10 @@ def positions(mask: mx.array) -> mx.array:
     if mask.size == 0:
         return mx.zeros((0,), mx.int64)
     if launch.enabled():
-        bits, counts, size = _counted(mask)
-        found = masks.compact(bits, counts, size) if size else mx.zeros((0,), mx.int64)
+        bits, ends, size = _counted(mask)
+        found = masks.compact(bits, ends, size) if size else mx.zeros((0,), mx.int64)
     else:
-        require_values(mask, _PURPOSE, _REMEDY)  # Waits.
+        require_values(mask, PURPOSE, _REMEDY)  # Waits.
         found = from_numpy(np.flatnonzero(to_numpy(mask)), mx.int64)
     return facts.note(found, 0, mask.size - 1, distinct=True, ascending=True)
 
@@ -48,8 +48,8 @@ def positions(mask: mx.array) -> mx.array:
 def coordinates(mask: mx.array) -> tuple[mx.array, ...]:
     """The indices of the true entries, one array for each axis."""
     if launch.enabled() and 1 < mask.ndim <= MAX_AXES and 0 < mask.size < 2**32:
-        bits, counts, size = _counted(mask)
-        found = tuple(mx.unstack(masks.coordinates(bits, counts, size, mask.shape))) if size else None
+        bits, ends, size = _counted(mask)
+        found = tuple(mx.unstack(masks.coordinates(bits, ends, size, mask.shape))) if size else None
     else:
         flat = positions(mask)
         if mask.ndim == 1:
@@ -67,8 +67,8 @@ def _scatter_first(size: int, mask: mx.array) -> mx.array:
 
 
 def _compact_first(size: int, mask: mx.array) -> mx.array:
-    bits, counts = masks.pack(mask)
-    return mx.where(mx.arange(size) < mx.sum(counts), masks.compact(bits, counts, size), -1)
+    bits, ends = masks.pack(mask)
+    return mx.where(mx.arange(size) < ends[-1:], masks.compact(bits, ends, size), -1)
 
 
 @lru_cache(maxsize=64)
@@ -96,10 +96,13 @@ def compress(x: mx.array, mask: mx.array) -> mx.array:
         return float64.moved(compress, x, mask)
     if not launch.enabled() or mask.size == 0:
         return _read_at(x, positions(mask))
-    bits, counts, size = _counted(mask)
+    needs_rules = float64.any_traced(x)  # Asked first, since the GPU is idle from the wait to the next launch.
+    bits, ends, size = _counted(mask)
     if size == 0:
         return mx.zeros((0,), x.dtype)
-    compact = partial(masks.compact, bits, counts, size)
+    compact = partial(masks.compact, bits, ends, size)
+    if not needs_rules:
+        return compact(x)
     return rules.with_rules_of(lambda x: _read_at(x, compact()), compact, reused=False)(x)
 
 
@@ -115,10 +118,10 @@ def expand(x: mx.array, mask: mx.array, values: mx.array) -> mx.array:
         return float64.moved(expand, x, mask, values)
     if not launch.enabled() or mask.size == 0:
         return _write_at(x, positions(mask), values)
-    bits, counts, size = _counted(mask)
+    bits, ends, size = _counted(mask)
     values = mx.broadcast_to(fitted(values, (size,)), (size,))
     if size == 0:
         return x
-    if may_be_traced(x, values) and (is_traced(x) or is_traced(values)):
-        return _write_at(x, masks.compact(bits, counts, size), values)
-    return masks.expand(bits, counts, x, values)
+    if float64.any_traced(x, values):
+        return _write_at(x, masks.compact(bits, ends, size), values)
+    return masks.expand(bits, ends, x, values)

@@ -16,11 +16,12 @@ R = TypeVar("R")
 # Work on fewer elements does not repay the way to the GPU stream and back.
 LEAST: Final = 2**15
 _HAS_DEVICE_MEMORY: Final = streams.GPU == "cuda"
+_FLOAT64: Final = code(mx.float64)
 
 
 def has_kernels(x: mx.array, size: int) -> bool:
     """Whether kernels serve work on `size` elements of `x`: on a GPU's stream, or from the CPU's for float64."""
-    if x.dtype != mx.float64:
+    if code(x.dtype) != _FLOAT64:
         return launch.enabled()
     return size >= LEAST and streams.has_left_gpu() and streams.on_gpu(launch.enabled)
 
@@ -32,19 +33,17 @@ def bits_of(x: mx.array) -> mx.array:
 
 def _settled(argument: Any) -> Any:
     """An argument under a transform, evaluated if it can be, and else in memory that the CPU has written."""
-    if type(argument) is list:
-        return list(map(_settled, argument))
     if not isinstance(argument, mx.array) or can_read(argument):  # Waits.
         return argument
     return mx.maximum(argument, argument)
 
 
-def on_words(function: Callable[Concatenate[mx.array, P], R], x: mx.array, /, *args: P.args, **kwargs: P.kwargs) -> R:
-    """Call `function` with `bits_of(x)`, on the GPU stream. Every array that it reads must be an argument."""
-    if x.dtype != mx.float64:
-        return function(bits_of(x), *args, **kwargs)
-    given: Any = [bits_of(x), *args]
-    named: Any = kwargs
+def handed_over(function: Callable[..., R], /, *arguments: Any, **named: Any) -> R:
+    """Call `function` on the GPU stream, with words for each float64 array in `arguments`, which needs no derivative.
+
+    Every array that it reads must be an argument.
+    """
+    given = [mx.view(a, mx.uint64) if isinstance(a, mx.array) and code(a.dtype) == _FLOAT64 else a for a in arguments]
     # MLX 0.32.5 fails if one evaluation passes the CPU's view of device memory on to the GPU. Indices and masks may be
     # such views too, since all of a call with float64 is built on the CPU stream.
     if _HAS_DEVICE_MEMORY and not can_read(*given, *named.values()):  # Waits.
@@ -52,24 +51,35 @@ def on_words(function: Callable[Concatenate[mx.array, P], R], x: mx.array, /, *a
     return streams.on_gpu(function, *given, **named)
 
 
+def on_words(function: Callable[Concatenate[mx.array, P], R], x: mx.array, /, *args: P.args, **kwargs: P.kwargs) -> R:
+    """Call `function` with `bits_of(x)`, which for float64 are `handed_over`."""
+    if code(x.dtype) != _FLOAT64:
+        return function(bits_of(x), *args, **kwargs)
+    return handed_over(function, bits_of(x), *args, **kwargs)
+
+
 def as_bits(x: mx.array, size: int) -> bool:
     """Whether `x` is float64, and work on `size` of its elements goes to the GPU."""
     return code(x.dtype) in streams.CPU_ONLY and has_kernels(x, size)
 
 
+def any_traced(*arrays: mx.array) -> bool:
+    """Whether a transform is tracing any of `arrays`. Outside one this seldom starts their evaluation."""
+    return may_be_traced(*arrays) and any(map(is_traced, arrays))
+
+
 def can_move(size: int, x: mx.array, *others: mx.array) -> bool:
     """Whether `moved` serves these arrays without rules for transforms."""
-    return as_bits(x, size) and not (may_be_traced(x, *others) and any(map(is_traced, (x, *others))))
+    return as_bits(x, size) and not any_traced(x, *others)
 
 
-def moved(function: Callable[..., mx.array], x: mx.array, /, *others: Any) -> mx.array:
-    """`function(x, *others)` on the GPU, where it only moves the entries of its float64 arguments."""
-    bits = [bits_of(a) if isinstance(a, mx.array) and a.dtype == mx.float64 else a for a in others]
-    return mx.view(on_words(function, x, *bits), mx.float64)
+def moved(function: Callable[..., mx.array], /, *arguments: Any) -> mx.array:
+    """`function(*arguments)` on the GPU, where it only moves the entries of float64 arrays. It has no derivative."""
+    return mx.view(handed_over(function, *arguments), mx.float64)
 
 
 def where(mask: mx.array, x: mx.array, y: mx.array) -> mx.array:
     """`mx.where` for `x` and `y` of one dtype, which for large float64 is on the GPU."""
     if can_move(max(mask.size, x.size, y.size), x, y):
-        return moved(lambda x, y, mask: mx.where(mask, x, y), x, y, mask)
+        return moved(mx.where, mask, x, y)
     return mx.where(mask, x, y)

@@ -43,7 +43,8 @@ def arrange(x: mx.array, axis: int, plan: SortPlan) -> list[mx.array]:
         if x.dtype in dtypes.INTEGRAL and (known := facts.known_range(x)):
             facts.note(ordered, *known, ascending=is_vector and not (plan.descending or plan.pivots))
     if plan.indices and order is not None:
-        # The CPU's view of indices that a kernel has made could not go back to the GPU: see `on_words`.
-        order = on_gpu(_swapped, order, axis) if as_bits(x, x.size) else _swapped(order, axis)
+        if rows is not x:
+            # The CPU's view of indices that a kernel has made could not go back to the GPU: see `handed_over`.
+            order = on_gpu(_swapped, order, axis) if as_bits(x, x.size) else _swapped(order, axis)
         results.append(adjust(_note_indices, order, x.shape[axis], is_vector))
     return results

@@ -13,7 +13,7 @@ from mlxidx._indexing.primitives import gather
 from mlxidx._indexing.sort_keys import sort_keys
 from mlxidx._indexing.spec import IndexSpec
 from mlxidx._kernels import sorting
-from mlxidx._kernels.float64 import bits_of, has_kernels, on_words
+from mlxidx._kernels.float64 import bits_of, handed_over, has_kernels, on_words
 from mlxidx._kernels.sort_plan import Order, SortPlan
 from mlxidx._mlx.compiling import cached_compile
 from mlxidx._mlx.objects import mlx_copy
@@ -71,7 +71,7 @@ def _rowwise(launcher: _Launcher, dtype: mx.Dtype, has_values: bool, traced: _La
         return typed(launcher(bits_of(x)))
 
     def from_cpu(x: mx.array) -> Arrays:
-        return typed(on_words(partial(cached_compile, launcher), x))
+        return typed(handed_over(cached_compile, launcher, x))
 
     eager = from_cpu if dtype == mx.float64 else partial(cached_compile, whole)
     return lambda x: traced(mlx_copy(x)) if seems_traced(x) else eager(x)
@@ -168,3 +168,17 @@ def run_starts(x: mx.array) -> mx.array | None:
     if x.dtype == mx.complex64 or not _serves(x):
         return None
     return _indexer(sorting.run_starts, Order(x.dtype))(x)[0]
+
+
+@lru_cache
+def _run_finder(plan: SortPlan) -> _Launcher:
+    def launch(words: mx.array) -> Arrays:
+        ordered, *indices = sorting.arrange(words, order := Order(mx.float64), plan)
+        return [ordered, *sorting.run_starts(ordered, order), *indices]
+
+    return launch
+
+
+def float64_runs(words: mx.array, plan: SortPlan) -> Arrays:
+    """For the words of a float64 vector that is not traced: those in order, their `run_starts`, and any indices."""
+    return cached_compile(_run_finder(plan), words)

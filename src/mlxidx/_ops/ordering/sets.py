@@ -13,10 +13,10 @@ from mlxidx._indexing.primitives import gather, histogram, scatter_set
 from mlxidx._indexing.scan import running_sum
 from mlxidx._indexing.scatter import scatter
 from mlxidx._indexing.spec import IndexSpec
-from mlxidx._kernels.float64 import as_bits, can_move, on_words
+from mlxidx._kernels.float64 import as_bits, can_move, handed_over
 from mlxidx._kernels.sort_plan import SortPlan
 from mlxidx._mlx.streams import backend
-from mlxidx._mlx.tracing import is_traced, require_values, schedule
+from mlxidx._mlx.tracing import is_traced, may_be_traced, require_values, schedule
 from mlxidx._ops.ordering import kernels
 from mlxidx._ops.ordering.dispatch import arrange
 from mlxidx._ops.ordering.mlx_ops import comparable
@@ -32,6 +32,11 @@ class Wanted(NamedTuple):
     first: bool = False
     inverse: bool = False
     counts: bool = False
+
+    @property
+    def plan(self) -> SortPlan:
+        """The sort from which they follow."""
+        return SortPlan(indices=self.first or self.inverse)
 
 
 def _by_counting(x: mx.array, low: int, high: int, wanted: Wanted) -> list[mx.array]:
@@ -54,22 +59,28 @@ def _by_counting(x: mx.array, low: int, high: int, wanted: Wanted) -> list[mx.ar
     return results
 
 
-def _sorted_runs(x: mx.array, wanted: Wanted) -> tuple[mx.array, mx.array, list[mx.array]]:
-    """The sorted values, whether each starts a run, and their indices if those are needed."""
-    ordered, *indices = arrange(x, 0, SortPlan(indices=wanted.first or wanted.inverse))
-    if (is_new := kernels.run_starts(ordered)) is None:
-        keys = comparable(ordered)
-        is_new = mx.concatenate([mx.array([True]), (keys[1:] != keys[:-1]) | (ordered != ordered)[1:]])
-    return ordered, is_new, indices
+def _run_starts(ordered: mx.array) -> mx.array:
+    """Whether each of some sorted values starts a run."""
+    if (is_new := kernels.run_starts(ordered)) is not None:
+        return is_new
+    keys = comparable(ordered)
+    return mx.concatenate([mx.array([True]), (keys[1:] != keys[:-1]) | (ordered != ordered)[1:]])
+
+
+def _by_sorting_words(words: mx.array, wanted: Wanted) -> list[mx.array]:
+    """float64 stays words throughout, since each way to the CPU stream and back is a wait."""
+    ordered, is_new, *indices = kernels.float64_runs(words, wanted.plan)
+    schedule(is_new)
+    return _of_runs(ordered, is_new, [facts.note(order, 0, words.size - 1) for order in indices], wanted)
 
 
 def _by_sorting(x: mx.array, wanted: Wanted) -> list[mx.array]:
-    ordered, is_new, indices = _sorted_runs(x, wanted)
-    schedule(is_new)  # The sort runs while the rest is planned.
     if can_move(x.size, x):
-        words, *others = on_words(_of_runs, ordered, is_new, indices, wanted)
+        words, *others = handed_over(_by_sorting_words, x, wanted)
         return [mx.view(words, x.dtype), *others]
-    return _of_runs(ordered, is_new, indices, wanted)
+    ordered, *indices = arrange(x, 0, wanted.plan)
+    schedule(ordered)  # The sort runs while the rest is planned.
+    return _of_runs(ordered, _run_starts(ordered), indices, wanted)
 
 
 def _inverse(is_new: mx.array, indices: list[mx.array]) -> mx.array:
@@ -98,8 +109,8 @@ def _of_size(x: mx.array, wanted: Wanted, size: int, fill: mx.array | None) -> l
         zeros = mx.zeros((size,), mx.int64)
         values = mx.zeros((size,), x.dtype) if fill is None else mx.broadcast_to(fill, (size,))
         return [values, *compress([zeros, mx.zeros((0,), mx.int64), zeros], wanted)]
-    ordered, is_new, indices = _sorted_runs(x, wanted)
-    ends = compaction.first_positions(is_new, size + 1)
+    ordered, *indices = arrange(x, 0, wanted.plan)
+    ends = compaction.first_positions(is_new := _run_starts(ordered), size + 1)
     starts = mx.maximum(ends[:-1], 0)
     values = gather(ordered, [starts], _KNOWN)
     results = [values if fill is None else mx.where(ends[:-1] < 0, fill, values)]
@@ -133,7 +144,8 @@ def unique(x: mx.array, wanted: Wanted, size: int | None = None, fill: mx.array 
     elif span and span[1] - span[0] < x.size // 2:
         values, *others = _by_counting(mx.stop_gradient(flat), *span, wanted)
     else:
-        require_values(flat, "a result whose length depends on the data", "pass size= to a unique_* function")  # Waits.
+        if may_be_traced(flat):
+            require_values(flat, compaction.PURPOSE, "pass size= to a unique_* function")  # Waits.
         on_host = x.size == 0 or (backend() == "cpu" and not as_bits(flat, x.size) and not is_traced(flat))
         values, *others = (_by_numpy if on_host else _by_sorting)(flat, wanted)
     results = [cast(values, x.dtype), *(cast(other, mx.int64) for other in others)]
