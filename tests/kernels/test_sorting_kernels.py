@@ -16,7 +16,7 @@ from mlxidx._indexing import facts
 from mlxidx._kernels import float64, launch, radix, sorting
 from mlxidx._mlx import threads, tracing
 from mlxidx._mlx.tracing import is_traced
-from mlxidx._ops.ordering import kernels, sets
+from mlxidx._ops.ordering import kernels, numpy_cpu, sets
 
 # The host runs one thread at a time, so it gets each size of word and each kind of order once, and short tiles.
 ON_HOST = bool(os.environ.get("MLXIDX_TEST_METAL"))
@@ -175,6 +175,31 @@ def test_distinct_values_have_the_derivatives_of_their_first_places():
         assert_equal(xp.grad(lambda x: xp.sum(xp.unique_counts(x).values ** 2))(x), expected)
         with pytest.raises(ValueError, match="pass size= to a unique"):
             xp.vmap(xp.unique_values)(x[None])
+
+
+AFTER_AN_INNER_GRADIENT = {
+    "sort": (lambda a: xp.sort(a)[:2], [1, 0, 0, 1]),
+    "unique": (xp.unique_values, [1, 1, 0, 1]),
+    "mask": (lambda a: a[a > 1], [1, 1, 1, 0]),
+    "write by mask": (lambda a: a.at[a > 2].set(3 * a[:2]), [4, 3, 0, 1]),
+    "where": (lambda a: xp.where(a > 2, a, 0), [0, 1, 1, 0]),
+}
+
+
+@pytest.mark.parametrize("name", AFTER_AN_INNER_GRADIENT)
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_an_evaluated_argument_keeps_its_derivative_after_an_inner_one(monkeypatch, name, dtype):
+    monkeypatch.setattr(numpy_cpu, "HOST_SORT_FROM", 0)
+    monkeypatch.setattr(kernels, "may_be_traced", tracing.may_be_traced)
+    later, expected = AFTER_AN_INNER_GRADIENT[name]
+
+    def outer(x):
+        a = x + 1
+        xp.grad(lambda b: xp.sum(b * a))(xp.ones_like(a))
+        return xp.sum(later(a))
+
+    xp.eval(x := xp.asarray([1, 2, 2, 0], dtype=dtype))
+    assert_equal(xp.grad(outer)(x), np.array(expected, dtype))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])

@@ -8,6 +8,7 @@ import mlx.core as mx
 from mlxidx._kernels import launch
 from mlxidx._mlx import streams
 from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.nesting import is_unmarked
 from mlxidx._mlx.tracing import can_read, is_traced, may_be_traced
 
 P = ParamSpec("P")
@@ -64,8 +65,8 @@ def as_bits(x: mx.array, size: int) -> bool:
 
 
 def any_traced(*arrays: mx.array) -> bool:
-    """Whether a transform is tracing any of `arrays`. Outside one this seldom starts their evaluation."""
-    return may_be_traced(*arrays) and any(map(is_traced, arrays))
+    """Whether a transform is tracing any of `arrays`, or an inner one has cleared the marks that would tell."""
+    return may_be_traced(*arrays) and (is_unmarked() or any(map(is_traced, arrays)))
 
 
 def can_move(size: int, x: mx.array, *others: mx.array) -> bool:

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from mlxidx._base.convert import from_numpy, to_numpy, widened
 from mlxidx._indexing.sort_keys import sort_keys
+from mlxidx._kernels.float64 import any_traced
 from mlxidx._kernels.sort_plan import SortPlan
 from mlxidx._mlx import buffers
 from mlxidx._mlx.streams import backend
-from mlxidx._mlx.tracing import can_read, is_traced
+from mlxidx._mlx.tracing import can_read
 from mlxidx._ops.host import by_numpy
 
 # From this many elements NumPy repays the wait for them.
@@ -103,7 +104,7 @@ def sorts(x: mx.array) -> bool:
 
 def arrange(x: mx.array, plan: SortPlan) -> tuple[mx.array | None, mx.array | None] | None:
     """The values or else the indices that `plan` asks for along the last axis. None if a trace hides them."""
-    if not (plan.indices or plan.kept or x.dtype in _BY_KEYS or is_traced(x)):
+    if not (plan.indices or plan.kept or x.dtype in _BY_KEYS or any_traced(x)):
         return _values(x, plan), None
     if not can_read(keys := sort_keys(x, plan.descending)):  # Waits.
         return None

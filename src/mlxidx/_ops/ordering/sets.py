@@ -13,10 +13,10 @@ from mlxidx._indexing.primitives import gather, histogram, scatter_set
 from mlxidx._indexing.scan import running_sum
 from mlxidx._indexing.scatter import scatter
 from mlxidx._indexing.spec import IndexSpec
-from mlxidx._kernels.float64 import as_bits, can_move, handed_over
+from mlxidx._kernels.float64 import any_traced, as_bits, can_move, handed_over
 from mlxidx._kernels.sort_plan import SortPlan
 from mlxidx._mlx.streams import backend
-from mlxidx._mlx.tracing import is_traced, may_be_traced, require_values, schedule
+from mlxidx._mlx.tracing import may_be_traced, require_values, schedule
 from mlxidx._ops.ordering import kernels
 from mlxidx._ops.ordering.dispatch import arrange
 from mlxidx._ops.ordering.mlx_ops import comparable
@@ -146,7 +146,7 @@ def unique(x: mx.array, wanted: Wanted, size: int | None = None, fill: mx.array 
     else:
         if may_be_traced(flat):
             require_values(flat, compaction.PURPOSE, "pass size= to a unique_* function")  # Waits.
-        on_host = x.size == 0 or (backend() == "cpu" and not as_bits(flat, x.size) and not is_traced(flat))
+        on_host = x.size == 0 or (backend() == "cpu" and not as_bits(flat, x.size) and not any_traced(flat))
         values, *others = (_by_numpy if on_host else _by_sorting)(flat, wanted)
     results = [cast(values, x.dtype), *(cast(other, mx.int64) for other in others)]
     if wanted.inverse:
