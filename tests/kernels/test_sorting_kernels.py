@@ -154,7 +154,7 @@ def test_sorted_values_are_searched_and_told_apart(rng, dtype):
 def test_distinct_values_wait_for_their_count_and_for_the_bits_of_float64(rng, monkeypatch, name, dtype):
     values, waits, evaluate = rng.integers(0, 40, 99).astype(dtype), [], threads.evaluate
     x = -xp.asarray(values)
-    for module in (tracing, float64, kernels, sets) * ON_HOST:
+    for module in (tracing, kernels, sets) * ON_HOST:
         monkeypatch.setattr(module, "may_be_traced", lambda *_: False)
     monkeypatch.setattr(float64, "_HAS_DEVICE_MEMORY", True)
 

@@ -53,6 +53,30 @@ def test_the_outer_derivative_is_kept(outer, later):
             np.testing.assert_allclose(np.array(found), np.array(expected), rtol=1e-4, err_msg=name)
 
 
+@pytest.mark.parametrize("later", [lambda a: a @ a, xp.max, xp.sort], ids=["matmul", "max", "sort"])
+@pytest.mark.parametrize("outer", OUTER)
+def test_the_outer_derivative_of_an_evaluated_argument_is_kept(outer, later):
+    x = xp.reshape(xp.linspace(1, 0.25, 2**18, dtype=xp.float32), (512, 512))
+    xp.eval(x)
+    found, expected = (OUTER[outer](f, x) for f in with_and_without(INNER["grad"], later))
+    assert np.any(np.array(expected))
+    np.testing.assert_allclose(np.array(found), np.array(expected), rtol=1e-4)
+
+
+@pytest.mark.parametrize("chosen", [{}, {"argnums": [0]}, {"argnames": "a"}])
+def test_numpy_tells_an_evaluated_argument_from_a_constant_one(chosen):
+    def function(*args, a=None):
+        traced, constant = (xp.asarray(x["x"]) for x in (args if a is None else (a, *args)))
+        INNER["grad"](traced * constant)
+        assert np.i0(constant).shape == (3,)
+        return xp.sum(np.i0(traced))
+
+    xp.eval(trees := [{"x": mx.ones(3)}, {"x": mx.ones(3)}])
+    named = {"a": trees.pop(0)} if "argnames" in chosen else {}
+    with pytest.raises(TypeError, match="trac"):
+        mx.grad(function, **chosen)(*trees, **named)
+
+
 def test_the_same_holds_once_other_threads_evaluate():
     def gradient():
         return xp.grad(with_and_without(INNER["grad"], LATER["mask"])[0])(xp.asarray([0.25, 1.0])).tolist()

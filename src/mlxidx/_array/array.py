@@ -159,7 +159,8 @@ def without_parent(result: mx.array, source: object) -> mx.array:
     if (root := families.root_of(source)).nbytes <= SHARED_SLACK:
         return result
     # An element or a view has its root's whole buffer, and MLX hands back its argument where there is nothing to do.
-    if result.size in (1, source.size) and 2 * result.nbytes < root.nbytes:
+    is_part = result.size in (1, source.size) and code(result.dtype) == code(source.dtype)
+    if is_part and 2 * result.nbytes < root.nbytes:
         result = with_cpu_fallback(contiguous, result)
     pending_reads.add(id(root))
     note_result(result, root)

@@ -20,7 +20,7 @@ from mlxidx._base.convert import from_numpy, to_numpy
 from mlxidx._base.foreign import fetched
 from mlxidx._mlx.streams import on_cpu
 from mlxidx._mlx.threads import LOCK
-from mlxidx._mlx.tracing import is_traced, may_be_traced
+from mlxidx._mlx.tracing import any_traced
 
 # The step from a root to any layout in it.
 _LOCATED: Final = Kind(strided.cut, lambda _, layout: layout)
@@ -115,7 +115,7 @@ def host_key(key: Any) -> Any:
 
 
 def _refuse_traced(x: mx.array) -> None:
-    if may_be_traced(x) and is_traced(x):
+    if any_traced(x):
         raise TypeError(
             "complex128 is computed by NumPy, which grad, jvp, vmap and compile cannot trace; "
             "use float32 or complex64 inside a transformed function"

@@ -32,7 +32,7 @@ from mlxidx._mlx.objects import SNAPSHOTS, mlx_copy, mlx_set
 from mlxidx._mlx.streams import GPU, on_cpu
 from mlxidx._mlx.threads import LOCK
 from mlxidx._mlx.traces import TRACES
-from mlxidx._mlx.tracing import is_traced, may_be_traced, require_values
+from mlxidx._mlx.tracing import any_traced, is_traced, require_values
 
 # NumPy swallows an error from `__buffer__` and tries `__array__`, by when MLX has forgotten the error.
 _swallowed: Final = threading.local()
@@ -119,7 +119,7 @@ def share(x: mx.array, shared_class: type) -> NDArray[Any]:
             return to_numpy(x)  # Waits.
         if type(root) is not shared_class:
             terms = [term.index for term in layout.terms]
-            if may_be_traced(root, *terms) and any(map(is_traced, [root, *terms])):
+            if any_traced(root, *terms):
                 return to_numpy(x)  # Waits.
             families.family_of(root).export = None  # Here, since Ctrl-C may have cut the last parting short.
             if GPU and root.nbytes > COPY_BYTES:

@@ -16,7 +16,7 @@ from mlxidx._indexing.rows import unravel
 from mlxidx._indexing.spec import IndexSpec, fitted
 from mlxidx._kernels import float64, launch, masks
 from mlxidx._kernels.dims import MAX_AXES
-from mlxidx._mlx.tracing import require_values
+from mlxidx._mlx.tracing import any_traced, require_values
 
 PURPOSE: Final = "a result whose length depends on the data"
 _REMEDY: Final = "use where, or nonzero with size="
@@ -96,7 +96,7 @@ def compress(x: mx.array, mask: mx.array) -> mx.array:
         return float64.moved(compress, x, mask)
     if not launch.enabled() or mask.size == 0:
         return _read_at(x, positions(mask))
-    needs_rules = float64.any_traced(x)  # Asked first, since the GPU is idle from the wait to the next launch.
+    needs_rules = any_traced(x)  # Asked first, since the GPU is idle from the wait to the next launch.
     bits, ends, size = _counted(mask)
     if size == 0:
         return mx.zeros((0,), x.dtype)
@@ -122,6 +122,6 @@ def expand(x: mx.array, mask: mx.array, values: mx.array) -> mx.array:
     values = mx.broadcast_to(fitted(values, (size,)), (size,))
     if size == 0:
         return x
-    if float64.any_traced(x, values):
+    if any_traced(x, values):
         return _write_at(x, masks.compact(bits, ends, size), values)
     return masks.expand(bits, ends, x, values)

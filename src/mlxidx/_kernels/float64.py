@@ -8,8 +8,7 @@ import mlx.core as mx
 from mlxidx._kernels import launch
 from mlxidx._mlx import streams
 from mlxidx._mlx.dtype_patch import code
-from mlxidx._mlx.nesting import is_unmarked
-from mlxidx._mlx.tracing import can_read, is_traced, may_be_traced
+from mlxidx._mlx.tracing import any_traced, can_read
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -24,7 +23,7 @@ def has_kernels(x: mx.array, size: int) -> bool:
     """Whether kernels serve work on `size` elements of `x`: on a GPU's stream, or from the CPU's for float64."""
     if code(x.dtype) != _FLOAT64:
         return launch.enabled()
-    return size >= LEAST and streams.has_left_gpu() and streams.on_gpu(launch.enabled)
+    return size >= LEAST and streams.has_left_gpu() and launch.allowed()
 
 
 def bits_of(x: mx.array) -> mx.array:
@@ -62,11 +61,6 @@ def on_words(function: Callable[Concatenate[mx.array, P], R], x: mx.array, /, *a
 def as_bits(x: mx.array, size: int) -> bool:
     """Whether `x` is float64, and work on `size` of its elements goes to the GPU."""
     return code(x.dtype) in streams.CPU_ONLY and has_kernels(x, size)
-
-
-def any_traced(*arrays: mx.array) -> bool:
-    """Whether a transform is tracing any of `arrays`, or an inner one has cleared the marks that would tell."""
-    return may_be_traced(*arrays) and (is_unmarked() or any(map(is_traced, arrays)))
 
 
 def can_move(size: int, x: mx.array, *others: mx.array) -> bool:

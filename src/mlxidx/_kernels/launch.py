@@ -29,9 +29,14 @@ _BUFFER_TYPES: Final = [f"Buffer{slot}" for slot in range(31)]
 _ALLOWED: Final = os.environ.get("MLXIDX_KERNELS") != "0"
 
 
+def allowed() -> bool:
+    """Whether a GPU's stream runs our kernels, and not their portable twins."""
+    return _ALLOWED and not (TRACES and is_within("export"))
+
+
 def enabled() -> bool:
-    """Whether the current stream runs our kernels, and not their portable twins."""
-    return _ALLOWED and streams.backend() != "cpu" and not (TRACES and is_within("export"))
+    """Whether the current stream runs our kernels."""
+    return allowed() and streams.backend() != "cpu"
 
 
 def groups_for(items: int, per_group: int) -> int:

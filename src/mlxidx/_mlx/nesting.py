@@ -6,11 +6,15 @@ MLX does not tell when that has happened, so its transforms are counted here.
 """
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any, Final
+from typing import Any, Final, Literal, TypeAlias
 
 import mlx.core as mx
+
+from mlxidx._mlx.objects import mlx_copy
+
+Kind: TypeAlias = Literal["reverse", "forward", "vmap"]
 
 # For the rules and for functions that capture nothing, which clear no mark that is still needed.
 mlx_vjp: Final = mx.vjp
@@ -22,6 +26,10 @@ UNMARKED: Final[set[int]] = set()
 
 class _Running(threading.local):
     count = 0
+    outermost: Kind = "reverse"
+
+    def __init__(self) -> None:
+        self.primals: list[mx.array] = []
 
 
 _running: Final = _Running()
@@ -32,9 +40,19 @@ def is_transforming() -> bool:
     return _running.count > 0
 
 
+def is_only_reversing() -> bool:
+    """Whether this thread is inside one `grad` or `vjp`, and no other of those transforms."""
+    return _running.count == 1 and _running.outermost == "reverse"
+
+
 def depth() -> int:
     """How many of those are around this thread. A backward pass counts as inside its transform."""
     return _running.count
+
+
+def primals() -> list[mx.array]:
+    """The traced inputs of the differentiations around this thread."""
+    return _running.primals
 
 
 def is_unmarked() -> bool:
@@ -49,28 +67,73 @@ def keeping_graphs(action: Callable[[], object]) -> None:
     mlx_vjp(identity, [mx.array(0.0)], [mx.array(0.0)])
 
 
-def _counted(function: Callable[..., Any], clears: bool) -> Callable[..., Any]:
+def _counted(function: Callable[..., Any], kind: Kind) -> Callable[..., Any]:
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        around = _running.count
+        around, noted = _running.count, len(known := _running.primals)
         try:
             _running.count = around + 1
-            if around and clears:  # From the start, since the rules of a `jvp` run after it has cleared the marks.
+            if not around:
+                _running.outermost = kind
+            elif kind != "vmap":  # From the start, since the rules of a `jvp` run after it has cleared the marks.
                 UNMARKED.add(threading.get_ident())
             return function(*args, **kwargs)
         finally:
             _running.count = around
+            del known[noted:]
             if not around:
                 UNMARKED.discard(threading.get_ident())
 
     return call
 
 
-def _making_counted(transform: Callable[..., Any], clears: bool) -> Callable[..., Any]:
-    return wraps(transform)(lambda *args, **kwargs: _counted(transform(*args, **kwargs), clears))
+def _note_primals(tree: Any) -> None:
+    for x in tree.values() if isinstance(tree, dict) else tree:
+        if isinstance(x, mx.array):
+            _running.primals.append(mlx_copy(x))  # The function may write to its own handle.
+        elif isinstance(x, (list, tuple, dict)):
+            _note_primals(x)
+
+
+def _product(transform: Callable[..., Any], kind: Kind) -> Callable[..., Any]:
+    """`mx.vjp` or `mx.jvp`, counted."""
+
+    @wraps(transform)
+    def call(fun: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        def noting(*traced: Any) -> Any:
+            _note_primals(traced)
+            return fun(*traced)
+
+        return transform(noting, *args, **kwargs)
+
+    return _counted(call, kind)
+
+
+def _gradient(transform: Callable[..., Any]) -> Callable[..., Any]:
+    """`mx.grad` or `mx.value_and_grad`, whose results are counted."""
+
+    @wraps(transform)
+    def make(fun: Callable[..., Any], argnums: Any = None, argnames: Any = ()) -> Any:
+        transform(fun, argnums, argnames)  # It refuses bad arguments.
+        names = [argnames] if isinstance(argnames, str) else list(argnames)
+        places = [] if argnums is None and names else list(argnums) if isinstance(argnums, Sequence) else [argnums or 0]
+
+        def noting(*args: Any, **kwargs: Any) -> Any:
+            _note_primals([*map(args.__getitem__, places), *map(kwargs.__getitem__, names)])
+            return fun(*args, **kwargs)
+
+        return _counted(transform(noting, argnums, argnames), "reverse")
+
+    return make
 
 
 def install() -> None:
     """Put counted transforms in the place of MLX's own."""
-    vars(mx).update(vjp=_counted(mx.vjp, True), jvp=_counted(mx.jvp, True), vmap=_making_counted(mx.vmap, False))
-    vars(mx).update(grad=_making_counted(mx.grad, True), value_and_grad=_making_counted(mx.value_and_grad, True))
+    vmap = mx.vmap
+    vars(mx).update(
+        vjp=_product(mx.vjp, "reverse"),
+        jvp=_product(mx.jvp, "forward"),
+        grad=_gradient(mx.grad),
+        value_and_grad=_gradient(mx.value_and_grad),
+        vmap=wraps(vmap)(lambda *args, **kwargs: _counted(vmap(*args, **kwargs), "vmap")),
+    )

@@ -1,6 +1,7 @@
 """Evaluation that knows about MLX's transforms and threads."""
 
 import io
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from threading import get_ident
@@ -9,7 +10,8 @@ from typing import Final
 import mlx.core as mx
 
 from mlxidx._mlx import errors, tape, threads
-from mlxidx._mlx.nesting import UNMARKED, is_transforming, is_unmarked, keeping_graphs
+from mlxidx._mlx.nesting import UNMARKED, is_transforming, is_unmarked, keeping_graphs, primals
+from mlxidx._mlx.objects import is_same_value
 from mlxidx._mlx.streams import GPU
 from mlxidx._mlx.threads import on_main_thread
 from mlxidx._mlx.traces import TRACES, is_within
@@ -103,16 +105,24 @@ def finish_started_work() -> None:
         can_read(mx.stop_gradient(mx.array(False), stream=device))  # Waits.
 
 
-def drawing(arrays: Sequence[mx.array]) -> str:
-    """The graph behind `arrays`, as text."""
+def drawing(arrays: Sequence[mx.array], **named: mx.array) -> str:
+    """The graph behind `arrays` and some `named` ones, as text."""
     text = io.StringIO()
-    mx.export_to_dot(text, *arrays)
+    mx.export_to_dot(text, *arrays, **named)
     return text.getvalue()
 
 
 def is_differentiated(*arrays: mx.array) -> bool:
-    """Whether `arrays` come from a differentiation, which starts from copies of its inputs. Nothing else makes any."""
-    return 'label ="Copy"' in drawing(arrays)
+    """Whether `arrays` come from a differentiation.
+
+    MLX 0.32.5 starts one from a copy of each lazy input, and nothing else makes any. An evaluated input gets none.
+    """
+    if 'label ="Copy"' in drawing(arrays):
+        return True
+    sources = {f"primal{place}": x for place, x in enumerate(primals()) if is_evaluated(x)}
+    if any(is_same_value(x, source) for x in arrays for source in sources.values()):
+        return True
+    return bool(sources and re.search(r'"primal\d+" ->', drawing(arrays, **sources)))
 
 
 def is_traced(x: mx.array) -> bool:
@@ -122,6 +132,11 @@ def is_traced(x: mx.array) -> bool:
         return not can_read(x) or is_differentiated(x)  # Waits.
     # An evaluated tracer passes `async_eval` unnoticed, so put a fresh node on it.
     return not schedule(mx.stop_gradient(x, stream=mx.cpu if x.dtype == mx.float64 else None))
+
+
+def any_traced(*arrays: mx.array) -> bool:
+    """`is_traced` for any of `arrays`. Outside a transform this starts no work."""
+    return may_be_traced(*arrays) and any(map(is_traced, arrays))
 
 
 _probe_runs: Final[list[None]] = []  # Only the main thread probes.

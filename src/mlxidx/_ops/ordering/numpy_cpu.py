@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 
 from mlxidx._base.convert import from_numpy, to_numpy, widened
 from mlxidx._indexing.sort_keys import sort_keys
-from mlxidx._kernels.float64 import any_traced
 from mlxidx._kernels.sort_plan import SortPlan
 from mlxidx._mlx import buffers
 from mlxidx._mlx.streams import backend
-from mlxidx._mlx.tracing import can_read
+from mlxidx._mlx.tracing import any_traced, can_read
 from mlxidx._ops.host import by_numpy
 
 # From this many elements NumPy repays the wait for them.

@@ -13,10 +13,10 @@ from mlxidx._indexing.primitives import gather, histogram, scatter_set
 from mlxidx._indexing.scan import running_sum
 from mlxidx._indexing.scatter import scatter
 from mlxidx._indexing.spec import IndexSpec
-from mlxidx._kernels.float64 import any_traced, as_bits, can_move, handed_over
+from mlxidx._kernels.float64 import as_bits, can_move, handed_over
 from mlxidx._kernels.sort_plan import SortPlan
 from mlxidx._mlx.streams import backend
-from mlxidx._mlx.tracing import may_be_traced, require_values, schedule
+from mlxidx._mlx.tracing import any_traced, may_be_traced, require_values, schedule
 from mlxidx._ops.ordering import kernels
 from mlxidx._ops.ordering.dispatch import arrange
 from mlxidx._ops.ordering.mlx_ops import comparable
