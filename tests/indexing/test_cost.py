@@ -117,9 +117,18 @@ def test_a_compiled_update_is_made_in_place(unfused, transform, update):
 
 
 @pytest.mark.parametrize(
+    "transform",
+    [
+        lambda write: write,
+        pytest.param(xp.compile, marks=pytest.mark.compiles),
+        pytest.param(lambda write: xp.compile(xp.compile(write)), marks=pytest.mark.compiles),
+    ],
+)
+@pytest.mark.parametrize(
     "write",
     [
         lambda x, i: x.__setitem__(i, x[i] * 2),
+        lambda x, i: [x.__setitem__(i, x[i] + 1), x.__setitem__(i, x[i] * 2)],
         lambda x, i: x.__setitem__((i, 3), x[i, 2] + 1),
         lambda x, i: x.__setitem__(i, x[i].__iadd__(1)),
         lambda x, i: x[4].__setitem__(i, x[3][i] + 1),
@@ -128,15 +137,29 @@ def test_a_compiled_update_is_made_in_place(unfused, transform, update):
         lambda x, i: x.__setitem__(5, x[4] + 1),
     ],
 )
-def test_a_loop_of_small_updates_never_copies_the_array(write):
-    x, index = resident((512, 16, 1024)), xp.asarray([0, 3, 6, 9])
+def test_a_loop_of_small_updates_never_copies_the_array(unfused, write, transform):
+    x, expected = (resident((512, 16, 1024)) for _ in range(2))
+    step, index = transform(write), xp.asarray([0, 3, 6, 9])
 
-    def run():
+    def run(x, step):
         for _ in range(5):
-            write(x, index)
+            step(x, index)
         return x
 
-    assert extra_bytes(run) < x.nbytes // 8
+    assert extra_bytes(lambda: run(x, step)) < x.nbytes // 8
+    assert xp.array_equal(x, run(expected, write))
+
+
+@pytest.mark.compiles
+def test_a_compiled_write_waits_only_for_values_that_hold_its_array(unfused):
+    def write(x, v):
+        x[2][3] = v * 2
+        return v * 2
+
+    step, x = xp.compile(write), resident((512, 16, 1024))
+    step(x, xp.ones(1024))
+    step(x, lazy := xp.ones(1024))
+    assert not is_evaluated(lazy)
 
 
 def test_the_first_update_of_its_dtypes_and_ranks_is_made_in_place():

@@ -14,7 +14,7 @@ from mlxidx._array.steps import NATIVE_KEY, RESHAPE
 from mlxidx._array.write_queue import Update, overwrite
 from mlxidx._base.convert import scalar
 from mlxidx._indexing.basic import Basic, replace
-from mlxidx._mlx.donation import release_inputs
+from mlxidx._mlx.donation import release_for_update, release_inputs
 from mlxidx._mlx.dtype_patch import code
 from mlxidx._mlx.memory import SHARED_SLACK, contiguous
 from mlxidx._mlx.objects import SNAPSHOTS, mlx_copy, mlx_set
@@ -49,6 +49,8 @@ def _is_worth_a_wait(root: mx.array) -> bool:
 
     A smaller root is copied, until such copies add up to the cost of a wait. That also bounds their memory.
     """
+    if TRACES:  # The answer will hold for every call.
+        return root.nbytes >= WAIT_FROM_BYTES
     is_due = _copied[0] + root.nbytes >= WAIT_FROM_BYTES
     _copied[0] = 0 if is_due else _copied[0] + root.nbytes
     return is_due
@@ -59,7 +61,7 @@ def values_first(root: mx.array, values: mx.array, written_bytes: int) -> mx.arr
     if id(root) in pending_reads:
         pending_reads.discard(id(root))
         if root.nbytes >= written_bytes * _SMALL_PART and _is_worth_a_wait(root):
-            release_inputs(values := contiguous(values))  # Waits.
+            release_for_update(values := contiguous(values), root)  # Waits.
     return values
 
 

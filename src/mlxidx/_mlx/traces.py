@@ -45,6 +45,8 @@ class Trace:
     # By a placeholder's facts, the caller's array. The trace may take facts from it, which each replay then tests.
     examples: dict[object, mx.array] = field(default_factory=dict)
     assumes_distinct: bool = False
+    # The values of updates, which each call evaluates in turn so that MLX can make those updates in place.
+    due: list[mx.array] = field(default_factory=list)
 
 
 # The innermost trace of each thread. It is nearly always empty, which a fast path can see at almost no cost.

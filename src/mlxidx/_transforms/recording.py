@@ -17,6 +17,7 @@ from mlxidx._array.array import Array, wrap
 from mlxidx._array.scalars import as_mutable, is_scalar
 from mlxidx._base.convert import as_array
 from mlxidx._indexing import facts
+from mlxidx._mlx.donation import release_for_update
 from mlxidx._mlx.memory import MAX_BYTES
 from mlxidx._mlx.shapeless import is_shapeless
 from mlxidx._mlx.threads import MAIN_THREAD
@@ -90,6 +91,7 @@ class Recording:
         written: dict[int, mx.array],
         judges: Judges,
         assumptions: Assumptions,
+        due: list[mx.array],
         out: list[mx.array],
     ) -> None:
         """Append to `out` the arrays that MLX is to compute. `written` has new values by the place of their leaf."""
@@ -106,6 +108,8 @@ class Recording:
             return starts[place[0]] + place[1]
 
         self._result = index(result_place)
+        self._due = range(len(out), len(out) + len(due))
+        out += due
         self._new = slice(len(out), len(out) + len(draft.arrays))
         self._has_known_sizes = not is_shapeless() and all(x.nbytes <= MAX_BYTES for x in draft.arrays)
         self._mutable = [starts[_OUTPUT] + n for n, x in enumerate(draft.arrays) if not (x.ndim or is_scalar(x))]
@@ -135,6 +139,8 @@ class Recording:
         if self._written:
             values = outputs[self._new.stop :]
             aliases.write_back(call, self._written, values, next(self._calls) % _CALLS_PER_FLUSH == 0)
+        for place in self._due:  # Only now has the caller let go of the old values.
+            release_for_update(outputs[place])  # Waits.
         for place, found in self._ranges:
             facts.note(pool[place], *found)
         for place in self._mutable:

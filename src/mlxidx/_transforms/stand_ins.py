@@ -148,9 +148,8 @@ def record(
         result = fun(*args, **kwargs)
         judges = Judges(trace, origins, outputs)
         draft = stand_ins.draft()
-        recording = Recording(
-            call, draft, result, stand_ins.written(trace), judges, Assumptions(origins, examples, trust), outputs
-        )
+        assumptions = Assumptions(origins, examples, trust)
+        recording = Recording(call, draft, result, stand_ins.written(trace), judges, assumptions, trace.due, outputs)
         recording.checked = list(origins.values()) if trace.checks else []
         declared.update(draft.places)
         return recording, outputs
