@@ -10,6 +10,7 @@ from support.routes import IN_PLACE, forced
 
 import mlxidx as xp
 from mlxidx._kernels import scatter_reduce
+from mlxidx._mlx.tracing import drawing
 
 ROWS = np.array([2, 0, 2, -1, 2, 1])
 COLUMNS = np.array([1, 0, 1, 2, 1, 1])
@@ -54,6 +55,9 @@ FUNCTIONS = {
     "put_along_axis": lambda x, v: after(xp.put_along_axis, x, ALONG, v, 0),
     "write a slice": lambda x, v: written(x, np.s_[::-2], v[:2]),
     "write pairs": lambda x, v: written(x, (ROWS, COLUMNS), v[:, 0]),
+    "write in another order": lambda x, v: written(x, xp.argsort(x[:, 0]), v[:4]),
+    "add at a computed index": lambda x, v: x.at[xp.argmax(v, axis=1)].add(v),
+    "integers by a computed index": lambda x, v: x[xp.argsort(x[:, 0]).at[xp.argmax(v, axis=1)].min(1)] * v[:4],
     "write one value": lambda x, v: written(x, ROWS[:3], v[0, 0]),
     "write a mask": lambda x, v: written(x, MASK, v[:, 0]),
     "write a mask with one value": lambda x, v: written(x, MASK, v[0, 0]),
@@ -96,12 +100,12 @@ def assert_near(result, expected):
     assert_close(result, np.asarray(expected, "float32"), rtol=1e-4, atol=1e-4)
 
 
-@pytest.fixture(params=["few", "many", "sparse"], autouse=True)
+@pytest.fixture(params=["few", "many", "sparse", "by MLX"], autouse=True)
 def route(request, monkeypatch):
-    """Each test also runs as a large call would, and as a few entries of a large array would."""
+    """Each test also runs as a large call would, as a few entries of a large array would, and by MLX's own calls."""
     monkeypatch.setattr(scatter_reduce, "LONG_VECTOR", 0 if request.param == "many" else scatter_reduce.LONG_VECTOR)
     ways = {"few": forced(), "many": forced("kernel", "take", "along", SMALL=0), "sparse": forced(**IN_PLACE)}
-    with ways[request.param]:
+    with ways.get(request.param) or forced("take", "scatter"):
         yield
 
 
@@ -194,6 +198,19 @@ def test_under_mlxs_transforms_a_bad_index_reads_the_fill_value_and_writes_nothi
 
 
 @pytest.mark.compiles
+@pytest.mark.parametrize("name", ["take", "pairs", "add"])
+@pytest.mark.parametrize(("transform", "has_rules"), [(xp.vjp, False), (xp.jvp, True)])
+def test_rules_are_attached_only_where_mlx_lacks_the_derivative(name, transform, has_rules):
+    def function(x, v):
+        graphs.append(drawing([result := FUNCTIONS[name](x, v)]))
+        return xp.sum(result)
+
+    graphs, primals = [], single(*host_values())
+    with forced("take", "scatter"):
+        transform(function, primals, primals if has_rules else single(1))
+    assert ("CustomTransforms" in graphs[0]) == has_rules
+
+
 def test_a_mask_written_with_one_value_does_not_wait():
     assert_equal(xp.compile(lambda x: written(x, x > 1, 0))(xp.asarray([1, 2, 3])), [1, 0, 0])
     assert_equal(xp.compile(lambda x: xp.nonzero(x, size=3, fill_value=9)[0])(xp.asarray([0, 2, 3])), [1, 2, 9])

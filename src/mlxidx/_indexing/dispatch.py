@@ -93,6 +93,11 @@ def _suits_cpu_along(access: Access) -> bool:
     return access.spec.along or access.inner <= NARROW or access.selected <= ALONG_ON_CPU
 
 
+def mlx_derives_gather(access: Access) -> bool:
+    """Whether MLX's derivative of a read will do. It sums in the array's own dtype, and on Metal not in 8 bytes."""
+    return access.dtype not in dtypes.INEXACT or (not _is_half(access) and (access.on_cpu or access.dtype.size == 4))
+
+
 def gather(access: Access, traced: bool) -> GatherRoute:
     """The route of a read. Under a transform all but "along" are given rules."""
     count, along, selected = len(access.lengths), access.spec.along, access.selected
@@ -106,8 +111,6 @@ def gather(access: Access, traced: bool) -> GatherRoute:
     # A kernel also applies the mode, for which MLX needs further passes.
     kernel_pays = kernel_pays or (not access.in_range and (selected > SMALL or not traced))
 
-    # MLX's derivative sums in the array's own dtype, and on Metal not in 8 bytes.
-    derives = access.dtype not in dtypes.INEXACT or (not _is_half(access) and (access.on_cpu or access.dtype.size == 4))
     if count > 1:  # Their axes are joined, which may copy the array.
         along_pays = _is_dense(access) and (traced or (access.on_cpu and selected > SMALL)) and access.inner <= NARROW
         along_pays = along_pays and (access.on_cpu or selected <= ALONG_ON_GPU)
@@ -126,7 +129,9 @@ def gather(access: Access, traced: bool) -> GatherRoute:
         ),
         "kernel": _if(kernel, kernel_pays),
         "numpy": _if(on_host and access.on_cpu and count == 1 and not (along or traced), host_pays),
-        "along": _if((along or _has_along_form(access)) and (derives or not traced), along or along_pays),
+        "along": _if(
+            (along or _has_along_form(access)) and (mlx_derives_gather(access) or not traced), along or along_pays
+        ),
         "take": True,
     }
     return choose(options)

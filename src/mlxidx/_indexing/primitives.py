@@ -6,7 +6,7 @@ broadcast to the selection. The indices are checked, and all else is planned onc
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, Final, TypeAlias
 
 import mlx.core as mx
@@ -24,9 +24,11 @@ from mlxidx._indexing.facts import TABLE, Facts
 from mlxidx._indexing.rows import Rows, per_row
 from mlxidx._indexing.spec import Access, IndexSpec, are_distinct, checked, fitted
 from mlxidx._kernels import float64, launch, scatter_reduce
-from mlxidx._mlx.donation import release_inputs
+from mlxidx._mlx.donation import release_for_update
 from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.nesting import depth, is_only_reversing
 from mlxidx._mlx.objects import mlx_copy
+from mlxidx._mlx.shapeless import DETECTED
 from mlxidx._mlx.streams import GPU, has_left_gpu
 from mlxidx._mlx.traces import TRACES, is_within
 from mlxidx._mlx.tracing import may_be_traced
@@ -138,6 +140,24 @@ def _with_rules_for(access: Access, make: Callable[[Facts | None], Callable[...,
     return call
 
 
+def _unless_mlx_derives(access: Access, ruled: Function, plain: Function, is_as_fast: Callable[[], bool]) -> Function:
+    """`ruled`, or `plain` where no more than its gradient can be wanted. MLX has that right, and perhaps `is_as_fast`.
+
+    Rules cost more than a small access does, and leave a node in a compiled graph.
+    """
+    is_exact = access.dtype not in dtypes.INEXACT
+    pays = cache(lambda: is_exact or is_as_fast())
+
+    def call(x: mx.array, other: mx.array, *indices: mx.array) -> mx.array:
+        if DETECTED or not (is_only_reversing() and pays() if depth() else is_within("compile")):
+            return ruled(x, other, *indices)
+        if is_exact:
+            x, other = mx.stop_gradient(x), mx.stop_gradient(other)
+        return plain(x, other, *map(mx.stop_gradient, indices))
+
+    return call
+
+
 def _gather_rules(access: Access, forward: Function, known: Facts | None) -> Callable[..., Arrays]:
     spec = access.spec
     onto_zeros = spec._replace(onto_zeros=True)
@@ -190,6 +210,10 @@ def plan_gather(access: Access) -> Function:
         traced = eager if route == "along" else mlx_ops.take_along(access)
     else:
         traced = _with_rules_for(access, partial(_gather_rules, access, _gather_by(traced_route, access)))
+    if route == "take" and dispatch.mlx_derives_gather(access):
+        traced = _unless_mlx_derives(
+            access, traced, eager, lambda: dispatch.scatter_add(access.onto_zeros()) == "scatter"
+        )
 
     def call(x: mx.array, fills: mx.array | None, *indices: mx.array) -> mx.array:
         if fills is None:
@@ -225,11 +249,12 @@ def unchanged(x: mx.array, *_: mx.array) -> mx.array:
 
 
 def update_call(
-    update: Update, access: Access, forward: Function, vjp: Vjp, jvp: Jvp, linear: bool = False
+    update: Update, access: Access, forward: Function, vjp: Vjp, jvp: Jvp, linear: bool = False, by_mlx: bool = False
 ) -> Function:
     """`forward`, which computes `update`, with these derivatives and the rule for vmap whenever it is traced.
 
-    The rules of a `linear` update read only the shape and dtype of the array.
+    The rules of a `linear` update read only the shape and dtype of the array. With `by_mlx`, `forward` is a scatter
+    whose own gradient is that of `vjp`.
     """
     spec = access.spec._replace(onto_zeros=False)
 
@@ -249,6 +274,10 @@ def update_call(
         return with_rules(listed, vjp, jvp, vmap, probes=False)
 
     traced = _with_rules_for(access, make)
+    if by_mlx:
+        traced = _unless_mlx_derives(
+            access, traced, forward, lambda: dispatch.gather(access, False) in ("take", "along")
+        )
     # Rules keep their inputs alive, and cost more than a small update does.
     return lambda *arrays: (traced if may_be_traced(*arrays) else forward)(*arrays)
 
@@ -284,7 +313,9 @@ def plan_set(access: Access) -> Function:
     def jvp(tangents: Arrays, _x: mx.array, _values: mx.array, *indices: mx.array) -> mx.array:
         return scatter_set(tangents[0], indices, tangents[1], spec)
 
-    return update_call(scatter_set, access, forward, vjp, jvp, linear=True)
+    # MLX gives a gradient to every repeated index, and none through the bits that modes and 8-byte items need.
+    by_mlx = route == "scatter" and spec.distinct and access.in_range and access.dtype.size < 8
+    return update_call(scatter_set, access, forward, vjp, jvp, linear=True, by_mlx=by_mlx)
 
 
 def scatter_set(x: mx.array, indices: Arrays, values: mx.array, spec: IndexSpec) -> mx.array:
@@ -303,7 +334,7 @@ def locally(update: Update, access: Access) -> Function:
         # The last entry for each place collects all of them, and is the one that the assignment keeps.
         last = mx.arange(len(old)) if spec.distinct else rows.last_entries()
         result = update(old, [last], new, IndexSpec(0, "trusted", distinct=spec.distinct, is_local=True))
-        release_inputs(result)  # Waits, or the pending read would make MLX copy the array.
+        release_for_update(result)  # Waits, or the pending read would make MLX copy the array.
         return scatter_set(x, indices, mx.reshape(result, access.selected_shape), spec)
 
     return call
@@ -334,7 +365,7 @@ def plan_add(access: Access) -> Function:
         return scatter_add(tangents[0], indices, tangents[1], spec)
 
     fills = spec.mode == "fill"
-    return update_call(scatter_add, access, forward, vjp, jvp, linear=True)
+    return update_call(scatter_add, access, forward, vjp, jvp, linear=True, by_mlx=route == "scatter")
 
 
 def scatter_add(x: mx.array, indices: Arrays, values: mx.array, spec: IndexSpec) -> mx.array:

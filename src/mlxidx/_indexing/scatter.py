@@ -185,7 +185,8 @@ def _plan_min_max(largest: bool, access: Access) -> Function:
         forward = kernels.grouped(access, "max" if largest else "min")
     else:
         forward = kernels.min_max(access, largest) if route == "kernel" else by_keys
-    call = update_call(update, access, forward, *derivatives_of(mean_of_winners, 2))
+    by_mlx = route == "scatter" and access.dtype not in dtypes.INEXACT
+    call = update_call(update, access, forward, *derivatives_of(mean_of_winners, 2), by_mlx=by_mlx)
     return call if route == "scatter" else _on_handles(call)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from typing import NamedTuple
 
 import mlx.core as mx
@@ -129,6 +130,12 @@ class Access:
         """The same access by index arrays that have been spread and flattened."""
         indices = [mx.zeros((self.entries,), dtype) for dtype in self.index_dtypes]
         return Access(mx.zeros(self.shape, self.dtype), indices, self.spec, self.single)
+
+    def onto_zeros(self) -> "Access":
+        """The sum that is the gradient of this read."""
+        other = copy(self)
+        other.spec = self.spec._replace(onto_zeros=True)
+        return other
 
     def spread(self, indices: Sequence[mx.array]) -> list[mx.array]:
         """The index arrays as plain ones of one shape. One computed from a traced value has no derivative."""
