@@ -1,11 +1,14 @@
 """A few entries of a large array cost a few entries. MLX's count of its peak memory shows any copy."""
 
+from unittest import mock
+
 import mlx.core as mx
 import numpy as np
 import pytest
 from support.helpers import assert_equal, host, synchronize
 
 import mlxidx as xp
+from mlxidx._mlx import donation
 from mlxidx._mlx.tracing import is_evaluated
 
 SHAPE = 32, 16, 32, 256
@@ -160,6 +163,21 @@ def test_a_compiled_write_waits_only_for_values_that_hold_its_array(unfused):
     step(x, xp.ones(1024))
     step(x, lazy := xp.ones(1024))
     assert not is_evaluated(lazy)
+
+
+@pytest.mark.compiles
+def test_the_trace_of_a_long_loop_of_updates_does_not_search_its_graph_at_each(unfused, monkeypatch):
+    def write(x, i):
+        for _ in range(60):
+            x[i] += 1
+
+    x = resident((512, 16, 1024))
+    expected = x[3, 0, 0].item() + 60
+    monkeypatch.setattr(donation, "_MOST_DRAWN", 2**14)
+    monkeypatch.setattr(donation, "drawing", drawing := mock.Mock(wraps=donation.drawing))
+    assert extra_bytes(lambda: xp.compile(write)(x, xp.asarray([0, 3])) or x) < x.nbytes // 8
+    assert x[3, 0, 0].item() == expected
+    assert 0 < drawing.call_count < 20
 
 
 def test_the_first_update_of_its_dtypes_and_ranks_is_made_in_place():

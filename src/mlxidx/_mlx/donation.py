@@ -1,5 +1,7 @@
 """MLX updates an array in place only if nothing else holds its memory, and a lazy result of it does."""
 
+from typing import Final
+
 import mlx.core as mx
 
 from mlxidx._mlx.nesting import is_transforming
@@ -8,6 +10,9 @@ from mlxidx._mlx.streams import GPU
 from mlxidx._mlx.threads import LOCK
 from mlxidx._mlx.traces import current
 from mlxidx._mlx.tracing import can_read, drawing, schedule
+
+# Each drawing holds the whole graph so far. Past this many characters, values are taken to be made from their target.
+_MOST_DRAWN: Final = 2**25
 
 
 def release_inputs(*arrays: mx.array) -> bool:
@@ -27,5 +32,8 @@ def release_for_update(values: mx.array, target: mx.array | None = None) -> None
         return
     if trace.transform != "compile" or is_transforming() or is_shapeless():
         return
-    if target is None or '"target" ->' in drawing([values], target=target):
-        trace.due.append(values)
+    if target is not None and trace.drawn < _MOST_DRAWN:
+        trace.drawn += len(text := drawing([values], target=target))
+        if '"target" ->' not in text:
+            return
+    trace.due.append(values)

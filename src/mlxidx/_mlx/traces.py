@@ -47,6 +47,7 @@ class Trace:
     assumes_distinct: bool = False
     # The values of updates, which each call evaluates in turn so that MLX can make those updates in place.
     due: list[mx.array] = field(default_factory=list)
+    drawn: int = 0  # The length of the drawings that were made to find them.
 
 
 # The innermost trace of each thread. It is nearly always empty, which a fast path can see at almost no cost.

@@ -108,7 +108,7 @@ class Recording:
             return starts[place[0]] + place[1]
 
         self._result = index(result_place)
-        self._due = range(len(out), len(out) + len(due))
+        self._due = (len(out), len(due))
         out += due
         self._new = slice(len(out), len(out) + len(draft.arrays))
         self._has_known_sizes = not is_shapeless() and all(x.nbytes <= MAX_BYTES for x in draft.arrays)
@@ -139,8 +139,9 @@ class Recording:
         if self._written:
             values = outputs[self._new.stop :]
             aliases.write_back(call, self._written, values, next(self._calls) % _CALLS_PER_FLUSH == 0)
-        for place in self._due:  # Only now has the caller let go of the old values.
-            release_for_update(outputs[place])  # Waits.
+        first, count = self._due
+        for _ in range(count):  # Only now has the caller let go of the old values.
+            release_for_update(outputs.pop(first))  # Waits. If they stayed in the list, their memory would add up.
         for place, found in self._ranges:
             facts.note(pool[place], *found)
         for place in self._mutable:
