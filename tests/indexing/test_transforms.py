@@ -144,6 +144,42 @@ def test_vmap_matches_a_loop(name, axes):
     assert_near(xp.vmap(FUNCTIONS[name], axes)(*single(*batches)), expected)
 
 
+@pytest.mark.parametrize("transform", [lambda f: f, pytest.param(xp.compile, marks=pytest.mark.compiles)])
+@pytest.mark.parametrize("weight", [np.inf, np.nan])
+def test_no_gradient_passes_through_a_dropped_entry(unfused, transform, weight):
+    def gradient(function):
+        return transform(xp.grad(lambda x, i: xp.sum(function(x, i) * xp.asarray([1, 2, weight]))))(xp.ones(3), index)
+
+    index = xp.asarray([0, 1, 7])
+    assert_equal(gradient(lambda x, i: xp.take(x, i, mode="fill", fill_value=0)), np.float32([1, 2, 0]))
+    assert_equal(gradient(lambda x, i: xp.take_along_axis(x, i, mode="fill")), np.float32([1, 2, 0]))
+    for name in "add", "set":
+        update = lambda v, i, name=name: getattr(xp.zeros(3).at[i], name)(v, mode="drop")  # noqa: E731
+        assert_equal(gradient(update), np.float32([1, 2, 0]))
+
+
+@pytest.mark.compiles
+def test_an_index_that_only_a_trace_hides_needs_no_rules(unfused):
+    def loss(x, i):
+        graphs.append(drawing([result := x.at[i ^ 1].add(x[i ^ 2])]))
+        return xp.sum(result)
+
+    graphs = []
+    with forced("take", "scatter"):
+        assert_equal(xp.compile(xp.grad(loss))(xp.ones(4), xp.asarray([0, 1])), np.float32([1, 1, 2, 2]))
+    assert "CustomTransforms" not in graphs[0]
+
+
+def test_vmap_over_fill_values():
+    def read(x, fill):
+        return xp.take(x, xp.asarray([0, 7]), mode="fill", fill_value=fill)
+
+    x, fills = xp.asarray([[1.0, 2.0], [3.0, 4.0]]), xp.asarray([8.0, 9.0])
+    assert xp.vmap(read, (None, 0))(x[0], fills).tolist() == [[1, 8], [1, 9]]
+    assert xp.vmap(read, (1, 0))(x, fills).tolist() == [[1, 8], [2, 9]]
+    assert xp.grad(lambda x: xp.sum(xp.vmap(read)(x, fills) * xp.asarray([2, np.inf])))(x).tolist() == [[2, 0], [2, 0]]
+
+
 BY_INDEX = {
     "take": lambda x, i: xp.take(x, i, axis=1),
     "take_along_axis": lambda x, i: xp.take_along_axis(x, i[None], axis=1),

@@ -381,6 +381,11 @@ def nan_leaks_from_the_other_branch():
     return math.isnan(mx.grad(lambda x: mx.where(x > 0, mx.sqrt(x), x))(mx.array(-1.0)).item())
 
 
+@fault("drops_gradients", "multiplies their gradients by 0")
+def an_infinite_gradient_leaks_to_the_other_branch():
+    return math.isnan(mx.grad(lambda x: mx.where(x > 0, 0, x) * math.inf)(mx.array(1.0)).item())
+
+
 @fault("full as a broadcast", "the gradient of `full` is wrong")
 def the_gradient_of_full_is_scaled():
     return mx.grad(lambda x: mx.sum(mx.full((2,), x)))(mx.array(3.0)).item() != 2

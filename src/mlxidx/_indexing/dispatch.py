@@ -98,8 +98,13 @@ def mlx_derives_gather(access: Access) -> bool:
     return access.dtype not in dtypes.INEXACT or (not _is_half(access) and (access.on_cpu or access.dtype.size == 4))
 
 
+def drops_gradients(access: Access) -> bool:
+    """Whether entries may be dropped. MLX 0.32.5 multiplies their gradients by 0, which leaves NaN for an infinity."""
+    return access.spec.mode == "fill" and not access.spec.is_hidden and access.dtype in dtypes.INEXACT
+
+
 def gather(access: Access, traced: bool) -> GatherRoute:
-    """The route of a read. Under a transform all but "along" are given rules."""
+    """The route of a read. Under a transform it is given rules, unless it is "along" and drops no gradients."""
     count, along, selected = len(access.lengths), access.spec.along, access.selected
     kernel = access.has_kernels and count <= 2 and len(access.shape) <= MAX_AXES and access.size >= LEAST_INPUT
     row_bytes = access.length * access.dtype.size

@@ -146,10 +146,12 @@ def _unless_mlx_derives(access: Access, ruled: Function, plain: Function, is_as_
     Rules cost more than a small access does, and leave a node in a compiled graph.
     """
     is_exact = access.dtype not in dtypes.INEXACT
-    pays = cache(lambda: is_exact or is_as_fast())
+    pays = cache(lambda: is_exact or (not dispatch.drops_gradients(access) and is_as_fast()))
 
     def call(x: mx.array, other: mx.array, *indices: mx.array) -> mx.array:
-        if DETECTED or not (is_only_reversing() and pays() if depth() else is_within("compile")):
+        # A graph with rules cannot be exported.
+        serves = is_only_reversing() and (pays() or is_within("export")) if depth() else is_within("compile")
+        if DETECTED or not serves:
             return ruled(x, other, *indices)
         if is_exact:
             x, other = mx.stop_gradient(x), mx.stop_gradient(other)
@@ -168,9 +170,13 @@ def _gather_rules(access: Access, forward: Function, known: Facts | None) -> Cal
     def jvp(tangents: Arrays, x: mx.array, _: mx.array, *indices: mx.array) -> mx.array:
         return gather(tangents[0], indices, spec, _zero(x))
 
+    def filled_afterwards(x: mx.array, fills: mx.array, *indices: mx.array) -> mx.array:
+        is_bad = gather(mx.broadcast_to(mx.array(False), x.shape), indices, spec, mx.array(True))
+        return mx.where(is_bad, fills[0], gather(x, indices, spec))
+
     def vmap(axes: Sequence[int | None], x: mx.array, fills: mx.array, *indices: mx.array) -> tuple[mx.array, int]:
         if axes[1] is not None:
-            raise ValueError("vmap cannot map over fill_value; choose the fill values afterwards with where")
+            return mx.vmap(filled_afterwards, tuple(axes))(x, fills, *indices), 0
         (batch, _, *every), whole, axis = _batched(spec, axes, x, fills, *indices)
         if axes[0] is None and not spec.along:  # All members read the same array.
             return gather(x, every[1:], spec, fills[0]), axis
@@ -206,10 +212,13 @@ def plan_gather(access: Access) -> Function:
         return lambda _, fills, *__: mx.full(access.selected_shape, (default if fills is None else fills)[0])
     route, traced_route = dispatch.gather(access, False), dispatch.gather(access, True)
     eager = traced = _gather_by(route, access)
-    if traced_route == "along":
+    if traced_route == "along" and not dispatch.drops_gradients(access):
         traced = eager if route == "along" else mlx_ops.take_along(access)
     else:
-        traced = _with_rules_for(access, partial(_gather_rules, access, _gather_by(traced_route, access)))
+        forward = _gather_by(traced_route, access)
+        traced = _with_rules_for(access, partial(_gather_rules, access, forward))
+        if traced_route == "along":
+            traced = _unless_mlx_derives(access, traced, forward, lambda: False)
     if route == "take" and dispatch.mlx_derives_gather(access):
         traced = _unless_mlx_derives(
             access, traced, eager, lambda: dispatch.scatter_add(access.onto_zeros()) == "scatter"

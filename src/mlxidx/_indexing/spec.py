@@ -53,6 +53,7 @@ class IndexSpec(NamedTuple):
     names: tuple[int, ...] = ()  # The axes' numbers in error messages, if they differ.
     onto_zeros: bool = False  # For a sum: the array is all zeros, and need not be read.
     is_local: bool = False  # The array is a copy of just the rows that an update names.
+    is_hidden: bool = False  # The mode is "fill" only because a trace hides indices whose mode is "raise".
 
     def lengths(self, x: mx.array, indices: Sequence[mx.array]) -> Shape:
         """The lengths of the indexed axes."""
@@ -88,7 +89,8 @@ def checked(x: mx.array, indices: Sequence[mx.array], spec: IndexSpec) -> IndexS
     if spec.mode in bounds.IN_RANGE and not spec.names:
         return spec
     mode = settle(indices, spec.lengths(x, indices), spec.names or range(spec.axis, x.ndim), spec.mode)  # Waits.
-    return IndexSpec(spec.axis, mode, spec.along, spec.distinct, (), spec.onto_zeros, spec.is_local)
+    is_hidden = mode == "fill" and (spec.is_hidden or spec.mode == "raise")
+    return IndexSpec(spec.axis, mode, spec.along, spec.distinct, (), spec.onto_zeros, spec.is_local, is_hidden)
 
 
 def are_distinct(indices: Sequence[mx.array]) -> bool:
