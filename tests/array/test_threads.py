@@ -330,6 +330,20 @@ def test_a_program_that_leaves_threads_running_exits_cleanly(tmp_path):
         assert output_of(program, tmp_path) == "80"
 
 
+@pytest.mark.subprocess
+@pytest.mark.compiles
+def test_a_program_whose_pool_has_run_a_compiled_function_exits_cleanly(tmp_path):
+    program = """
+        from concurrent.futures import ThreadPoolExecutor
+        import mlxidx as xp
+
+        pool, step = ThreadPoolExecutor(1), xp.compile(lambda x: x + 1)
+        print(pool.submit(lambda: step(xp.ones(1)).tolist()).result())
+    """
+    for _ in range(3):  # This abort is a race too.
+        assert output_of(program, tmp_path) == "[2.0]"
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="counts the threads in /proc")
 @pytest.mark.parametrize(
     "request_",

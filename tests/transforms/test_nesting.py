@@ -127,3 +127,51 @@ def test_the_rules_of_an_inner_jvp_have_their_own_derivatives():
 
     assert xp.grad(slope)(xp.ones(2)).tolist() == [0, 2]
     assert xp.jvp(slope, [xp.ones(2)], [xp.asarray([5.0, 1.0])])[1][0].item() == 2
+
+
+def product(a, b, c=1.0):
+    return mx.sum(a * b * c)
+
+
+@pytest.mark.parametrize("argnums", [np.arange(2), mx.arange(2), range(2), (1, 0)])
+def test_mlxs_grad_takes_any_sequence_of_places(argnums):
+    assert [g.item() for g in mx.grad(product, argnums)(mx.array(2.0), mx.array(3.0))] == [3, 2]
+
+
+@pytest.mark.parametrize("names", [lambda: "c", lambda: {"c"}, lambda: iter(["c"])])
+def test_mlxs_grad_takes_any_iterable_of_names(names):
+    by_place, by_name = mx.grad(product, argnames=names())(mx.array(2.0), mx.array(3.0), c=mx.array(1.0))
+    assert (by_place, by_name["c"].item()) == (None, 6)
+
+
+@pytest.mark.parametrize("call", [lambda: mx.grad(product, place=1), lambda: mx.grad(), lambda: mx.vjp(3, [], [])])
+def test_mlxs_transforms_refuse_bad_arguments_in_their_own_words(call):
+    with pytest.raises(TypeError, match="incompatible function arguments"):
+        call()
+
+
+def test_mlxs_gradient_keeps_the_name_of_its_function():
+    assert mx.grad(product).__name__ == "product"
+
+
+def test_mlxs_functions_are_not_bound_as_methods():
+    class Model:
+        slope, rows = mx.grad(product), mx.vmap(product)
+        grad, vjp, contiguous = mx.grad, mx.vjp, mx.contiguous
+
+    model, x = Model(), mx.array([2.0, 3.0])
+    assert model.slope(x, x).tolist() == model.grad(product)(x, x).tolist() == model.contiguous(x).tolist() == [2, 3]
+    assert model.rows(x, x).tolist() == [4, 9]
+    assert model.vjp(product, [x, x], [mx.array(1.0)])[1][0].tolist() == [2, 3]
+
+
+def test_checkpoint_sees_what_mlxs_gradient_captures():
+    scale = [2.0]
+    slope = mx.grad(lambda a: mx.sum(scale[0] * a * a))
+
+    def loss(x):
+        result = xp.sum(xp.checkpoint(slope)(x))
+        scale[0] = 5.0
+        return result
+
+    assert xp.grad(loss)(xp.ones(2)).tolist() == [4, 4]

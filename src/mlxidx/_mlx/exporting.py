@@ -10,7 +10,7 @@ from typing import Any
 
 import mlx.core as mx
 
-from mlxidx._mlx.objects import mlx_copy
+from mlxidx._mlx.objects import mlx_copy, replace_functions
 from mlxidx._mlx.shapeless import is_shapeless
 from mlxidx._mlx.traces import TRACES, is_within, tracing
 
@@ -35,7 +35,8 @@ def _exportable(contiguous: Callable[..., mx.array]) -> Callable[..., mx.array]:
         if is_shapeless():  # It has no views of bits, which alone depend on the layout.
             return mlx_copy(x)
         stream = kwargs.get("stream")
-        copy = mx.full((x.size,), mx.flatten(x, stream=stream), stream=stream)
+        # Not `full`, whose gradient is wrong.
+        copy = mx.concatenate([mx.flatten(x, stream=stream), mx.zeros((0,), x.dtype, stream=stream)], stream=stream)
         return mx.reshape(copy, x.shape, stream=stream)
 
     return call
@@ -43,5 +44,5 @@ def _exportable(contiguous: Callable[..., mx.array]) -> Callable[..., mx.array]:
 
 def install() -> None:
     """Put these functions in the place of MLX's own."""
-    vars(mx).update(export_function=_noticed(mx.export_function), exporter=_noticed(mx.exporter))
-    vars(mx).update(contiguous=_exportable(mx.contiguous))
+    replace_functions(export_function=_noticed(mx.export_function), exporter=_noticed(mx.exporter))
+    replace_functions(contiguous=_exportable(mx.contiguous))

@@ -6,13 +6,13 @@ MLX does not tell when that has happened, so its transforms are counted here.
 """
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
 from typing import Any, Final, Literal, TypeAlias
 
 import mlx.core as mx
 
-from mlxidx._mlx.objects import mlx_copy
+from mlxidx._mlx.objects import like_builtin, mlx_copy, replace_functions
 
 Kind: TypeAlias = Literal["reverse", "forward", "vmap"]
 
@@ -87,53 +87,71 @@ def _counted(function: Callable[..., Any], kind: Kind) -> Callable[..., Any]:
     return call
 
 
-def _note_primals(tree: Any) -> None:
-    for x in tree.values() if isinstance(tree, dict) else tree:
+def _note_primals(trees: Iterable[Any]) -> None:
+    pending = list(trees)
+    for x in pending:
         if isinstance(x, mx.array):
             _running.primals.append(mlx_copy(x))  # The function may write to its own handle.
         elif isinstance(x, (list, tuple, dict)):
-            _note_primals(x)
+            pending += x.values() if isinstance(x, dict) else x
 
 
 def _product(transform: Callable[..., Any], kind: Kind) -> Callable[..., Any]:
     """`mx.vjp` or `mx.jvp`, counted."""
 
     @wraps(transform)
-    def call(fun: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    def call(fun: Any = None, *args: Any, **kwargs: Any) -> Any:
         def noting(*traced: Any) -> Any:
             _note_primals(traced)
             return fun(*traced)
 
-        return transform(noting, *args, **kwargs)
+        return transform(noting if callable(fun) else fun, *args, **kwargs)
 
     return _counted(call, kind)
+
+
+def _differentiated(fun: Any, argnums: Any = None, argnames: Any = ()) -> tuple[Any, list[int], list[str]]:
+    """The function, places and names that `mx.grad` has accepted. It takes any sequence of integers."""
+    names = [argnames] if isinstance(argnames, str) else list(argnames)
+    if argnums is None:
+        return fun, [] if names else [0], names
+    try:
+        return fun, list(map(int, argnums)), names
+    except (TypeError, IndexError):  # The second is that of a 0-d `mx.array`.
+        return fun, [int(argnums)], names
 
 
 def _gradient(transform: Callable[..., Any]) -> Callable[..., Any]:
     """`mx.grad` or `mx.value_and_grad`, whose results are counted."""
 
     @wraps(transform)
-    def make(fun: Callable[..., Any], argnums: Any = None, argnames: Any = ()) -> Any:
-        transform(fun, argnums, argnames)  # It refuses bad arguments.
-        names = [argnames] if isinstance(argnames, str) else list(argnames)
-        places = [] if argnums is None and names else list(argnums) if isinstance(argnums, Sequence) else [argnums or 0]
+    def make(*given: Any, **named: Any) -> Any:
+        given, named = tuple(map(_readable_twice, given)), {key: _readable_twice(x) for key, x in named.items()}
+        transform(*given, **named)  # It refuses bad arguments.
+        fun, places, names = _differentiated(*given, **named)
 
+        @wraps(fun)
         def noting(*args: Any, **kwargs: Any) -> Any:
             _note_primals([*map(args.__getitem__, places), *map(kwargs.__getitem__, names)])
             return fun(*args, **kwargs)
 
-        return _counted(transform(noting, argnums, argnames), "reverse")
+        return like_builtin(_counted(transform(noting, places, names), "reverse"))
 
     return make
+
+
+def _readable_twice(argument: Any) -> Any:
+    """A set for an iterator, which MLX takes only for names."""
+    return set(argument) if isinstance(argument, Iterator) and not callable(argument) else argument
 
 
 def install() -> None:
     """Put counted transforms in the place of MLX's own."""
     vmap = mx.vmap
-    vars(mx).update(
+    replace_functions(
         vjp=_product(mx.vjp, "reverse"),
         jvp=_product(mx.jvp, "forward"),
         grad=_gradient(mx.grad),
         value_and_grad=_gradient(mx.value_and_grad),
-        vmap=wraps(vmap)(lambda *args, **kwargs: _counted(vmap(*args, **kwargs), "vmap")),
+        vmap=wraps(vmap)(lambda *args, **kwargs: like_builtin(_counted(vmap(*args, **kwargs), "vmap"))),
     )

@@ -37,6 +37,17 @@ def is_same_value(a: mx.array, b: mx.array) -> bool:
     return _node(a) == _node(b)
 
 
+def like_builtin(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function`, to stand for one of MLX's. As an attribute of a class, those are not given `self`."""
+    vars(unbound := staticmethod(function)).update(vars(function))
+    return unbound
+
+
+def replace_functions(**functions: Callable[..., Any]) -> None:
+    """Put `functions` in the place of MLX's own of those names."""
+    vars(mx).update({name: like_builtin(function) for name, function in functions.items()})
+
+
 def add_base(cls: type, base: type) -> None:
     """Put `base` first among the bases of `cls`, which already exists."""
     cls.__bases__ = (base, *cls.__bases__)

@@ -19,6 +19,7 @@ import mlx.core as mx
 from mlx.utils import tree_flatten
 
 from mlxidx._mlx import errors
+from mlxidx._mlx.objects import replace_functions
 
 # Evaluation, writes, the tables of views and the choice of stream take this one lock. They nest, so several locks
 # could deadlock.
@@ -223,6 +224,9 @@ class _Exit:
 
     def __call__(self) -> None:
         self.is_exiting = True
+        if _has_workers:
+            # After Python has joined a thread, MLX 0.32.5 still needs the interpreter to free its compiled graphs.
+            time.sleep(0.05)
 
     def __del__(self) -> None:
         if self.is_exiting and _has_workers and any(thread.daemon for thread in threading.enumerate()):
@@ -238,7 +242,7 @@ def install(devices: list[mx.DeviceType]) -> None:
         for device in devices:
             mx.set_default_stream(mx.new_thread_unsafe_stream(device))
         _shared_cpu_streams.append(mx.default_stream(mx.Device(mx.cpu)))
-    vars(mx).update(eval=_in_place_of(_mlx_eval, evaluate), async_eval=_in_place_of(_mlx_async_eval, start))
+    replace_functions(eval=_in_place_of(_mlx_eval, evaluate), async_eval=_in_place_of(_mlx_async_eval, start))
     in_child = partial(_after_fork, any(device is mx.gpu for device in devices))
     os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=in_child)
     atexit.register(_Exit())
