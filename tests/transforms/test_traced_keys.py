@@ -154,6 +154,22 @@ def test_reads_and_writes_can_be_exported(rng, tmp_path, name, dtype, rows):
 
 
 @pytest.mark.compiles
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, i: x.at[i].add(1.0)[i],
+        xp.grad(lambda x, i: xp.sum(x)),
+        xp.grad(lambda x, i: xp.sum(mx.contiguous(x.T)[0])),
+        xp.grad(lambda x, i: xp.sum(xp.take(x[0], i[:20], mode="fill", fill_value=0) ** 2)),
+    ],
+)
+def test_gradients_and_dense_sums_can_be_exported(rng, tmp_path, function):
+    x, index = xp.asarray(small_numbers(rng, (3000, 40), "float32")), xp.arange(0, 3000, 3)
+    mx.export_function(path := str(tmp_path / "f.mlxfn"), lambda *arrays: function(*map(xp.asarray, arrays)), x, index)
+    assert_equal(xp.asarray(mx.import_function(path)(x, index)[0]), np.array(function(x, index)))
+
+
+@pytest.mark.compiles
 def test_an_exporter_takes_several_shapes(tmp_path):
     with mx.exporter(path := str(tmp_path / "f.mlxfn"), fun=lambda x, i: xp.asarray(x).at[i].add(1)) as exporter:
         for length in 2, 3:

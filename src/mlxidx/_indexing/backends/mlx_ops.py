@@ -21,6 +21,7 @@ from mlxidx._mlx.compiling import fused
 from mlxidx._mlx.memory import contiguous
 from mlxidx._mlx.nesting import mlx_vjp
 from mlxidx._mlx.objects import mlx_copy, mlx_get, mlx_set
+from mlxidx._mlx.traces import TRACES, is_within
 
 # CUDA's gather and scatter hold 10 axes, those of the array and the indices together. Metal's hold 11 index arrays.
 _MOST_AXES: Final = 10
@@ -143,6 +144,8 @@ def add_along(access: Access, by_columns: bool) -> Function:
     lines, places = _along_shapes(access)
 
     def call(x: mx.array, values: mx.array, *given: mx.array) -> mx.array:
+        if TRACES and is_within("export"):  # After a gradient, later calls would attach rules, which it cannot write.
+            return totals(access)(x, values, *given)
         indices, axis, shape = [*map(mlx_copy, given)], access.spec.axis, lines
         positions, updates = _along_positions(access, indices, places), _along_values(access, widened(values), lines)
         if access.spec.mode == "fill":
