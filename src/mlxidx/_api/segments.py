@@ -121,8 +121,16 @@ def segment_reduce(
 def segment_softmax(values: ArrayLike, ids: ArrayLike, size: int, *, mode: ModeName = "raise") -> mx.array:
     """The softmax of the real `values` along their first axis, among the entries that share an id.
 
-    The result has the shape of `values`, and 0 for an entry that `mode` drops. The arguments and the errors are those
-    of `segment_reduce`.
+    Args:
+        values: An array with a row for each entry. The result has its shape.
+        ids: A vector of integers in any order: the segment of each entry.
+        size: The number of segments.
+        mode: What an id out of range does, as in `segment_reduce`. An entry that is dropped gives 0.
+
+    Raises:
+        IndexError: An id is out of range, in mode "raise".
+        TypeError: `ids` holds no integers, or `values` is complex.
+        ValueError: The shapes do not agree, or `size` or `mode` is invalid.
 
     Example:
         >>> xp.segment_softmax([1.0, 5.0, 1.0], [0, 1, 0], 2).tolist()

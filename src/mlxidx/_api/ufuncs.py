@@ -27,6 +27,7 @@ from mlxidx._boundary.markers import ArrayLike
 from mlxidx._boundary.public import complex128_by, public
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import LOCK
+from mlxidx._mlx.tracing import require_values
 from mlxidx._ops.host import by_numpy
 from mlxidx._ops.reductions.running_extremes import running_extreme
 
@@ -103,6 +104,7 @@ class Ufunc:
             raise IndexError(*error.args) from None
         if starts.ndim != 1:
             raise ValueError(f"indices must have one axis, not shape {starts.shape}")
+        require_values(starts, "reduceat", "use segment_reduce")  # Waits.
         if isinstance(x, Array) and x.size >= _HOST_FROM and axis == x.ndim - 1:
             theirs = partial(getattr(np, self._function.__name__).reduceat, axis=axis, dtype=dtypes.TO_NUMPY[x.dtype])
             if (found := by_numpy(theirs, unwrap(x), unwrap(starts))) is not None:  # Waits.

@@ -123,7 +123,19 @@ def with_float64_default(function: Callable[[], Any]) -> Any:
 def set_default_dtype(dtype: Any, /) -> None:
     """Choose float32 (the initial setting) or float64 as the default float dtype of the process.
 
-    The default complex dtype follows it. GPUs have no float64, so such work runs on the CPU.
+    The default complex dtype follows it. GPUs have no float64, so its arithmetic runs on the CPU.
+
+    Args:
+        dtype: float32 or float64, in any spelling.
+
+    Raises:
+        ValueError: It is another dtype.
+
+    Example:
+        >>> xp.set_default_dtype(xp.float64)
+        >>> xp.ones(2).dtype == xp.float64
+        True
+        >>> xp.set_default_dtype(xp.float32)
     """
     global _default_float
     chosen = as_dtype(dtype)
