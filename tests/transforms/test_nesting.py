@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import mlx.core as mx
 import numpy as np
 import pytest
+from support.backends import run_plain_mlx
 
 import mlxidx as xp
 
@@ -75,6 +76,22 @@ def test_numpy_tells_an_evaluated_argument_from_a_constant_one(chosen):
     named = {"a": trees.pop(0)} if "argnames" in chosen else {}
     with pytest.raises(TypeError, match="trac"):
         mx.grad(function, **chosen)(*trees, **named)
+
+
+@pytest.mark.subprocess
+def test_transforms_that_were_imported_first_are_counted_too():
+    code = """
+from mlx.core import grad, jvp as forward
+import mlxidx as xp
+def function(a):
+    grad(lambda b: (b * a).sum())(a * 1)
+    return xp.sort(a).sum()
+mx.eval(a := mx.arange(5000.0))
+add = xp.compile(lambda x: x.at[xp.asarray([0, 0])].add(x))
+print(xp.grad(function)(a).sum().item(), forward(add, [mx.ones(2)], [mx.ones(2)])[1][0].tolist())
+"""
+    done = run_plain_mlx(code)
+    assert done.stdout.endswith("5000.0 [3.0, 1.0]\n"), done.stderr
 
 
 def test_the_same_holds_once_other_threads_evaluate():

@@ -8,10 +8,12 @@ except ImportError as error:
         "[cpu], [cuda12] or [cuda13], for example `pip install '.[cpu]'` in its checkout."
     ) from error
 
-from mlxidx._mlx import dtype_patch, exporting, exposure, nesting, streams, threads
+from mlxidx._mlx import dtype_patch, exporting, exposure, nesting, objects, streams, threads
 
+_before = vars(mx).copy()
 dtype_patch.apply()
 exporting.install()
 exposure.install()
 nesting.install()
 threads.install([mx.cpu, mx.gpu] if streams.GPU else [mx.cpu])
+objects.update_imported_names(_before)

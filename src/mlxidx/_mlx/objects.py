@@ -3,6 +3,7 @@
 import ctypes
 import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any, Final
 
 import mlx.core as mx
@@ -41,6 +42,16 @@ def like_builtin(function: Callable[..., Any]) -> Callable[..., Any]:
     """`function`, to stand for one of MLX's. As an attribute of a class, those are not given `self`."""
     vars(unbound := staticmethod(function)).update(vars(function))
     return unbound
+
+
+def update_imported_names(before: dict[str, Any]) -> None:
+    """Point what `from mlx.core import ...` has taken to the functions that have replaced those of `before`."""
+    new = {id(old): vars(mx)[name] for name, old in before.items() if vars(mx)[name] is not old}
+    for owner, module in sys.modules.copy().items():
+        if issubclass(type(module), ModuleType) and owner.partition(".")[0] != "mlxidx":
+            names = object.__getattribute__(module, "__dict__")  # `vars` would run a module that loads lazily.
+            if not new.keys().isdisjoint(map(id, names.values())):
+                names.update({name: new[id(value)] for name, value in names.copy().items() if id(value) in new})
 
 
 def replace_functions(**functions: Callable[..., Any]) -> None:
