@@ -352,7 +352,8 @@ def test_it_saves_memory(step, outer):
 
     weights, x = [xp.ones(64) for _ in range(16)], xp.ones((256, 64))
     xp.eval(weights, x)
-    assert peak(xp.checkpoint) < peak(plainly) / 2
+    with mx.stream(mx.cpu):  # A GPU's queue holds the temporaries of up to a thousand operations, more than these.
+        assert peak(xp.checkpoint) < peak(plainly) / 2
 
 
 def test_a_gradient_that_is_dropped_frees_what_the_function_captured():
