@@ -37,8 +37,11 @@ def float64_default():
 @pytest.fixture
 def unfused():
     """Trace and replay without fusing, which runs a C++ compiler for each kernel. MLXIDX_TEST_FUSED=1 fuses too."""
-    if not os.environ.get("MLXIDX_TEST_FUSED"):
-        # `set_compile_mode(CompileMode::no_fuse)` is public in C++, but has no Python binding.
-        ctypes.CDLL(mx.__file__)._ZN3mlx4core16set_compile_modeENS0_11CompileModeE(2)
+    launches_on_host = os.environ.get("MLXIDX_TEST_METAL") and os.environ.get("MLXIDX_KERNELS") != "0"
+    if launches_on_host or os.environ.get("MLXIDX_TEST_FUSED"):  # Those launches cannot be traced, so compile is off.
+        yield
+        return
+    # `set_compile_mode(CompileMode::no_fuse)` is public in C++, but has no Python binding.
+    ctypes.CDLL(mx.__file__)._ZN3mlx4core16set_compile_modeENS0_11CompileModeE(2)
     yield
     mx.enable_compile()
