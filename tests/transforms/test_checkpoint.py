@@ -426,3 +426,13 @@ def test_it_passes_on_a_write_once():
 def test_a_shapeless_trace_keeps_no_size(compile_):
     last = compile_(xp.checkpoint(lambda x: x[-1] + 0), shapeless=True)
     assert [last(mx.arange(n)).item() for n in (4, 8)] == [3, 7]
+
+
+def test_a_key_that_is_renamed_after_the_call_does_not_change_the_gradient():
+    def loss(x):
+        factors = {"scale": 3.0}
+        result = xp.checkpoint(lambda x: x * factors.get("scale", 1.0))(x)
+        factors["old"] = factors.pop("scale")
+        return xp.sum(result)
+
+    assert xp.grad(loss)(xp.ones(2)).tolist() == [3, 3]

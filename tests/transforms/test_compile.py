@@ -365,6 +365,12 @@ def test_compiled_functions_nest():
     assert xp.grad(xp.compile(lambda a: xp.sum(a * state["n"]), state))(x).tolist() == [2]
 
 
+def test_keys_that_compare_equal_are_kept_apart():
+    function = xp.compile(lambda weights: next(x * key for key, x in weights.items()))
+    dtypes = [function({key: xp.asarray([True])}).dtype for key in (True, 1, 1.0)]
+    assert dtypes == [xp.bool, xp.int64, xp.float32]
+
+
 def test_constant_arguments_that_compare_equal_are_kept_apart():
     compiled = xp.compile(lambda value, dtype=None: xp.full(2, value, dtype=dtype))
     for value in 1, True, 1.0, 0.0, -0.0, 2**64 - 1, -1, 1j, np.int8(1):

@@ -47,8 +47,11 @@ def _referents(value: object) -> list[Any]:
     return [*(value.__closure__ or ()), value.__defaults__, value.__kwdefaults__, *named]
 
 
-def _reached(roots: Sequence[object]) -> list[Any] | None:
-    """`roots` and each reference from there on, or None if too many. Cells and dicts count only by what they hold."""
+def _reached(roots: Sequence[object], dicts: list[dict[Any, Any]] | None = None) -> list[Any] | None:
+    """`roots` and each reference from there on, or None if too many. Cells and dicts count only by what they hold.
+
+    Python lists no reference to a key that is a string, so the dicts that were entered are added to `dicts`.
+    """
     found: list[Any] = []
     entered: set[int] = set()
     stack = list(roots)
@@ -61,6 +64,8 @@ def _reached(roots: Sequence[object]) -> list[Any] | None:
         if id(value) not in entered:
             entered.add(id(value))
             stack += _referents(value)
+            if dicts is not None and isinstance(value, dict):
+                dicts.append(value)
     return found
 
 
@@ -94,7 +99,9 @@ class Captures:
 
     def __init__(self, fun: Function, objects: Sequence[object]) -> None:
         self.fun, self._objects = _bound_now(fun), objects
-        found = _reached([*_referents(self.fun), *objects])
+        self._dicts: list[dict[Any, Any]] = []
+        found = _reached([*_referents(self.fun), *objects], self._dicts)
+        self._keys = list(map(list, self._dicts))
         # Whether a change would be seen.
         self.is_watched = found is not None and not any(map(_changes_unseen, set(map(type, found))))
         self._found = found or []
@@ -105,6 +112,7 @@ class Captures:
         """Whether `fun` would find everything as it was."""
         found = _reached([*_referents(_bound_now(fun)), *self._objects])
         is_same = found is not None and len(found) == len(self._found) and all(map(is_, found, self._found))
+        is_same = is_same and list(map(list, self._dicts)) == self._keys
         return is_same and all(map(is_same_value, self.arrays, self.values))
 
     def draws(self) -> bytes:

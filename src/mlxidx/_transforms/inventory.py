@@ -79,6 +79,7 @@ class Inventory:
         for container in queue:
             if type(container) is not tuple and isinstance(container, dict):
                 structure += container
+                structure += map(type, container)  # 1, 1.0 and True are equal.
                 if type(container) is not dict and hasattr(container, "_no_grad"):  # A module's modes.
                     structure += container._training, *container._no_grad  # type: ignore[attr-defined]
                 container = container.values()
