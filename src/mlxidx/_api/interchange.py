@@ -22,7 +22,6 @@ from mlxidx._mlx.objects import mlx_copy, unwrap
 from mlxidx._mlx.shapeless import detect
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.tape import adjust
-from mlxidx._mlx.threads import adopt_thread
 from mlxidx._mlx.traces import TRACES
 
 Order: TypeAlias = Literal["C", "F", "A", "K"]
@@ -53,7 +52,6 @@ def asarray(
     if type(obj) is mx.array and dtype is None and device is None and copy is None and obj.ndim and not TRACES:
         return wrap(mlx_copy(adopted(obj) if EXPOSED else obj))
     if dtype is None and device is None and copy is None and (own := ready_dtype(obj)) and obj.ndim and not TRACES:
-        adopt_thread()
         return wrap(facts.from_host(with_cpu_fallback(buffers.copy_of, obj, own)))
     check_device(device)
     wanted = None if dtype is None else dtypes.as_dtype(dtype)

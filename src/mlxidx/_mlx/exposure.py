@@ -18,7 +18,7 @@ import mlx.core as mx
 
 from mlxidx._mlx import buffers, threads
 from mlxidx._mlx.dtype_patch import code
-from mlxidx._mlx.objects import intercept_buffer, mlx_set
+from mlxidx._mlx.objects import intercept_buffer, mlx_set, replace_functions
 from mlxidx._mlx.streams import GPU, LOCK
 from mlxidx._mlx.tracing import can_read, is_evaluated
 
@@ -147,4 +147,4 @@ def install() -> None:
     for name in "__dlpack__", "__array__":
         setattr(mx.array, name, _lending(getattr(mx.array, name)))
     if GPU == "metal":
-        vars(mx).update(asarray=_borrowing(mx.asarray), from_dlpack=_borrowing(mx.from_dlpack))
+        replace_functions(asarray=_borrowing(mx.asarray), from_dlpack=_borrowing(mx.from_dlpack))
