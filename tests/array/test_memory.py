@@ -128,14 +128,15 @@ def test_a_long_loop_of_lazy_writes_keeps_its_memory_level(write):
 
     def peaks(steps):
         # Each pending write holds the buffer of its scalar, so MLX's figure follows the length of the graph.
-        mx.reset_peak_memory()
+        highest = 0
         for step in range(steps):
             write(ours, step)
             write(theirs, step)
-            if not step % 64:  # A busy GPU holds the work that it has been given. This starts no more.
+            if not step % 64:  # What running work holds depends on timing, so it is waited for. This starts no more.
                 synchronize()
+                highest = max(highest, mx.get_active_memory())
         gc.collect()  # This empties Python's lists of free tuples, which count as allocated.
-        return mx.get_peak_memory() - before, sys.getallocatedblocks()
+        return highest - before, sys.getallocatedblocks()
 
     gc.collect()
     before = mx.get_active_memory()
