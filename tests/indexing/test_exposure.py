@@ -1,8 +1,10 @@
-"""A write through another library's view of a plain array never reaches an index after its check."""
+"""A write through another library's view of a plain array never reaches an `Array`, nor an index after its check."""
 
 import gc
+import operator
 import subprocess
 import sys
+from itertools import product
 
 import mlx.core as mx
 import numpy as np
@@ -18,13 +20,14 @@ TABLE = np.arange(10, 50, 10)
 
 
 @pytest.fixture(autouse=True)
-def _nothing_lent():
+def _nothing_lent(monkeypatch):
     exposure.watch()
     before = exposure.EXPOSED.copy()
+    monkeypatch.setattr(exposure, "_by_size", {})
     exposure.EXPOSED.clear()
     yield
     exposure.EXPOSED.pop("lent", None)
-    exposure.EXPOSED.update({key: entry for key, entry in before.items() if entry is None or entry() is not None})
+    exposure.EXPOSED.update({key: entry for key, entry in before.items() if not callable(entry) or entry() is not None})
 
 
 def by_torch(plain):
@@ -58,7 +61,7 @@ ADOPTIONS = {
     "reshape": lambda plain: xp.reshape(plain, (-1, 2)),
     "reshaped copy": lambda plain: xp.reshape(plain, (-1, 2), copy=True),
     "flip": xp.flip,
-    "broadcast_to": lambda plain: xp.broadcast_to(plain, (2, plain.size)),
+    "broadcast_to": lambda plain: xp.broadcast_to(plain, (2, *plain.shape)),
     "astype": lambda plain: xp.astype(plain, plain.dtype),
     "positive": xp.positive,
     "concat": lambda plain: xp.concat([plain]),
@@ -104,6 +107,121 @@ def test_a_plain_array_cut_from_an_index(cut, size, export):
     EXPORTS[export](plain)[0] = BAD
     assert (plain[0].item(), int(index.max())) == (BAD, 3)
     assert np.array_equal(pending, TABLE[np.arange(size) % 4])
+
+
+def evaluated(x):
+    mx.eval(x)
+    return x
+
+
+def stored(key):
+    def store(plain):
+        x = xp.zeros(plain.shape, dtype=plain.dtype)
+        x[key(plain)] = plain
+        return x
+
+    return store
+
+
+def ones(plain):
+    return xp.ones(plain.shape, dtype=plain.dtype)
+
+
+RESULTS = {
+    **ADOPTIONS,
+    "copy of asarray": lambda plain: xp.asarray(plain).copy(),
+    "product": lambda plain: ones(plain) * plain,
+    "in place": lambda plain: operator.imul(ones(plain), plain),
+    "where": lambda plain: xp.where(True, plain, ones(plain)),
+    "take": lambda plain: xp.take(plain, xp.arange(len(plain)), axis=0),
+    "max": xp.max,
+    "by slice": stored(lambda _: slice(None)),
+    "by index": stored(lambda plain: xp.arange(len(plain))),
+    "at": lambda plain: ones(plain).at[...].set(plain),
+    "checkpoint": xp.checkpoint(lambda x: x),
+    "stop_gradient": xp.stop_gradient,
+}
+
+
+def written_after(make, cut, dtype, is_exported_first, export, evaluates):
+    """What `make` gives of a part of a plain array, with and without a later write to that."""
+    plain = evaluated(mx.array(np.asarray(GOOD, dtype), getattr(mx, dtype)))
+    expected = make(cut(mx.array(np.asarray(GOOD, dtype), plain.dtype))).tolist()
+    shared = EXPORTS[export](plain) if is_exported_first else None
+    result = make(cut(plain))
+    if evaluates:
+        xp.eval(result)
+    (shared if is_exported_first else EXPORTS[export](plain))[0] = 0
+    assert plain[0].item() == 0
+    return result.tolist(), expected
+
+
+@pytest.mark.parametrize("is_exported_first", [False, True])
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        *product(sorted(RESULTS.keys() - {"lazy cut"}), ["int32", "float32"]),
+        *product(["copy", "where"], ["float64", "bool_"]),
+    ],
+)
+def test_a_result_keeps_its_values_even_if_it_is_lazy(name, dtype, is_exported_first):
+    result, expected = written_after(RESULTS[name], lambda x: x, dtype, is_exported_first, "asarray", False)
+    assert result == expected
+
+
+CUTS = {
+    "lazy": lambda plain: mx.reshape(plain, (4,)).reshape(2, 2).reshape(4),
+    "evaluated": lambda plain: evaluated(plain[:2]),
+    "broadcast": lambda plain: mx.broadcast_to(plain, (2**13, 4)),
+}
+
+
+@pytest.mark.parametrize("export", ["asarray", "torch"])
+@pytest.mark.parametrize("cut", CUTS)
+@pytest.mark.parametrize("name", RESULTS)
+def test_a_result_of_floats_that_mlx_has_cut_from_exposed_ones(name, cut, export):
+    result, expected = written_after(RESULTS[name], CUTS[cut], "float32", True, export, True)
+    assert result == expected
+
+
+@pytest.mark.parametrize("size", [4, buffers.COPY_BYTES])
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float64", "complex64"])
+def test_a_plain_array_of_any_dtype_is_parted_from_its_copy(dtype, size):
+    copy = xp.ones(size, dtype=getattr(xp, dtype))
+    plain = mx.array.__copy__(copy)
+    np.frombuffer(memoryview(plain), np.uint8)[: plain.itemsize] = 0
+    assert (xp.asarray(plain)[:2].tolist(), bool(xp.all(copy == 1))) == ([0, 1], True)
+
+
+@pytest.mark.parametrize("is_exported_first", [False, True])
+def test_an_index_that_is_exported_as_floats(is_exported_first):
+    plain = mx.array(GOOD)
+    floats = mx.view(plain, mx.float32)
+    shared = np.asarray(floats) if is_exported_first else None
+    index = xp.asarray(mx.view(floats, mx.int32) if is_exported_first else plain)
+    assert_indexes_as_it_shows(index)
+    (shared if is_exported_first else np.asarray(floats)).view(np.int32)[0] = BAD
+    assert index.tolist() == GOOD
+
+
+def test_an_export_under_mlxs_grad_keeps_the_gradient():
+    def loss(x):
+        seen.append(np.asarray(x).tolist())
+        return mx.sum(xp.square(x))
+
+    seen, plain = [], mx.array([1.0, 2.0])
+    shared = np.asarray(plain)
+    assert mx.grad(loss)(plain).tolist() == xp.grad(loss)(plain).tolist() == [2, 4]
+    assert seen == [shared.tolist()] * 2
+
+
+def test_an_export_costs_other_arrays_no_copy():
+    exported, other, larger = mx.ones(2**14), evaluated(mx.ones(2**14)), evaluated(mx.ones((2**8, 2**8)))
+    shared = np.asarray(exported)
+    assert exposure.is_exposed(exported)
+    for plain in other, larger.T:
+        assert mx.get_array_buffer_size(evaluated(xp.asarray(plain)), evaluated(plain)) < 2 * plain.nbytes
+    assert shared[0] == 1
 
 
 def test_a_plain_array_cut_from_an_exported_array():
@@ -161,8 +279,7 @@ def test_an_import_that_may_share_memory_is_noted():
     exposure._borrowing(mx.asarray)([1, 2])
     exposure._borrowing(mx.asarray)(np.arange(2), copy=True)
     assert not exposure.EXPOSED
-    exposure._borrowing(mx.asarray)(np.arange(2))
-    assert exposure.EXPOSED
+    assert exposure.is_exposed(exposure._borrowing(mx.asarray)(np.arange(2.0)))
 
 
 def test_numpy_gets_the_error_of_a_traced_array():
@@ -182,6 +299,22 @@ assert other.tolist() == [5, 0]
 index = xp.asarray(plain); xp.ones(2)[index]
 np.asarray(plain)[0] = 7; early[1] = 8
 assert (plain.tolist(), early.tolist(), index.tolist()) == ([7, 8], [7, 8], [1, 0])
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.subprocess
+def test_memory_that_was_lent_before_the_import_is_not_shared():
+    script = """
+import ctypes, mlx.core as mx, numpy as np
+plain = [mx.array([1, 0]), mx.array([1.0, 0.0])]
+lent = [x.__dlpack__(dl_device=(1, 0)) for x in plain]
+addresses = [np.asarray(x).ctypes.data for x in plain]
+import mlxidx as xp
+arrays = [xp.asarray(x) for x in plain]
+for address in addresses:
+    ctypes.memset(address, 0, 4)
+assert ([x.tolist() for x in plain], [x.tolist() for x in arrays]) == ([[0, 0]] * 2, [[1, 0]] * 2)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 

@@ -158,6 +158,23 @@ def test_no_gradient_passes_through_a_dropped_entry(unfused, transform, weight):
         assert_equal(gradient(update), np.float32([1, 2, 0]))
 
 
+@pytest.mark.parametrize("length", [3, 2**15])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, i: xp.take(x, i, mode="fill", fill_value=0),
+        lambda x, i: xp.take(x[:, None] * xp.ones(16), i, axis=0, mode="fill")[:, 0],
+        lambda x, i: xp.zeros(3).at[i].add(x[:3], mode="drop"),
+        lambda x, i: xp.where(i < 2, x[:3], 0),
+    ],
+)
+def test_nor_through_one_of_an_exported_gradient(tmp_path, function, length):
+    gradient = xp.grad(lambda x, i, weights: xp.sum(function(x, i) * weights))
+    arguments = xp.ones(length), xp.asarray([0, 1, 2**16]), xp.asarray([1, 2, np.inf])
+    mx.export_function(path := str(tmp_path / "f.mlxfn"), gradient, *arguments)
+    assert_equal(xp.asarray(mx.import_function(path)(*arguments)[0]), np.pad(np.float32([1, 2]), (0, length - 2)))
+
+
 @pytest.mark.compiles
 def test_an_index_that_only_a_trace_hides_needs_no_rules(unfused):
     def loss(x, i):

@@ -2,10 +2,11 @@
 
 import gc
 import random
+import sys
 import threading
 import weakref
 from functools import partial
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 
 import mlx.core as mx
 import numpy as np
@@ -177,7 +178,79 @@ def object_in_a_module_changed_later(checkpoint, x, w):
     return x
 
 
+def only_compared(checkpoint, x, w):
+    at_zero = mx.sqrt(w * 0)
+    return checkpoint(lambda a, b: layer(a, w) * xp.greater_equal(b, at_zero))(x, mx.sqrt(x * 0))
+
+
+def input_of_an_unused_result(checkpoint, x, w):
+    return checkpoint(lambda a, b, _: (layer(a, w), b * 2))(x, mx.sqrt(x * 0), mx.sqrt(w * 0))[0]
+
+
+def results_used_in_turn(checkpoint, x, w):
+    a, b = checkpoint(lambda x, w: (mx.sin(x) * x, mx.cos(w) * w))(x, w)
+    return mx.exp(a) * x + b * a
+
+
+def changing(make, read, change):
+    def program(checkpoint, x, w):
+        held = make()
+        x = checkpoint(lambda x: layer(x, w) * read(held))(x)
+        change(held)
+        return x
+
+    return program
+
+
+def settings(kind=ModuleType):
+    held = kind("settings") if kind is ModuleType else type("Settings", (), {})
+    held.scale = 2.0
+    return held
+
+
+def rescale(held):
+    held.scale = 3.0
+
+
+def package():
+    (held := ModuleType("package")).settings = settings()
+    return held
+
+
+CHANGES = {
+    "attribute of a Python module": (settings, lambda held: held.scale, rescale),
+    "attribute by its name": (settings, lambda held: getattr(held, "scale", 1.0), rescale),
+    "new attribute": (lambda: ModuleType("settings"), lambda held: getattr(held, "scale", 1.0), rescale),
+    "module in a package": (package, lambda held: held.settings.scale, lambda held: rescale(held.settings)),
+    "attribute of a class": (partial(settings, type), lambda held: held().scale, rescale),
+    "attribute of a function": (lambda: lambda: None, lambda held: getattr(held, "scale", 1.0), rescale),
+    "NumPy array": (partial(np.ones, 2, np.float32), lambda held: xp.asarray(held), lambda held: held.fill(3)),
+    "large NumPy array": (
+        lambda: np.zeros(2**25, np.uint8)[:],
+        lambda held: held.item(0) + 1,
+        lambda held: held.put(0, 3),
+    ),
+    "NumPy array of objects": (
+        lambda: np.array([settings()]),
+        lambda held: held[0].scale,
+        lambda held: rescale(held[0]),
+    ),
+    "bytearray": (partial(bytearray, b"12"), lambda held: held[0] / 50, bytearray.reverse),
+}
+
+
+def left_in_a_python_module(checkpoint, x, w):
+    registry = ModuleType("registry")
+
+    def function(x):
+        registry.penalty = x * x * w
+        return layer(x, w)
+
+    return checkpoint(function)(x) + registry.penalty
+
+
 PROGRAMS = {
+    **{f"changed {name}": changing(*steps) for name, steps in CHANGES.items()},
     "passed": lambda c, x, w: c(layer)(x, w),
     "captured": lambda c, x, w: c(lambda x: layer(x, w))(x),
     "only captured": lambda c, x, w: c(lambda: layer(x, w))(),
@@ -196,6 +269,7 @@ PROGRAMS = {
             *(plain_array, derived, in_a_loop, rebound_for_a_helper, changed_later, written_later),
             *(plain_array_written, in_a_class, left_in_a_list, left_in_a_variable, several_results),
             *(unused_result, hidden_in_a_result, left_in_a_long_list, from_an_iterator, left_in_an_object_in_a_module),
+            *(only_compared, input_of_an_unused_result, results_used_in_turn, left_in_a_python_module),
             *(left_in_a_global_by_a_module, attributes_of_a_module, object_in_a_module_changed_later),
         )
     },
@@ -315,6 +389,9 @@ def block(x, w):
     return x
 
 
+SETTINGS, FACTORS = settings(), np.ones(2)
+
+
 class Block(nn.Module):
     def __init__(self, w):
         super().__init__()
@@ -331,6 +408,10 @@ class Block(nn.Module):
     [
         pytest.param(lambda c, x, weights, n: c(block)(x, weights[n]), id="passed"),
         pytest.param(lambda c, x, weights, n: c(lambda x: block(x, weights[n]))(x), id="captured"),
+        pytest.param(
+            lambda c, x, weights, n: c(lambda x: block(x, weights[n] * SETTINGS.scale * FACTORS.item(0)))(x),
+            id="watched",
+        ),
         pytest.param(lambda c, x, weights, n: c(Block(weights[n]))(x), id="module"),
         pytest.param(lambda c, x, weights, n: c(lambda x: (block(x, weights[n]), x * x))(x)[0], id="unused result"),
         pytest.param(lambda c, x, weights, n: c(lambda x: c(lambda: block(x, weights[n]))())(x), id="nested"),
@@ -377,11 +458,9 @@ def test_a_failed_call_leaves_the_captured_arrays_as_they_were():
     assert xp.grad(loss)(xp.ones(2)).tolist() == [2, 2]
 
 
-def test_it_runs_again_with_the_same_random_numbers():
-    runs = np.zeros(1)  # A checkpoint would see a list change.
-
+def test_it_runs_again_with_the_same_random_numbers(capsys):
     def noisy(x, picks):
-        runs[0] += 1
+        print("run")  # A checkpoint would see a counter change.
         return xp.sum(x[picks] * mx.random.normal((2,))), xp.argmax(x)
 
     def gradient(function):
@@ -390,7 +469,7 @@ def test_it_runs_again_with_the_same_random_numbers():
         return slope.tolist(), mx.random.normal().item()
 
     assert gradient(xp.checkpoint(noisy)) == gradient(noisy)
-    assert runs[0] == 3
+    assert capsys.readouterr().out.count("run") == 3
 
 
 @pytest.mark.parametrize("source", [random, np.random, random.Random(0), np.random.default_rng(0)], ids=type)
@@ -436,3 +515,29 @@ def test_a_key_that_is_renamed_after_the_call_does_not_change_the_gradient():
         return xp.sum(result)
 
     assert xp.grad(loss)(xp.ones(2)).tolist() == [3, 3]
+
+
+@pytest.mark.parametrize("make", [xp.ones, mx.ones])
+def test_a_write_through_numpy_after_the_call_does_not_change_the_gradient(make):
+    def loss(x):
+        result = xp.checkpoint(lambda x: x * scale)(x)
+        shared[:] = 3
+        return xp.sum(result)
+
+    shared = np.asarray(scale := make(2))
+    assert xp.grad(loss)(xp.ones(2)).tolist() == [1, 1]
+
+
+def test_a_module_that_the_function_imports_is_watched(monkeypatch):
+    def function(x):
+        from settings import scale
+
+        return x * scale
+
+    def loss(x):
+        result = xp.checkpoint(function)(x)
+        rescale(sys.modules["settings"])
+        return result
+
+    monkeypatch.setitem(sys.modules, "settings", settings())
+    assert xp.grad(loss)(xp.asarray(1.0)).item() == 2

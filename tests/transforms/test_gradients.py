@@ -118,3 +118,39 @@ def test_the_other_results_keep_their_derivatives_for_a_transform_further_out():
     w = xp.asarray(3.0)
     assert xp.grad(other)(w).item() == 24
     assert xp.jvp(other, [w], [xp.asarray(1.0)])[1][0].item() == 24
+
+
+def _after(write):
+    def function(x, keep):
+        write(x := x * 1, keep)
+        return x
+
+    return function
+
+
+CHOICES = {
+    "where": lambda x, keep: xp.where(keep, x, 0),
+    "where, broadcast": lambda x, keep: xp.where(~keep[None], 0, x)[0],
+    "at": lambda x, keep: x.at[~keep].set(0),
+    "assignment": _after(lambda x, keep: x.__setitem__(~keep, 0)),
+    "putmask": _after(lambda x, keep: xp.putmask(x, ~keep, 0)),
+    "copyto": _after(lambda x, keep: xp.copyto(x, 0, where=~keep)),
+    "out": lambda x, keep: xp.multiply(x, 1, out=xp.zeros_like(x), where=keep),
+    "triu": lambda x, _: xp.triu(x[None], k=1)[0],
+    "sum": lambda x, keep: x[None].sum(0, where=keep),
+}
+
+
+@pytest.mark.usefixtures("unfused")
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("name", CHOICES)
+def test_no_derivative_passes_through_an_entry_that_is_not_chosen(name, dtype):
+    def root(x):
+        return xp.sum(xp.sqrt(CHOICES[name](x, keep)))
+
+    x, keep = xp.asarray([0.0, 4.0], dtype=getattr(xp, dtype)), xp.asarray([False, True])
+    assert xp.grad(root)(x).tolist() == xp.compile(xp.grad(root))(x).tolist() == [0, 0.25]
+    assert xp.vmap(xp.grad(root))(x[None]).tolist() == [[0, 0.25]]
+    assert xp.grad(lambda x: xp.sum(xp.vmap(root)(x)))(x[None]).tolist() == [[0, 0.25]]
+    assert xp.grad(lambda x: xp.sum(xp.grad(root)(x)))(x).tolist() == [0, -1 / 32]
+    assert xp.jvp(lambda x: CHOICES[name](xp.sqrt(x), keep), [x], [xp.ones_like(x)])[1][0].tolist() == [0, 0.25]

@@ -94,6 +94,23 @@ print(xp.grad(function)(a).sum().item(), forward(add, [mx.ones(2)], [mx.ones(2)]
     assert done.stdout.endswith("5000.0 [3.0, 1.0]\n"), done.stderr
 
 
+@pytest.mark.subprocess
+def test_functions_that_were_transformed_before_the_import_are_counted_too():
+    code = """
+def function(a):
+    inner(a * 1, a)
+    return xp.sort(a).sum()
+inner, outer = mx.grad(lambda b, a: (b * a).sum()), mx.value_and_grad(function)
+mapped, compiled = mx.vmap(lambda x: nesting.depth() + x), mx.compile(lambda x: nesting.depth() + x, inputs=[])
+import mlxidx as xp
+from mlxidx._mlx import nesting
+mx.eval(a := mx.arange(5000.0))
+print([float(g.sum()) for g in (xp.grad(function)(a), outer(a)[1], mapped(a[:1]), compiled(a[:1]))])
+"""
+    done = run_plain_mlx(code)
+    assert done.stdout.endswith("[5000.0, 5000.0, 1.0, 0.0]\n"), done.stderr
+
+
 def test_the_same_holds_once_other_threads_evaluate():
     def gradient():
         return xp.grad(with_and_without(INNER["grad"], LATER["mask"])[0])(xp.asarray([0.25, 1.0])).tolist()

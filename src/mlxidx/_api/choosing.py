@@ -13,6 +13,7 @@ from mlxidx._api.joining import promoted
 from mlxidx._api.options import require_cast, stored
 from mlxidx._array import views
 from mlxidx._array.array import Array
+from mlxidx._autodiff import selection
 from mlxidx._base import dtypes, promotion
 from mlxidx._base.convert import as_array, cast, common
 from mlxidx._boundary.markers import ArrayLike, Operand, Target, Unconverted
@@ -79,7 +80,9 @@ def putmask(a: Target, /, mask: ArrayLike, values: Unconverted) -> None:
     chosen, written = _mask_for(a, mask), as_array(values, a.dtype)
     if written.size and a.size:
         written = indexing.cycled(written, a.size)
-        views.assign(a, (), mx.where(chosen, mx.reshape(written, a.shape) if written.ndim else written, unwrap(a)))
+        views.assign(
+            a, (), selection.where(chosen, mx.reshape(written, a.shape) if written.ndim else written, unwrap(a))
+        )
 
 
 @public
@@ -91,5 +94,5 @@ def copyto(dst: Target, src: Operand, casting: Casting = "same_kind", where: Ope
     if where is not True:
         mask = as_array(where)
         require_cast(mask.dtype, mx.bool_, "safe")
-        values = mx.where(mx.broadcast_to(mask, dst.shape), values, unwrap(dst))
+        values = selection.where(mx.broadcast_to(mask, dst.shape), values, unwrap(dst))
     views.assign(dst, (), values)

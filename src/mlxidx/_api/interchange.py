@@ -50,7 +50,7 @@ def asarray(
         return obj
     detect()
     if type(obj) is mx.array and dtype is None and device is None and copy is None and obj.ndim and not TRACES:
-        return wrap(mlx_copy(adopted(obj) if EXPOSED else obj))
+        return wrap(mlx_copy(adopted(obj, is_kept=True) if EXPOSED else obj))
     if dtype is None and device is None and copy is None and (own := ready_dtype(obj)) and obj.ndim and not TRACES:
         return wrap(facts.from_host(with_cpu_fallback(buffers.copy_of, obj, own)))
     check_device(device)
@@ -82,6 +82,8 @@ def converted(obj: Any, wanted: dtypes.DType | None = None) -> Array:
     """A new array with the values of `obj`. If it is 0-d, it is a scalar."""
     if hasattr(obj, "__dlpack__") and _numpy_cannot_read(obj):
         obj = mx.from_dlpack(obj, copy=True)
+    elif EXPOSED and type(obj) is mx.array:
+        obj = adopted(obj, is_kept=True)
     try:
         values = adjust(without_parent, unwrap(with_cpu_fallback(as_array, fetched(obj), wanted)), obj)
         return present(adjust(facts.converted, values, obj))

@@ -7,6 +7,7 @@ import mlx.core as mx
 
 from mlxidx._api.routines import nonzero
 from mlxidx._array.array import Array
+from mlxidx._autodiff import selection
 from mlxidx._base import dtypes
 from mlxidx._base.axes import many_axes, single_axis
 from mlxidx._base.convert import INTEGER_RANGE, as_array, cast, common
@@ -103,5 +104,5 @@ def where(
     if x1 is None or x2 is None:
         raise ValueError("either both or neither of x1 and x2 should be given")
     chosen, otherwise = common(x1, x2)
-    choose = float64.where if chosen.dtype == mx.float64 else mx.where
+    choose = float64.where if chosen.dtype == mx.float64 else selection.where
     return intervals.noted(step(choose, cast(condition, mx.bool_), chosen, otherwise), intervals.either, x1, x2)

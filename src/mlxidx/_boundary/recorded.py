@@ -26,7 +26,7 @@ from mlxidx._array.scalars import is_scalar
 from mlxidx._base.axes import Shape
 from mlxidx._mlx import tape
 from mlxidx._mlx.dtype_patch import code
-from mlxidx._mlx.exposure import adopted
+from mlxidx._mlx.exposure import is_exposed
 from mlxidx._mlx.shapeless import DETECTED, detect
 from mlxidx._mlx.tape import Event
 from mlxidx._mlx.threads import MAIN_THREAD
@@ -89,7 +89,7 @@ class _Writer:
                 self.expect(f"{given}[{place}]", item, is_shape_known and not place)
         elif kind in (Array, mx.array) and value.ndim:  # A 0-d array may or may not be a scalar.
             if kind is mx.array:
-                self.give_up_if(f"{self.name(detect)}() or {self.name(adopted)}({given}) is not {given}")
+                self.give_up_if(f"{self.name(detect)}() or {self.name(is_exposed)}({given})")
             other_shape = "" if is_shape_known else f" or {given}.shape != {self.name(value.shape)}"
             self.give_up_if(f"{other_type} or code({given}.dtype) != {self.name(code(value.dtype))}{other_shape}")
             if (twin := self.variables.setdefault(id(value), given)) != given:

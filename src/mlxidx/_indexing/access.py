@@ -24,6 +24,7 @@ from mlxidx._indexing.spec import IndexSpec, are_distinct, common_shape, settle
 from mlxidx._indexing.spec import fitted as fitted
 from mlxidx._mlx.constants import protected
 from mlxidx._mlx.dtype_patch import code
+from mlxidx._mlx.exposure import EXPOSED
 from mlxidx._mlx.memory import contiguous
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import GPU
@@ -40,7 +41,7 @@ def read_fill(fill_value: Any, dtype: mx.Dtype) -> mx.array | None:
 def read_values(values: Any, dtype: mx.Dtype) -> mx.array:
     """A user's values for an update by index arrays, which may be exactly an `Array`."""
     is_ready = type(values) in facts.READ_AS_THEY_ARE and code(values.dtype) == code(dtype)
-    return values if is_ready else as_array(values, dtype)
+    return values if is_ready and not (EXPOSED and type(values) is mx.array) else as_array(values, dtype)
 
 
 def broadcast_indices(indices: Sequence[mx.array], error: type[Exception] = IndexError) -> list[mx.array]:

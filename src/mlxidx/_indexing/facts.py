@@ -196,7 +196,7 @@ def same(copy: mx.array, x: mx.array) -> mx.array:
 def handle(x: mx.array) -> mx.array:
     """A plain handle on `x` that shares its facts, those learnt later too."""
     if code(x.dtype) not in INTEGRAL:
-        return unwrap(x)
+        return unwrap(adopted(x) if EXPOSED else x)
     with LOCK:
         return same(unwrap(adopted(x) if EXPOSED and id(x) not in TABLE else x), x)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import mlx.core as mx
 
+from mlxidx._autodiff.selection import where_in_rules
 from mlxidx._base.axes import MAX_EXTENT, Shape, as_shape
 from mlxidx._base.convert import scalar
 from mlxidx._indexing.bounds import Mode
@@ -84,7 +85,7 @@ class Rows(NamedTuple):
         """`arranged` values, with `neutral` for each entry that is dropped."""
         if self.mode != "fill":
             return updates
-        return mx.where(per_row(self.positions < 0, updates.ndim), scalar(neutral, updates.dtype), updates)
+        return where_in_rules(per_row(self.positions < 0, updates.ndim), scalar(neutral, updates.dtype), updates)
 
     def last_entries(self) -> mx.array:
         """For each entry, the last one with the same position."""

@@ -8,6 +8,7 @@ from typing import Final, Literal, TypeAlias
 import mlx.core as mx
 import numpy as np
 
+from mlxidx._autodiff import selection
 from mlxidx._autodiff.rules import Arrays, Function, derivatives_of
 from mlxidx._base import dtypes
 from mlxidx._base.convert import INTEGER_RANGE, cast, from_numpy, scalar, widened
@@ -52,7 +53,7 @@ def combined_where(chosen: mx.array, combine: _Combine, x: mx.array, values: mx.
     operands = [x, values]
     if combine in (mx.multiply, mx.divide, scaled.multiply, scaled.divide) and may_be_traced(x, values):
         # A discarded result has a zero cotangent, which an infinite operand would turn into NaN.
-        operands = [mx.where(chosen, operand, mx.ones((), x.dtype)) for operand in operands]
+        operands = [selection.where(chosen, operand, mx.ones((), x.dtype)) for operand in operands]
     return float64.where(chosen, cast(combine(*operands), x.dtype), x)
 
 
@@ -121,7 +122,7 @@ def _plan_divide(access: Access) -> Function:
         products = _fold(scaled.split(mx.ones_like(wide)), indices, divisors, spec, scaled.multiply)
         named = scatter_set(mx.zeros(x.shape, mx.bool_), indices, mx.array(True), spec)
         quotients = combined_where(named[..., None], scaled.divide, scaled.split(wide), products)
-        return mx.where(named, cast(scaled.join(quotients), x.dtype), x)
+        return selection.where(named, cast(scaled.join(quotients), x.dtype), x)
 
     return _on_handles(call)
 

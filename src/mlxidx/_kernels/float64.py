@@ -5,6 +5,7 @@ from typing import Any, Concatenate, Final, ParamSpec, TypeVar
 
 import mlx.core as mx
 
+from mlxidx._autodiff import selection
 from mlxidx._kernels import launch
 from mlxidx._mlx import streams
 from mlxidx._mlx.dtype_patch import code
@@ -74,7 +75,7 @@ def moved(function: Callable[..., mx.array], /, *arguments: Any) -> mx.array:
 
 
 def where(mask: mx.array, x: mx.array, y: mx.array) -> mx.array:
-    """`mx.where` for `x` and `y` of one dtype, which for large float64 is on the GPU."""
+    """`selection.where`, which for large float64 is on the GPU."""
     if can_move(max(mask.size, x.size, y.size), x, y):
         return moved(mx.where, mask, x, y)
-    return mx.where(mask, x, y)
+    return selection.where(mask, x, y)

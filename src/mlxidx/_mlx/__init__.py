@@ -1,5 +1,8 @@
 """What mlxidx relies on and MLX does not promise. `tests/mlx` has a direct test of each assumption."""
 
+import sys
+
+_is_late = "mlx.core" in sys.modules
 try:
     import mlx.core as mx
 except ImportError as error:
@@ -8,12 +11,16 @@ except ImportError as error:
         "[cpu], [cuda12] or [cuda13], for example `pip install '.[cpu]'` in its checkout."
     ) from error
 
-from mlxidx._mlx import dtype_patch, exporting, exposure, nesting, objects, streams, threads
+_used_bytes = mx.get_active_memory()
+
+from mlxidx._mlx import dtype_patch, early_transforms, exporting, exposure, nesting, objects, streams, threads  # noqa: E402
 
 _before = vars(mx).copy()
 dtype_patch.apply()
 exporting.install()
-exposure.install()
+exposure.install(_used_bytes)
+if _is_late:
+    early_transforms.install()
 nesting.install()
 threads.install([mx.cpu, mx.gpu] if streams.GPU else [mx.cpu])
 objects.update_imported_names(_before)

@@ -24,6 +24,10 @@ mlx_jvp: Final = mx.jvp
 UNMARKED: Final[set[int]] = set()
 
 
+# Among the `primals`, it stands for some that could not be seen.
+UNSEEN: Final = mx.array([])
+
+
 class _Running(threading.local):
     count = 0
     outermost: Kind = "reverse"
@@ -67,7 +71,9 @@ def keeping_graphs(action: Callable[[], object]) -> None:
     mlx_vjp(identity, [mx.array(0.0)], [mx.array(0.0)])
 
 
-def _counted(function: Callable[..., Any], kind: Kind) -> Callable[..., Any]:
+def counted(function: Callable[..., Any], kind: Kind) -> Callable[..., Any]:
+    """`function`, whose calls count as transforms."""
+
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         around, noted = _running.count, len(known := _running.primals)
@@ -107,7 +113,7 @@ def _product(transform: Callable[..., Any], kind: Kind) -> Callable[..., Any]:
 
         return transform(noting if callable(fun) else fun, *args, **kwargs)
 
-    return _counted(call, kind)
+    return counted(call, kind)
 
 
 def _differentiated(fun: Any, argnums: Any = None, argnames: Any = ()) -> tuple[Any, list[int], list[str]]:
@@ -135,7 +141,7 @@ def _gradient(transform: Callable[..., Any]) -> Callable[..., Any]:
             _note_primals([*map(args.__getitem__, places), *map(kwargs.__getitem__, names)])
             return fun(*args, **kwargs)
 
-        return like_builtin(_counted(transform(noting, places, names), "reverse"))
+        return like_builtin(counted(transform(noting, places, names), "reverse"))
 
     return make
 
@@ -153,5 +159,5 @@ def install() -> None:
         jvp=_product(mx.jvp, "forward"),
         grad=_gradient(mx.grad),
         value_and_grad=_gradient(mx.value_and_grad),
-        vmap=wraps(vmap)(lambda *args, **kwargs: like_builtin(_counted(vmap(*args, **kwargs), "vmap"))),
+        vmap=wraps(vmap)(lambda *args, **kwargs: like_builtin(counted(vmap(*args, **kwargs), "vmap"))),
     )

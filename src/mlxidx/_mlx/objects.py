@@ -64,6 +64,14 @@ def add_base(cls: type, base: type) -> None:
     cls.__bases__ = (base, *cls.__bases__)
 
 
+def intercept_calls(cls: type, call: Callable[..., Any]) -> None:
+    """Make `call` the `__call__` of a class of MLX's."""
+    cls.__call__ = call  # type: ignore[method-assign]
+    if sys.version_info < (3, 12):
+        # Python 3.11 would go on with the fast protocol. `tp_flags` is word 21 of a type object.
+        ctypes.c_ulong.from_address(id(cls) + 21 * ctypes.sizeof(ctypes.c_size_t)).value &= ~(1 << 11)
+
+
 def _buffer_slot(cls: type) -> ctypes.c_size_t:
     # `tp_as_buffer` is word 20 of a type object, and `bf_getbuffer` the first word behind it.
     procedures = ctypes.c_size_t.from_address(id(cls) + 20 * ctypes.sizeof(ctypes.c_size_t)).value

@@ -10,7 +10,7 @@ from typing import Final
 import mlx.core as mx
 
 from mlxidx._mlx import errors, tape, threads
-from mlxidx._mlx.nesting import UNMARKED, is_transforming, is_unmarked, keeping_graphs, primals
+from mlxidx._mlx.nesting import UNMARKED, UNSEEN, is_transforming, is_unmarked, keeping_graphs, primals
 from mlxidx._mlx.objects import is_same_value
 from mlxidx._mlx.streams import GPU
 from mlxidx._mlx.threads import on_main_thread
@@ -117,7 +117,7 @@ def is_differentiated(*arrays: mx.array) -> bool:
 
     MLX 0.32.5 starts one from a copy of each lazy input, and nothing else makes any. An evaluated input gets none.
     """
-    if 'label ="Copy"' in drawing(arrays):
+    if any(x is UNSEEN for x in primals()) or 'label ="Copy"' in drawing(arrays):
         return True
     sources = {f"primal{place}": x for place, x in enumerate(primals()) if is_evaluated(x)}
     if any(is_same_value(x, source) for x in arrays for source in sources.values()):

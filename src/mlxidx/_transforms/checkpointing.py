@@ -6,7 +6,7 @@ In the backward pass the function runs again, and a gate hands on the gradient f
 reaches it. Nothing then needs the first run's intermediate arrays. Wherever that could be wrong, the gates stay open.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial, wraps
 from typing import Any, ParamSpec, TypeAlias, TypeVar
@@ -43,22 +43,25 @@ def _zeros(x: mx.array) -> mx.array:
 
 
 def _tangents(primals: tuple[Arrays, Arrays], given: Any) -> Arrays:
-    return [_zeros(x) if tangent is None else tangent for x, tangent in zip(primals[0], given[0], strict=True)]
+    return [_zeros(x) if tangent is None else tangent for x, tangent in zip(primals[1], given[1], strict=True)]
 
 
 def _batched(primals: tuple[Arrays, Arrays], axes: Any) -> tuple[Arrays, list[int]]:
     # MLX 0.32.5 takes every result of the rule for mapped.
-    arrays = with_cpu_fallback(mx.vmap(lambda arrays, _: arrays, axes), *primals)
-    return _identity(arrays, after=primals[1]), [0] * len(arrays)
+    arrays = with_cpu_fallback(mx.vmap(lambda _, arrays: arrays, axes), *primals)
+    return _identity(arrays, after=primals[0]), [0] * len(arrays)
 
 
-def _identity(arrays: Arrays, pull: Pull | None = None, after: Sequence[mx.array] = ()) -> Arrays:
-    """`arrays`, computed after some others. `mx.depends` has neither a forward derivative nor a rule for vmap."""
-    function: Any = mx.custom_function(lambda arrays, _: arrays)
-    function.vjp(lambda primals, given, results: ((pull and pull(given, results)) or given, [*map(_zeros, primals[1])]))
+def _identity(arrays: Arrays, pull: Pull | None = None, after: Arrays | None = None) -> Arrays:
+    """`arrays`, computed after some others, which get no cotangent but which a backward pass comes to later.
+
+    `mx.depends` has neither a forward derivative nor a rule for vmap.
+    """
+    function: Any = mx.custom_function(lambda _, arrays: arrays)
+    function.vjp(lambda primals, given, results: ([*map(_zeros, primals[0])], (pull and pull(given, results)) or given))
     function.jvp(_tangents)
     function.vmap(_batched)
-    return with_cpu_fallback(function, arrays, list(after))
+    return with_cpu_fallback(function, _stopped(after or []), arrays)
 
 
 def _floats(arrays: Arrays) -> Arrays:
@@ -88,7 +91,7 @@ class _Checkpoint:
         self._inputs = [*map(as_array, self._call.leaves), *self._captures.values]
         self._depth = nesting.depth()
         self._wanted: list[int] = []
-        self._used: list[int] = []
+        self._used: dict[int, tuple[mx.array, mx.array]] = {}  # The cotangent and the value of each result.
         self._gradients: dict[int, mx.array] = {}
 
     def _arguments_and_captures(self, changed: dict[int, mx.array]) -> tuple[Arrays, list[tuple[mx.array, mx.array]]]:
@@ -105,51 +108,52 @@ class _Checkpoint:
         # Other threads cannot tell which arrays are traced, and a constant may be in use elsewhere.
         candidates = self._inputs if on_main_thread() else self._inputs[: len(call.leaves)]
         places = [place for place, x in enumerate(candidates) if x.dtype in dtypes.INEXACT and may_be_traced(x)]
-        gates = {place: self._gate(place) for place in places}
-        rules = {place: rule for place, (_, rule) in gates.items()}
-        values, pairs = self._arguments_and_captures({place: x for place, (x, _) in gates.items()})
+        gates = {place: _identity([self._inputs[place]], partial(self._replace, place))[0] for place in places}
+        probes = {place: self._probe(place, gate) for place, gate in gates.items()}
+        rules = {place: rule for place, (_, rule) in probes.items()}
+        values, pairs = self._arguments_and_captures({place: x for place, (x, _) in probes.items()})
         with pointed_at(pairs):
             recording, outputs = record("checkpoint", fun, call, values)
-        del gates, pairs  # Now the gate of a captured array lives only if the function has used it.
+        del probes, pairs  # Now the probe of a captured array lives only if the function has used it.
 
         # The loss may use an intermediate array that the function has left in a capture, a result or a module.
         is_repeatable = self._captures.hold_for(fun) and self._captures.draws() == draws
         if not _floats(outputs) or not is_repeatable or may_hold_arrays(recording.constants + _new(attributes)):
             return recording, outputs
-        # MLX does not tell a rule which gradients it wants. It visits these last inputs first, if it wants theirs.
-        sources = values + self._captures.values
-        live = {place: sources[place] for place in places if rules[place]()}
-        probes = [_identity([x], partial(self._want, place))[0] for place, x in live.items()]
-        # It also makes up zeros for the cotangents of unused results, which an infinite slope would turn into NaN.
-        # So each result has its own exit, and the cotangents meet on a branch that does not lead to the first run.
-        branch = _identity(_identity(_stopped(_floats(outputs)), self._backward, [*live.values()]), after=probes)
-        exits = (_identity([x, branch[n]], partial(self._exit, n))[0] for n, x in enumerate(_floats(outputs)))
+        # MLX makes up zeros for the unused results of a rule, which an infinite slope would turn into NaN. So each
+        # result has its own exit. With this order a backward pass comes to all exits, then all probes, then the gates.
+        order = _identity(_stopped(_floats(outputs)), after=[gates[place] for place in places if rules[place]()])
+        exits = (_identity([x], partial(self._exit, n), [order[n]])[0] for n, x in enumerate(_floats(outputs)))
         return recording, [next(exits) if x.dtype in dtypes.INEXACT else x for x in outputs]
 
     def _is_nearest(self) -> bool:
         # For a transform further out, cotangents also come from the derivatives that the nearest one has built.
         return nesting.depth() == self._depth
 
-    def _gate(self, place: int) -> tuple[mx.array, ref[Pull]]:
-        def pull(*_: Arrays) -> Arrays | None:
-            gradient = self._gradients.pop(place, None)
-            return [gradient] if gradient is not None and self._is_nearest() else None
-
-        return _identity([self._inputs[place]], pull)[0], ref(pull)
-
-    def _want(self, place: int, *_: Arrays) -> None:
+    def _exit(self, number: int, cotangents: Arrays, results: Arrays) -> None:
         if self._is_nearest():
-            self._wanted.append(place)
+            self._used[number] = cotangents[0], results[0]
 
-    def _exit(self, number: int, cotangents: Arrays, _: Arrays) -> Arrays:
-        self._used.append(number)
-        return [cotangents[0]] * 2
+    def _probe(self, place: int, gate: mx.array) -> tuple[mx.array, ref[Pull]]:
+        """A step behind a gate, since MLX does not tell a rule which gradients it will want."""
 
-    def _backward(self, cotangents: Arrays, results: Arrays) -> None:
-        places, used, self._wanted, self._used = self._wanted, self._used, [], []
-        if not places or not self._is_nearest() or not self._captures.hold_for(self._captures.fun):
-            return
-        primals = _identity([self._inputs[place] for place in places], after=_stopped(results))
+        def pull(*_: Arrays) -> None:
+            if self._is_nearest():
+                self._wanted.append(place)
+
+        return _identity([gate], pull)[0], ref(pull)
+
+    def _replace(self, place: int, *_: Arrays) -> Arrays | None:
+        if not self._is_nearest():
+            return None
+        places, used, self._wanted, self._used = self._wanted, self._used, [], {}
+        if places and used and self._captures.hold_for(self._captures.fun):
+            self._run_again(places, used)
+        return [self._gradients.pop(place)] if place in self._gradients else None
+
+    def _run_again(self, places: list[int], used: dict[int, tuple[mx.array, mx.array]]) -> None:
+        cotangents, results = map(list, zip(*used.values(), strict=True))
+        primals = _identity([self._inputs[place] for place in places], after=results)
         later = unwrap(random_state.get_key())
         with ExitStack() as undo:  # A checkpoint within must find its captured arrays unchanged in its backward pass.
 
@@ -161,7 +165,7 @@ class _Checkpoint:
 
             undo.callback(random_state.set_key, later)
             random_state.set_key(self._key)
-            gradients = run_transform(nesting.mlx_vjp, again, primals, [cotangents[n] for n in used])[1]
+            gradients = run_transform(nesting.mlx_vjp, again, primals, cotangents)[1]
         # Or MLX would leave those of the weights to the end, and keep what they need of every run.
         self._gradients = dict(zip(places, _identity(gradients), strict=True))
 

@@ -18,6 +18,7 @@ from mlxidx._api.options import stored
 from mlxidx._api.searching import where
 from mlxidx._array.array import Array
 from mlxidx._array.complex128 import Complex128Array
+from mlxidx._autodiff import selection
 from mlxidx._base.convert import cast, common
 from mlxidx._base.dtypes import ALL, COMPLEX, INEXACT, INTEGRAL
 from mlxidx._boundary.markers import ArrayLike, Operand
@@ -61,12 +62,12 @@ def fmod(x1: Operand, x2: Operand, /) -> mx.array:
 
 @fused
 def _fmax(a: mx.array, b: mx.array) -> mx.array:
-    return mx.where(mx.logical_or(compare(operator.ge, a, b), mx.isnan(b)), a, b)
+    return selection.where(mx.logical_or(compare(operator.ge, a, b), mx.isnan(b)), a, b)
 
 
 @fused
 def _fmin(a: mx.array, b: mx.array) -> mx.array:
-    return mx.where(mx.logical_or(compare(operator.le, a, b), mx.isnan(b)), a, b)
+    return selection.where(mx.logical_or(compare(operator.le, a, b), mx.isnan(b)), a, b)
 
 
 @with_options

@@ -10,6 +10,7 @@ from typing import Final
 import mlx.core as mx
 
 from mlxidx._autodiff.rules import Function
+from mlxidx._autodiff.selection import where_in_rules
 from mlxidx._base import dtypes
 from mlxidx._base.axes import MAX_EXTENT, Shape
 from mlxidx._base.convert import INTEGER_RANGE, cast, widened
@@ -76,7 +77,9 @@ def take_along(access: Access) -> Function:
     def call(x: mx.array, fills: mx.array, *indices: mx.array) -> mx.array:
         positions = _along_positions(access, [*map(stop, indices)], places)
         picked = take(reshape(x, lines), positions, axis)
-        return reshape(mx.where(positions < 0, fills[0], picked) if access.spec.mode == "fill" else picked, selected)
+        return reshape(
+            where_in_rules(positions < 0, fills[0], picked) if access.spec.mode == "fill" else picked, selected
+        )
 
     return call
 
@@ -112,7 +115,7 @@ def take(access: Access) -> Function:
         is_bad = indices[0] < 0
         for index in indices[1:]:
             is_bad = mx.logical_or(is_bad, index < 0)  # Not `|`: see `_mlx.mapping`.
-        return mx.where(is_bad if spec.along else per_row(is_bad, picked.ndim - axis), fills[0], picked)
+        return where_in_rules(is_bad if spec.along else per_row(is_bad, picked.ndim - axis), fills[0], picked)
 
     return call
 

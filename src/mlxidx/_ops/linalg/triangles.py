@@ -2,6 +2,7 @@
 
 import mlx.core as mx
 
+from mlxidx._autodiff import selection
 from mlxidx._base.axes import MAX_EXTENT
 from mlxidx._base.convert import scalar
 from mlxidx._mlx.shapeless import is_shapeless, places, spread
@@ -20,4 +21,4 @@ def triangle(x: mx.array, k: int, *, upper: bool) -> mx.array:
     # MLX 0.32.5 adds `k` to the extents in int32, which overflows.
     edge = mx.arange(rows, dtype=mx.int64)[:, None] + scalar(min(max(k, -rows), columns), mx.int64)
     column = mx.arange(columns, dtype=mx.int64)
-    return mx.where(column >= edge if upper else column <= edge, x, mx.zeros((), x.dtype))
+    return selection.where(column >= edge if upper else column <= edge, x, mx.zeros((), x.dtype))

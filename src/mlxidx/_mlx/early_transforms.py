@@ -1,0 +1,48 @@
+"""Counting the transforms that MLX made before mlxidx was imported, as `nesting` counts later ones.
+
+Their holders cannot be reached, so the calls of their class are intercepted. A program that has none pays nothing.
+"""
+
+import gc
+from typing import Any
+
+import mlx.core as mx
+from mlx.utils import tree_map
+
+from mlxidx._mlx import nesting
+from mlxidx._mlx.objects import intercept_calls
+
+
+def _kind(function: object) -> nesting.Kind | None:
+    """MLX 0.32.5 has one class for all transformed functions, which differ in the options that they hold."""
+    _, *options, _ = gc.get_referents(function)
+    if not options:
+        return "reverse"  # Or `mx.checkpoint`, for which that is only cautious.
+    kinds: set[type] = set()
+    tree_map(lambda leaf: kinds.add(type(leaf)), options)
+    return "vmap" if kinds - {type(None)} == {int} else None
+
+
+def _identity(function: object) -> tuple[int, ...]:
+    return id(function), *map(id, gc.get_referents(function))
+
+
+def install() -> None:
+    """Call this before `nesting.install`."""
+    cls = type(mx.grad(id))
+    found = [x for x in gc.get_objects() if type(x) is cls]
+    kinds = {_identity(x): kind for x in found if (kind := _kind(x))}
+    if not kinds:
+        return
+    mlx_call = cls.__call__
+
+    def noting(function: object, /, *args: Any, **kwargs: Any) -> Any:
+        nesting.primals().append(nesting.UNSEEN)
+        return mlx_call(function, *args, **kwargs)
+
+    calls = {"reverse": nesting.counted(noting, "reverse"), "vmap": nesting.counted(mlx_call, "vmap")}
+
+    def call(function: object, /, *args: Any, **kwargs: Any) -> Any:
+        return calls.get(kinds.get(_identity(function), ""), mlx_call)(function, *args, **kwargs)
+
+    intercept_calls(cls, call)
