@@ -19,6 +19,7 @@ from support.helpers import (
     random_bits,
     small_numbers,
 )
+from support.twins import assert_refused, assert_same_as_numpy
 
 import mlxidx as xp
 
@@ -297,3 +298,25 @@ def test_where_must_be_boolean_and_needs_initial_for_an_extreme():
         xp.ones(2).sum(where=[0, 1])
     with pytest.raises(ValueError, match="needs initial"):
         xp.ones(2).max(where=[False, True])
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float64", "complex128"])
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize(
+    "made",
+    ["x.copy(order={})", "x.T.copy({})", "x.astype(complex, {})", "x.T.astype(x.dtype, order={}, copy=False)",
+     "v[::2].astype(v.dtype, {}, copy=False)"],
+)  # fmt: skip
+def test_a_write_through_ravel_reaches_a_copy_of_that_order(made, order, dtype, float64_default):
+    assert_same_as_numpy(f"z = {made.format(repr(order))}; z.ravel({order!r})[1] = 99; z, z.ravel('C')", dtype)
+
+
+@pytest.mark.parametrize("code", ["x.copy('Z')", "x.astype(int, order='Z')", "x[0, 0].copy('Z')"])
+def test_an_unknown_order_is_refused(code):
+    assert_refused(code, "order must be")
+
+
+def test_a_scalar_stays_one_in_any_order():
+    s = xp.arange(3)[1]
+    assert xp.isscalar(s.copy("F"))
+    assert xp.isscalar(s.astype(float, "C"))

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any, Unpack
@@ -15,10 +15,11 @@ from mlxidx._api import (
     manipulation,
 )
 from mlxidx._api.elementwise import arithmetic
-from mlxidx._api.interchange import asarray
+from mlxidx._api.interchange import Order, asarray
 from mlxidx._api.methods.base import Methods, Options, run
+from mlxidx._api.options import require_cast
 from mlxidx._array.array import Array, view_of
-from mlxidx._array.complex128 import Complex128Array, layout_of, pairs_of, to_host
+from mlxidx._array.complex128 import Complex128Array, layout_of, pairs_of
 from mlxidx._array.scalars import is_scalar, of_same_kind
 from mlxidx._array.steps import BITS
 from mlxidx._base import dtypes
@@ -42,6 +43,13 @@ def _integer_arguments(arguments: tuple[Any, ...]) -> tuple[int, ...]:
 @complex128_by(lambda x: x.copy())
 def _copy(x: ArrayLike, /) -> mx.array:
     return facts.share(contiguous(x), x)
+
+
+def _laid_out(function: Callable[..., Array], order: Any, *args: Any) -> Array:
+    """The result of `function`, contiguous in `order`. A scalar stays one."""
+    result = function(*args)
+    ordered = asarray(result, order=order)
+    return ordered if result.ndim else result
 
 
 def _with_parts(x: Any) -> Any:
@@ -176,19 +184,22 @@ class Shapes(Methods):
         x = asarray(self)
         return run(lambda: [x[(*[slice(None)] * axis, slice(*ends))] for ends in pairwise(edges)], **options)
 
-    def copy(self, /, order: str = "C", **options: Unpack[Options]) -> Array:
-        """An array that later writes do not share. It is row-major whatever `order` says."""
-        return of_same_kind(run(_copy, self, **options), self)
+    def copy(self, /, order: Order = "C", **options: Unpack[Options]) -> Array:
+        """An array that later writes do not share. It is row-major unless `order` is "F"."""
+        result = run(_copy, self, **options) if order == "C" else run(_laid_out, _copy, order, self, **options)
+        return of_same_kind(result, self)
 
     @recorded
     def astype(
         self, /, dtype: Any, order: Any = "K", casting: Any = "unsafe", *, copy: bool = True, **options: Unpack[Options]
     ) -> Array:
-        """The array converted to `dtype`. The second argument is NumPy's `order`, which is ignored, or MLX's stream."""
-        if casting != "unsafe" and not np.can_cast(to_host(self.dtype), to_host(dtypes.as_dtype(dtype)), casting):
-            raise TypeError(f"casting={casting!r} does not allow a cast from {self.dtype} to {dtype}")
+        """The array converted to `dtype`. The second argument is NumPy's `order`, or MLX's stream."""
+        if casting != "unsafe":
+            require_cast(self.dtype, dtypes.as_dtype(dtype), casting)
         if not (order is None or isinstance(order, str)):
             options["stream"] = order
+        elif order != "K":
+            return run(_laid_out, partial(data_types.astype, copy=copy), order, self, dtype, **options)
         return run(data_types.astype, self, dtype, copy=copy, **options)
 
     def view(self, /, dtype: Any = None, **options: Unpack[Options]) -> Array:
