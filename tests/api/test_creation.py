@@ -207,3 +207,23 @@ def test_bfloat16_is_kept_beside_a_complex128_operand(dtype):
 
 def test_linspace_keeps_the_parts_of_its_ends_apart():
     assert_equal(xp.linspace(0, complex(1, np.inf), 2), np.array([0, complex(1, np.inf)], np.complex64))
+
+
+def test_arange_keeps_the_digits_of_float64_bounds():
+    expected = np.arange(1.7e9, 1.7e9 + 2, 0.5)
+    start, stop = xp.asarray(np.array([1.7e9, 1.7e9 + 2]))
+    assert_equal(xp.arange(start, stop, 0.5), expected)
+    assert_equal(xp.r_[start:stop], expected[::2])
+
+
+@pytest.mark.parametrize("wrapped", [xp.asarray, np.float32])
+def test_arange_counts_float32_steps_in_float32(wrapped):
+    counts = range(1, 200)
+    assert [len(xp.arange(0, 1, wrapped(1 / n))) for n in counts] == [
+        len(np.arange(0, 1, np.float32(1 / n))) for n in counts
+    ]
+    assert len(xp.arange(10**9, 10**9 + 10, wrapped(1.0))) == 10
+
+
+def test_arange_with_a_step_that_rounds_to_zero_repeats_its_start():
+    assert_equal(xp.arange(3, 5, 0.5, dtype=int), np.arange(3, 5, 0.5, dtype=int))

@@ -46,6 +46,13 @@ def _real_number(value: Any) -> float:
     return number
 
 
+def _in_own_precision(value: Any) -> Any:
+    """A float32 or float64 value as NumPy's scalar. Counted in double, float32's 0.01 would fit 101 times below 1."""
+    dtype = dtypes.as_dtype(value.dtype) if hasattr(value, "dtype") else None
+    number = _real_number(value)
+    return dtypes.TO_NUMPY[dtype].type(number) if dtype in (mx.float32, mx.float64) else number
+
+
 @recorded
 @public
 @complex128_by(np.arange)
@@ -60,8 +67,10 @@ def arange(
     """The values `start + i * step` before `stop`. Integers are exact and floats do not drift."""
     given = (0, start, step) if stop is None else (start, stop, step)
     start, stop, step = map(_real_number, given)
-    count = ranges.length(start, stop, step)
-    if dtype is None:
+    count = ranges.length(*map(_in_own_precision, given))
+    if dtype is None and any(isinstance(x, mx.array) and x.dtype == mx.float64 for x in given):
+        dtype = mx.float64
+    elif dtype is None:
         dtype = promotion.result_dtype(0, start, stop, step)
         if dtype == mx.int64 and count:
             ends = start, start + (count - 1) * step

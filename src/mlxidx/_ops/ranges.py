@@ -36,7 +36,7 @@ def _is_small(start: float, step: float, count: int) -> bool:
 
 
 def _integers(start: int, step: int, count: int, dtype: mx.Dtype) -> mx.array:
-    if dtype in (mx.int32, mx.int64) and _is_small(start, step, count):
+    if step and dtype in (mx.int32, mx.int64) and _is_small(start, step, count):
         return tape.step(mx.arange, start, start + count * step, step, dtype)
     # Unsigned arithmetic wraps, so it gives the right bits for negative starts and steps too.
     word = dtypes.UNSIGNED_OF_SIZE[max(dtype.size, 4)]
