@@ -26,7 +26,7 @@ from mlxidx._array.steps import DIAGONAL
 from mlxidx._base.axes import many_axes, single_axis
 from mlxidx._base.convert import as_array, cast, common
 from mlxidx._base.device import check_size
-from mlxidx._base.dtypes import as_dtype
+from mlxidx._base.dtypes import INEXACT, as_dtype
 from mlxidx._boundary.markers import (
     ArrayLike,
     DTypeLike,
@@ -119,7 +119,8 @@ def _eig(x: mx.array, with_vectors: bool) -> list[mx.array]:
 
 def _tolerance(x: mx.array, rtol: Operand | None) -> mx.array:
     if rtol is None:
-        rtol = max(x.shape[-2:]) * mx.finfo(real_dtype(x.dtype)).eps
+        # Integers have no rounding error but that of the float64 in which the work is done.
+        rtol = max(x.shape[-2:]) * mx.finfo(real_dtype(x.dtype) if x.dtype in INEXACT else mx.float64).eps
     return as_array(rtol, mx.float64)
 
 

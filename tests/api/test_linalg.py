@@ -280,3 +280,10 @@ def test_complex_input_that_needs_numpy_cannot_be_traced():
 def test_invalid_input_is_refused(call, error, message):
     with pytest.raises(error, match=message):
         call(mx.ones((2, 3)))
+
+
+def test_integers_are_exact_and_so_have_the_rank_that_float64_finds():
+    years = np.array([[2000, 1], [2001, 1], [2002, 1]])
+    assert_equal(linalg.matrix_rank(xp.asarray(years)), np.int64(2))
+    assert_close(linalg.pinv(xp.asarray(years[:2])), np.linalg.inv(years[:2]).astype("f"), rtol=1e-6)
+    assert_equal(linalg.matrix_rank(xp.arange(12).reshape(3, 4)), np.int64(2))
