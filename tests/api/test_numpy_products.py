@@ -138,3 +138,19 @@ def test_einsum_computes_in_the_dtype_asked_for():
 )
 def test_bad_arguments_get_numpys_errors(code, message):
     assert_refused(code, message)
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["np.dot(u, 2)", "np.inner(2, u)", "np.outer(u, 2)", "np.kron(u, 2)", "np.vdot(u[0], 2)", "np.polyval(u, 2)",
+     "np.diff(u, prepend=0)", "np.diff(u, append=-1)"],
+)  # fmt: skip
+def test_a_python_integer_that_stands_for_an_array_widens_small_integers(code):
+    values = np.array([200, 100, 3], np.uint8)
+    assert_equal(eval(code, {"np": xp, "u": xp.asarray(values)}), eval(code, {"np": np, "u": values}))
+
+
+@pytest.mark.parametrize("dtype", [xp.uint64, xp.float16])
+def test_a_python_integer_leaves_uint64_and_floats_as_they_are(dtype):
+    x = xp.ones(2, dtype)
+    assert xp.dot(x, 2).dtype == xp.diff(x, prepend=0).dtype == dtype

@@ -9,7 +9,7 @@ from typing import Any, Final, TypeAlias
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._api import data_types, joining, manipulation, routines, set_routines, utilities
+from mlxidx._api import data_types, joining, manipulation, routines, set_routines
 from mlxidx._api.elementwise import comparison
 from mlxidx._api.interchange import asarray
 from mlxidx._base import dtypes
@@ -27,11 +27,6 @@ def _concatenate(arrays: Any, /, axis: int | None = 0, out: Any = None, **option
     if axis is None and isinstance(arrays, (list, tuple)) and any(type(x) in WEAK for x in arrays):
         return NotImplemented
     return joining.concatenate(arrays, axis, out, **options)
-
-
-def _diff(a: Any, n: int = 1, axis: int = -1, **ends: Any) -> Any:
-    """NumPy's promotes a Python number at either end as an array."""
-    return utilities.diff(a, n, axis, **{name: asarray(end) for name, end in ends.items()})
 
 
 def _broadcast_arrays(*arrays: Any) -> Any:
@@ -52,7 +47,7 @@ def _bincount(x: Any, weights: Any = None, minlength: int = 0) -> Any:
 
 
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
-    """The standard's `clip` keeps the dtype of `a`, and NumPy's promotes."""
+    """Our `clip` keeps a float dtype, and NumPy's promotes."""
     bounds = min if a_min is None else a_min, max if a_max is None else a_max
     x = asarray(a)
     given = (bound if type(bound) in WEAK else asarray(bound) for bound in bounds if bound is not None)
@@ -65,7 +60,6 @@ _EXCEPTIONS: Final[dict[Function, Function | None]] = {
     np.broadcast_arrays: _broadcast_arrays,
     np.clip: _clip,
     np.concatenate: _concatenate,
-    np.diff: _diff,
     np.unique: _unique,
     # NumPy's results may be real, and its default tolerance is another.
     **dict.fromkeys([np.linalg.eig, np.linalg.eigvals, np.linalg.pinv]),

@@ -8,12 +8,12 @@ import mlx.core as mx
 import numpy as np
 from numpy.linalg import LinAlgError
 
+from mlxidx._api.elementwise.operands import as_arrays
 from mlxidx._api.interchange import asarray
 from mlxidx._api.options import stored
 from mlxidx._array.array import Array
 from mlxidx._base.axes import single_axis
 from mlxidx._base.convert import cast, common, widened
-from mlxidx._base.promotion import follows_numpy, result_dtype, scalar_dtype
 from mlxidx._boundary.markers import ArrayLike, ArrayLikes, Operand
 from mlxidx._boundary.public import complex128_by, public
 from mlxidx._mlx.compiling import fused
@@ -26,16 +26,10 @@ _BLOCK: Final = 2**22
 _FEW_TAPS: Final = 32
 
 
-def _factors(*operands: Operand) -> list[mx.array]:
-    """The operands in one dtype. NumPy's rules make a Python number an array first."""
-    kinds = [x if isinstance(x, mx.array) or not follows_numpy() else scalar_dtype(x) for x in operands]
-    return common(*operands, dtype=result_dtype(*kinds))
-
-
 @public
 @complex128_by(np.dot)
 def _dot(a: Operand, b: Operand) -> mx.array:
-    x, y = _factors(a, b)
+    x, y = as_arrays(a, b)
     if not (x.ndim and y.ndim):
         return x * y
     return products.matmul(x, y) if y.ndim <= 2 else products.contract(x, y, [x.ndim - 1], [y.ndim - 2])
@@ -83,21 +77,21 @@ def multi_dot(arrays: Any, *, out: Any = None) -> Array:
 @public
 def vdot(a: Operand, b: Operand, /) -> mx.array:
     """The dot product of the flattened arrays, with `a` conjugated."""
-    x, y = map(mx.flatten, _factors(a, b))
+    x, y = map(mx.flatten, as_arrays(a, b))
     return products.matmul(mx.conj(x), y)
 
 
 @public
 def inner(a: Operand, b: Operand, /) -> mx.array:
     """The sum of products over the last axis of each."""
-    x, y = _factors(a, b)
+    x, y = as_arrays(a, b)
     return products.contract(x, y, [x.ndim - 1], [y.ndim - 1]) if x.ndim and y.ndim else x * y
 
 
 @public
 @complex128_by(np.outer)
 def _outer(a: Operand, b: Operand) -> mx.array:
-    x, y = map(mx.flatten, _factors(a, b))
+    x, y = map(mx.flatten, as_arrays(a, b))
     return x[:, None] * y
 
 
@@ -109,7 +103,7 @@ def outer(a: Any, b: Any, out: Any = None) -> Array:
 @public
 def kron(a: Operand, b: Operand) -> mx.array:
     """The Kronecker product: a block `a[i, j] * b` for each element of `a`."""
-    return xpx.kron(*map(asarray, _factors(a, b)))
+    return xpx.kron(*map(asarray, as_arrays(a, b)))
 
 
 @public
@@ -166,7 +160,7 @@ def polyval(p: ArrayLike, x: Operand) -> mx.array:
     """The polynomial with the coefficients `p`, the highest first, at `x`."""
     if p.ndim == 0:
         raise TypeError("the coefficients need an axis, but p has none")
-    coefficients, points = _factors(p, x)
+    coefficients, points = as_arrays(p, x)
     result = mx.zeros_like(points)
     for power in range(len(coefficients)):
         result = _multiply_add(result, points, coefficients[power])

@@ -6,8 +6,8 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
+from mlxidx._api.elementwise.operands import as_arrays
 from mlxidx._base.axes import many_axes, single_axis
-from mlxidx._base.convert import common
 from mlxidx._boundary.markers import (
     ArrayLike,
     Operand,
@@ -47,7 +47,7 @@ def diff(
     axis = single_axis(axis, x.ndim)
     if prepend is not None or append is not None:
         edge = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
-        pieces = common(*(piece for piece in (prepend, x, append) if piece is not None))
+        pieces = as_arrays(*(piece for piece in (prepend, x, append) if piece is not None))
         x = mx.concatenate([piece if piece.ndim else mx.broadcast_to(piece, edge) for piece in pieces], axis)
     for _ in range(min(n, x.shape[axis])):
         later, earlier = part(x, axis, 1, None), part(x, axis, 0, x.shape[axis] - 1)

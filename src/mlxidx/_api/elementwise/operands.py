@@ -52,3 +52,16 @@ def by_parts(formula: Formula) -> Callable[[NDArray[Any]], NDArray[Any]]:
         return result
 
     return counterpart
+
+
+def as_arrays(*operands: Operand) -> list[mx.array]:
+    """The operands in one dtype, where NumPy makes a Python number an array first.
+
+    Unless float64 is the default dtype, that only widens small integers.
+    """
+    dtype = promotion.result_dtype(*operands)
+    if promotion.follows_numpy():
+        dtype = promotion.result_dtype(*(x if isinstance(x, mx.array) else promotion.scalar_dtype(x) for x in operands))
+    elif dtype in dtypes.INTEGRAL and dtype != mx.uint64 and int in map(type, operands):
+        dtype = mx.int64
+    return common(*operands, dtype=dtype)
