@@ -171,3 +171,15 @@ def test_gradient_bridges_a_gap_between_even_coordinates(places, gap):
     with np.errstate(invalid="ignore"):
         expected = np.gradient(values, places)
     assert_close(xp.gradient(values, places), expected)
+
+
+@pytest.mark.parametrize("name", DTYPES)
+def test_a_scalar_is_an_instance_of_the_classes_of_its_dtype(name):
+    values = np.ones(1, name)
+    x = xp.asarray(values)
+    for kind in CLASSES:
+        ours, expected = getattr(xp, kind), isinstance(values[0], getattr(np, kind))
+        assert isinstance(x[0], ours) == isinstance(values[0], ours) == np.issubdtype(values.dtype, ours) == expected
+        assert not any(isinstance(value, ours) for value in (x, x[0, ...], 1, 1.0))
+        for other in CLASSES:
+            assert np.issubdtype(ours, getattr(xp, other)) == issubclass(getattr(np, kind), getattr(np, other))

@@ -1,7 +1,7 @@
 """NumPy's ways to name a dtype and to ask for its kind."""
 
 from types import GenericAlias
-from typing import Any, Final
+from typing import Any, Final, TypeVar, cast
 
 import mlx.core as mx
 import numpy as np
@@ -14,15 +14,34 @@ from mlxidx._base import dtypes, promotion
 from mlxidx._base.dtypes import DType
 from mlxidx._mlx import dtype_patch
 
-# NumPy's own classes, so that `isinstance` knows its scalars and `np.issubdtype` takes them too.
-generic: Final = np.generic
-number: Final = np.number
-integer: Final = np.integer
-signedinteger: Final = np.signedinteger
-unsignedinteger: Final = np.unsignedinteger
-inexact: Final = np.inexact
-floating: Final = np.floating
-complexfloating: Final = np.complexfloating
+Kind = TypeVar("Kind", bound=type)
+
+
+class _HasOurScalars(type):
+    """A stand-in for its base, one of NumPy's classes of scalars, of which our scalars are instances too."""
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        if isinstance(instance, (Array, Complex128Array)):
+            return is_scalar(instance) and issubdtype(instance.dtype, cls)
+        return isinstance(instance, cls.__bases__)
+
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        return issubclass(subclass, cls.__bases__)
+
+
+def _with_our_scalars(kind: Kind) -> Kind:
+    members = {"__module__": "mlxidx", "__doc__": f"`numpy.{kind.__name__}`, for `isinstance` and `issubdtype`."}
+    return cast(Kind, _HasOurScalars(kind.__name__, (kind,), members))
+
+
+generic: Final = _with_our_scalars(np.generic)
+number: Final = _with_our_scalars(np.number)
+integer: Final = _with_our_scalars(np.integer)
+signedinteger: Final = _with_our_scalars(np.signedinteger)
+unsignedinteger: Final = _with_our_scalars(np.unsignedinteger)
+inexact: Final = _with_our_scalars(np.inexact)
+floating: Final = _with_our_scalars(np.floating)
+complexfloating: Final = _with_our_scalars(np.complexfloating)
 
 # The place of bfloat16 among those classes.
 _BFLOAT16: Final = type("bfloat16", (np.floating,), {})
