@@ -322,26 +322,32 @@ def test_clip_matches_numpy(dtype):
     assert_equal(xp.clip(xp.asarray(x)), x)
 
 
+@pytest.mark.parametrize("values", [np.array([0, 5, 255], np.uint8), np.array([True, False, True])])
 @pytest.mark.parametrize(
-    ("low", "high", "expected"),
+    ("low", "high", "dtype"),
     [
-        (-1, 1000, [0, 5, 255]),
-        (0.5, 7.5, [1, 5, 7]),
-        (-np.inf, np.inf, [0, 5, 255]),
-        (np.array([-1, 6, -300]), np.array([256, 1000, 9]), [0, 6, 9]),
-        (np.array([300, 255, 7]), None, [255, 255, 255]),
-        (np.array([255.5, np.inf, 7], np.float32), None, [255, 255, 255]),
-        (None, np.array([-1, -300, 7]), [0, 0, 7]),
+        (0.5, 7.5, "float32"),
+        (1e-9, None, "float32"),
+        (-np.inf, np.inf, "float32"),
+        (None, np.nan, "float32"),
+        (np.array([255.5, np.inf, np.nan], np.float16), None, "float16"),
+        (0, np.array([0.1, 0.2, 0.3]), "float64"),
+        (np.array([-1, 6, -300]), np.array([256, 1000, 9]), "int64"),
+        (np.array([300, 255, 7], np.int16), None, "int16"),
+        (None, np.int64(-3), "int64"),
     ],
 )
-def test_clip_keeps_an_integer_dtype(low, high, expected):
-    assert_equal(xp.clip(xp.asarray([0, 5, 255], dtype=xp.uint8), low, high), np.array(expected, np.uint8))
+def test_clip_of_integers_takes_the_dtype_that_holds_its_bounds(values, low, high, dtype):
+    for _ in range(10):  # The last calls are replayed.
+        assert_equal(xp.asarray(values).clip(low, high), np.clip(values.astype(dtype), low, high).astype(dtype))
 
 
-@pytest.mark.parametrize("bounds", [{"min": np.nan}, {"max": np.nan}, {"min": np.inf}, {"max": -np.inf}])
-def test_clip_refuses_a_number_that_leaves_no_integer(bounds):
-    with pytest.raises(ValueError, match="int8 holds -128 to 127"):
-        xp.clip(xp.asarray([1], dtype=xp.int8), **bounds)
+def test_clip_to_python_integers_keeps_an_integer_dtype():
+    x = xp.asarray([0, 5, 255], dtype=xp.uint8)
+    assert_equal(xp.clip(x, -1, 1000), np.array([0, 5, 255], np.uint8))
+    assert_equal(xp.clip(x > 0, 2, 3), [2, 2, 2])
+    with pytest.raises(OverflowError, match="300 is out of bounds for uint8"):
+        xp.clip(x, 300)
 
 
 def test_clip_passes_on_nan_and_refuses_complex_bounds():

@@ -68,7 +68,10 @@ def round(x: Any, /, decimals: int = 0, out: Any = None) -> Array:
 def clip(
     x: Any, /, min: Any = None, max: Any = None, out: Any = None, *, a_min: Any = None, a_max: Any = None
 ) -> Array:
-    """Hold `x` between `min` and `max`, or `a_min` and `a_max`, in the dtype of `x`. NaN in any of the three wins."""
+    """Hold `x` between `min` and `max`, or `a_min` and `a_max`. NaN in any of the three wins.
+
+    Floats keep their dtype, and integers promote with the bounds as in `maximum`.
+    """
     if (min is not None and a_min is not None) or (max is not None and a_max is not None):
         raise TypeError("a bound was given twice, as min and a_min or as max and a_max")
     return stored(comparison.clip(x, a_min if min is None else min, a_max if max is None else max), out)

@@ -9,8 +9,9 @@ import numpy as np
 from mlxidx._api.elementwise.operands import REAL, WHOLE, require
 from mlxidx._api.elementwise.short_cuts import binary, unary
 from mlxidx._api.elementwise.ufunc_options import with_options
-from mlxidx._base.convert import common
-from mlxidx._base.dtypes import ALL
+from mlxidx._base.convert import cast, common
+from mlxidx._base.dtypes import ALL, COMPLEX
+from mlxidx._base.promotion import result_dtype
 from mlxidx._boundary.markers import (
     ArrayLike,
     Operand,
@@ -92,7 +93,10 @@ def _clip_on_host(x: Any, /, min: Any = None, max: Any = None) -> Any:
 @public
 @complex128_by(_clip_on_host)
 def clip(x: ArrayLike, /, min: Operand | None = None, max: Operand | None = None) -> mx.array:
-    """Hold `x` between `min` and `max`, in the dtype of `x`. NaN in any of the three wins."""
+    """Hold `x` between `min` and `max`. Floats keep their dtype, and integers promote. NaN in any of the three wins."""
+    if x.dtype in WHOLE:
+        dtype = result_dtype(x, *(bound for bound in (min, max) if bound is not None))
+        x = x if dtype in COMPLEX else cast(x, dtype)  # A complex bound is refused below.
     if min is not None:
         x = intervals.noted(limit(x, min, is_lower=True), intervals.maximum, x, min)
     return x if max is None else intervals.noted(limit(x, max, is_lower=False), intervals.minimum, x, max)

@@ -91,28 +91,14 @@ def searchable(x1: mx.array | Scalar, x2: mx.array | Scalar) -> list[mx.array]:
     return common(x1, x2, dtype=mx.float64 if has_integers and float in (type(x1), type(x2)) else None)
 
 
-def _whole_bound(bound: float, dtype: mx.Dtype, is_lower: bool) -> int:
-    allowed = INTEGER_RANGE[dtype]
-    inner = max(bound, allowed[0]) if is_lower else min(bound, allowed[-1])
-    if isinstance(inner, float) and not math.isfinite(inner):
-        raise ValueError(f"cannot clip to {bound}: dtype {dtypes.name_of(dtype)} holds {allowed[0]} to {allowed[-1]}")
-    return math.ceil(inner) if is_lower else math.floor(inner)
-
-
 def limit(x: mx.array, bound: mx.array | Scalar, is_lower: bool) -> mx.array:
-    """`x` held on one side of `bound`, in its own dtype. For integers a fractional bound is rounded inward."""
+    """`x` held on one side of `bound`, in its own dtype. An integer beyond that end of the dtype is no bound."""
     if isinstance(bound, complex) or (isinstance(bound, mx.array) and bound.dtype == mx.complex64):
         if x.dtype != mx.complex64:
             raise TypeError(f"an array of dtype {dtypes.name_of(x.dtype)} cannot be clipped to a complex bound")
-    elif x.dtype in dtypes.INTEGRAL and not isinstance(bound, mx.array):
-        bound = _whole_bound(bound, x.dtype, is_lower)
-    elif x.dtype in dtypes.INTEGRAL and isinstance(bound, mx.array) and bound.dtype != x.dtype:
-        # A bound that the dtype cannot hold would wrap, so it is compared before it is converted.
-        beyond = compare(operator.lt if is_lower else operator.gt, x, bound)
-        end = INTEGER_RANGE[x.dtype][-1 if is_lower else 0]
-        whole = mx.ceil(bound) if is_lower else mx.floor(bound)
-        fits = compare(operator.lt if is_lower else operator.gt, whole, end)
-        return mx.where(beyond, mx.where(fits, cast(whole, x.dtype), scalar(end, x.dtype)), x)
+    elif x.dtype in dtypes.INTEGRAL and isinstance(bound, int):
+        allowed = INTEGER_RANGE[x.dtype]
+        bound = max(bound, allowed[0]) if is_lower else min(bound, allowed[-1])
     a, b = common(x, bound, dtype=x.dtype)
     return step(min_or_max, a, b, is_lower)
 
