@@ -4,6 +4,7 @@ import mlx.core as mx
 import numpy as np
 import pytest
 from support.helpers import DTYPES, FLOATS, INTEGERS, assert_close, assert_equal, host, random_bits, small_numbers
+from support.twins import assert_refused
 
 import mlxidx as xp
 from mlxidx._ops.reductions import summation
@@ -204,3 +205,39 @@ def test_variance_of_integers_far_from_zero(dtype, axis):
 )
 def test_the_mean_of_wide_integers_neither_cancels_nor_wraps(dtype, values):
     assert_equal(xp.mean(xp.asarray(values, dtype=dtype)), np.float32(sum(values) / len(values)))
+
+
+@pytest.mark.parametrize(
+    ("code", "values", "shape", "dtype"),
+    [
+        *((f"np.{name}(x, out=out)", np.float16([6e4, 6e4]), (), "f") for name in ("sum", "nansum", "add.reduce")),
+        *((f"np.{name}(x, out=out)", np.arange(1, 26), (), "d") for name in ("prod", "nanprod")),
+        *((f"np.{name}(x, out=out)", np.float16([6e4, 6e4]), 2, "f") for name in ("cumsum", "cumprod", "nancumsum")),
+        *((f"np.{name}(x, out=out)", np.array([2**40 + 1]), (), "d") for name in ("mean", "nanmean", "median")),
+        *((f"x.{name}(out=out)", np.array([2**40 + 1, 3]), (), "d") for name in ("sum", "mean", "var", "std")),
+        ("np.var(x, out=out)", np.array([2**20 + 1, 0]), (), "d"),
+        ("np.percentile(x, 50, out=out)", np.array([2**40 + 1]), (), "d"),
+        ("np.trace(x, out=out)", np.float16([[6e4, 0], [0, 6e4]]), (), "f"),
+        ("np.ptp(x, out=out)", np.int8([-128, 127]), (), "q"),
+        ("np.subtract.reduce(x, out=out)", np.uint8([1, 2]), (), "q"),
+        ("np.einsum('i,i', x, x, out=out)", np.uint8([200, 100]), (), "q"),
+        ("np.add.accumulate(x, out=out)", np.float32([0.5, 0.5, 0.5]), 3, "q"),
+        ("np.add.reduceat(x, [0], out=out)", np.float32([0.5, 0.5, 0.5]), 1, "q"),
+        ("np.sum(x, dtype='int8', out=out)", np.int8([100, 100]), (), "d"),
+    ],
+)
+def test_a_reduction_works_in_the_wider_of_its_input_and_out(code, values, shape, dtype):
+    ours, theirs = xp.zeros(shape, np.dtype(dtype)), np.zeros(shape, dtype)
+    assert eval(code, {"np": xp, "x": xp.asarray(values), "out": ours}) is ours
+    eval(code, {"np": np, "x": values, "out": theirs})
+    assert_close(ours, theirs, rtol=1e-14)
+
+
+@pytest.mark.parametrize("name", ["nansum", "nanprod", "nancumsum", "nancumprod", "nanmean", "trace"])
+def test_a_list_keeps_its_digits_for_a_float64_result(name):
+    assert getattr(xp, name)([[0.1]], dtype=xp.float64).item() == 0.1
+
+
+@pytest.mark.parametrize("call", ["x.mean(", "x.var(", "x.std(", "np.mean(x, ", "np.nanmean(k, ", "np.nanstd(k, "])
+def test_a_mean_refuses_an_integer_dtype(call):
+    assert_refused(f"{call}dtype=int)", "float", by_numpy=False)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mlxidx._api import statistics
 from mlxidx._api.interchange import asarray
-from mlxidx._api.options import stored
+from mlxidx._api.options import read_for, stored
 from mlxidx._api.value_checks import refuse_any
 from mlxidx._array.array import Array
 from mlxidx._base import dtypes, promotion
@@ -26,7 +26,7 @@ from mlxidx._ops.reductions.summation import Axes, count, total
 
 def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False) -> Array:
     """The maximum less the minimum, in the dtype of `a`."""
-    x = asarray(a)
+    x = read_for(a, None, out)
     return stored(
         statistics.max(x, axis=axis, keepdims=keepdims) - statistics.min(x, axis=axis, keepdims=keepdims), out
     )

@@ -13,7 +13,7 @@ from typing import Any, Final, TypeAlias
 import mlx.core as mx
 import numpy as np
 
-from mlxidx._api.data_types import Casting, result_type
+from mlxidx._api.data_types import Casting, can_cast, result_type
 from mlxidx._api.diagonals import diagonal
 from mlxidx._api.interchange import asarray
 from mlxidx._api.manipulation import permute_dims
@@ -172,6 +172,8 @@ def einsum(
     subscripts, given = _split(operands)
     arrays = [asarray(x) for x in given]
     shared = result_type(*arrays) if dtype is None else dtypes.as_dtype(dtype)
+    if dtype is None and hasattr(out, "dtype") and can_cast(shared, out):
+        shared = dtypes.as_dtype(out.dtype)
     for x in arrays if dtype is not None or casting != "safe" else ():
         require_cast(x.dtype, shared, casting)
     labels, output = _parse(subscripts, tuple(x.ndim for x in arrays))

@@ -8,6 +8,7 @@ import numpy as np
 
 from mlxidx._api import diagonals, manipulation, reductions
 from mlxidx._api.elementwise.ufunc_options import Casting, read_out, with_options, write_out
+from mlxidx._api.options import read_for
 from mlxidx._array.array import Array, view_of
 from mlxidx._array.steps import PERMUTE
 from mlxidx._base.axes import integers, is_several, many_axes, single_axis
@@ -75,7 +76,7 @@ def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> mx.array:
 
 def trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None, out: Any = None) -> Array:
     """The sum of a diagonal of two axes, by default the first two."""
-    return reductions.sum(diagonals.diagonal(a, offset, axis1, axis2), -1, dtype, out)
+    return reductions.sum(diagonals.diagonal(read_for(a, dtype, None), offset, axis1, axis2), -1, dtype, out)
 
 
 def diagflat(v: Any, k: int = 0) -> Array:

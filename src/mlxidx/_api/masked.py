@@ -65,6 +65,12 @@ def without_identity(
     return function(manipulation.stack([result, creation.full_like(result, initial)]), axis=0)
 
 
+def _for_moments(x: Any, dtype: Any) -> Array:
+    if dtype is not None and (wanted := dtypes.as_dtype(dtype)) not in dtypes.INEXACT:
+        raise TypeError(f"a mean or variance needs a float or complex dtype, not dtype={dtypes.name_of(wanted)}")
+    return asarray(x, dtype=dtype)
+
+
 @public
 @complex128_by(lambda x, axis, keepdims, where: np.mean(x, axis, keepdims=keepdims, where=where))
 def _mean(x: ArrayLike, axis: int | Sequence[int] | None, keepdims: bool, where: ArrayLike) -> mx.array:
@@ -73,7 +79,7 @@ def _mean(x: ArrayLike, axis: int | Sequence[int] | None, keepdims: bool, where:
 
 def mean(x: Array, /, *, axis: Any = None, dtype: Any = None, keepdims: bool = False, where: Any = True) -> Array:
     """The mean of the elements that `where` selects, converted to `dtype` if one is given."""
-    x = asarray(x, dtype=dtype)
+    x = _for_moments(x, dtype)
     return (
         statistics.mean(x, axis=axis, keepdims=keepdims) if where is True else _mean(x, axis, keepdims, _mask(where, x))
     )
@@ -113,5 +119,5 @@ def variance(
     """The variance of the elements that `where` selects, or with `root` their standard deviation."""
     if ddof and correction is not None:
         raise ValueError(f"give ddof or correction, not both: got {ddof} and {correction}")
-    x = asarray(x, dtype=dtype)
+    x = _for_moments(x, dtype)
     return _variance(x, axis, keepdims, ddof if correction is None else correction, root, _mask(where, x))

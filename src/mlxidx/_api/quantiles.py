@@ -14,7 +14,7 @@ from mlxidx._api.elementwise.arithmetic import ceil, floor, round
 from mlxidx._api.elementwise.comparison import clip, isnan
 from mlxidx._api.indexing import take_along_axis
 from mlxidx._api.interchange import asarray
-from mlxidx._api.options import stored
+from mlxidx._api.options import read_for, stored
 from mlxidx._api.searching import where
 from mlxidx._api.sorting import argsort, sort
 from mlxidx._api.value_checks import refuse_any
@@ -85,14 +85,14 @@ def _median(a: Any, axis: Any, keepdims: bool, skips_nan: bool) -> Array:
 
 def median(a: Any, axis: Any = None, out: Any = None, overwrite_input: bool = False, keepdims: bool = False) -> Array:
     """The middle value, or the mean of the middle two. `a` is never overwritten."""
-    return stored(_median(a, axis, keepdims, skips_nan=False), out)
+    return stored(_median(read_for(a, None, out), axis, keepdims, skips_nan=False), out)
 
 
 def nanmedian(
     a: Any, axis: Any = None, out: Any = None, overwrite_input: bool = False, keepdims: bool = False
 ) -> Array:
     """The median of the elements that are not NaN."""
-    return stored(_median(a, axis, keepdims, skips_nan=True), out)
+    return stored(_median(read_for(a, None, out), axis, keepdims, skips_nan=True), out)
 
 
 def _fractions(q: Any, whole: int) -> Array:
@@ -172,7 +172,7 @@ def quantile(
     keepdims: bool = False, *, weights: Any = None,
 ) -> Array:  # fmt: skip
     """The values below which the fractions `q` of the elements lie. The axes of `q` come first."""
-    return stored(_quantile(a, q, 1, axis, method, keepdims, weights, skips_nan=False), out)
+    return stored(_quantile(read_for(a, None, out), q, 1, axis, method, keepdims, weights, skips_nan=False), out)
 
 
 def nanquantile(
@@ -180,7 +180,7 @@ def nanquantile(
     keepdims: bool = False, *, weights: Any = None,
 ) -> Array:  # fmt: skip
     """`quantile` of the elements that are not NaN."""
-    return stored(_quantile(a, q, 1, axis, method, keepdims, weights, skips_nan=True), out)
+    return stored(_quantile(read_for(a, None, out), q, 1, axis, method, keepdims, weights, skips_nan=True), out)
 
 
 def percentile(
@@ -188,7 +188,7 @@ def percentile(
     keepdims: bool = False, *, weights: Any = None,
 ) -> Array:  # fmt: skip
     """`quantile` with `q` from 0 to 100."""
-    return stored(_quantile(a, q, 100, axis, method, keepdims, weights, skips_nan=False), out)
+    return stored(_quantile(read_for(a, None, out), q, 100, axis, method, keepdims, weights, skips_nan=False), out)
 
 
 def nanpercentile(
@@ -196,4 +196,4 @@ def nanpercentile(
     keepdims: bool = False, *, weights: Any = None,
 ) -> Array:  # fmt: skip
     """`percentile` of the elements that are not NaN."""
-    return stored(_quantile(a, q, 100, axis, method, keepdims, weights, skips_nan=True), out)
+    return stored(_quantile(read_for(a, None, out), q, 100, axis, method, keepdims, weights, skips_nan=True), out)

@@ -4,9 +4,8 @@ from typing import Any, TypeAlias
 
 from mlxidx._api import masked, statistics, utilities
 from mlxidx._api.interchange import asarray
-from mlxidx._api.options import stored
+from mlxidx._api.options import read_for, stored
 from mlxidx._array.array import Array
-from mlxidx._base import dtypes
 
 Axes: TypeAlias = int | tuple[int, ...] | None
 
@@ -75,17 +74,11 @@ def any(x: Any, /, axis: Axes = None, out: Any = None, keepdims: bool = False, *
     return asarray(x).any(axis, out=out, keepdims=keepdims, where=where)
 
 
-def _inexact(dtype: Any) -> Any:
-    if dtype is not None and dtypes.as_dtype(dtype) not in dtypes.INEXACT:
-        raise TypeError(f"dtype={dtype!r} is not supported for a mean or variance; it must be a float or complex dtype")
-    return dtype
-
-
 def mean(
     x: Any, /, axis: Axes = None, dtype: Any = None, out: Any = None, keepdims: bool = False, *, where: Any = True
 ) -> Array:
     """The arithmetic mean. Integers give the default float dtype."""
-    return stored(masked.mean(x, axis=axis, dtype=_inexact(dtype), keepdims=keepdims, where=where), out)
+    return stored(masked.mean(read_for(x, dtype, out), axis=axis, dtype=dtype, keepdims=keepdims, where=where), out)
 
 
 def var(
@@ -101,10 +94,8 @@ def var(
     correction: float | None = None,
 ) -> Array:
     """The variance. It is NaN unless there are more elements than `correction`, which NumPy calls `ddof`."""
-    result = masked.variance(
-        False, x, axis=axis, dtype=_inexact(dtype), ddof=ddof, correction=correction, keepdims=keepdims, where=where
-    )
-    return stored(result, out)
+    x = read_for(x, dtype, out)
+    return x.var(axis, dtype=dtype, out=out, ddof=ddof, correction=correction, keepdims=keepdims, where=where)
 
 
 def std(
@@ -120,10 +111,8 @@ def std(
     correction: float | None = None,
 ) -> Array:
     """The standard deviation: the square root of `var`."""
-    result = masked.variance(
-        True, x, axis=axis, dtype=_inexact(dtype), ddof=ddof, correction=correction, keepdims=keepdims, where=where
-    )
-    return stored(result, out)
+    x = read_for(x, dtype, out)
+    return x.std(axis, dtype=dtype, out=out, ddof=ddof, correction=correction, keepdims=keepdims, where=where)
 
 
 def cumsum(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> Array:

@@ -13,7 +13,7 @@ from mlxidx._api import searching
 from mlxidx._api.elementwise.comparison import isnan
 from mlxidx._api.elementwise.logic import logical_and
 from mlxidx._api.interchange import asarray
-from mlxidx._api.options import stored
+from mlxidx._api.options import read_for, stored
 from mlxidx._api.value_checks import refuse_any
 from mlxidx._array.array import Array, wrap
 from mlxidx._base import dtypes
@@ -22,8 +22,8 @@ from mlxidx._mlx.objects import unwrap
 from mlxidx._ops.ordering import numpy_cpu
 
 
-def _replaced(a: Any, value: float) -> Array:
-    x = asarray(a)
+def _replaced(a: Any, value: float, dtype: Any = None) -> Array:
+    x = read_for(a, dtype, None)
     return searching.where(isnan(x), value, x) if x.dtype in dtypes.INEXACT else x
 
 
@@ -32,7 +32,7 @@ def nansum(
     where: Any = True,
 ) -> Array:  # fmt: skip
     """`sum` with 0 for NaN."""
-    return _replaced(a, 0).sum(axis, dtype=dtype, out=out, keepdims=keepdims, initial=initial, where=where)
+    return _replaced(a, 0, dtype).sum(axis, dtype=dtype, out=out, keepdims=keepdims, initial=initial, where=where)
 
 
 def nanprod(
@@ -40,17 +40,17 @@ def nanprod(
     where: Any = True,
 ) -> Array:  # fmt: skip
     """`prod` with 1 for NaN."""
-    return _replaced(a, 1).prod(axis, dtype=dtype, out=out, keepdims=keepdims, initial=initial, where=where)
+    return _replaced(a, 1, dtype).prod(axis, dtype=dtype, out=out, keepdims=keepdims, initial=initial, where=where)
 
 
 def nancumsum(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> Array:
     """`cumsum` with 0 for NaN."""
-    return _replaced(a, 0).cumsum(axis, dtype, out=out)
+    return _replaced(a, 0, dtype).cumsum(axis, dtype, out=out)
 
 
 def nancumprod(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> Array:
     """`cumprod` with 1 for NaN."""
-    return _replaced(a, 1).cumprod(axis, dtype, out=out)
+    return _replaced(a, 1, dtype).cumprod(axis, dtype, out=out)
 
 
 def _counted(x: Array, where: Any) -> Any:
@@ -60,23 +60,16 @@ def _counted(x: Array, where: Any) -> Any:
     return x == x if where is True else logical_and(x == x, where)
 
 
-def _for_moments(a: Any, dtype: Any) -> Array:
-    x = asarray(a)
-    if dtype is not None and x.dtype in dtypes.INEXACT and dtypes.as_dtype(dtype) not in dtypes.INEXACT:
-        raise TypeError(f"floats need a float dtype, which can hold NaN, not {dtypes.name_of(dtypes.as_dtype(dtype))}")
-    return x
-
-
 def nanmean(
     a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False, *, where: Any = True
 ) -> Array:
     """The mean of the elements that are not NaN."""
-    x = _for_moments(a, dtype)
+    x = read_for(a, dtype, None)
     return x.mean(axis, dtype=dtype, out=out, keepdims=keepdims, where=_counted(x, where))
 
 
 def _spread(name: str, a: Any, axis: Any, dtype: Any, where: Any, **options: Any) -> Array:
-    x = _for_moments(a, dtype)
+    x = read_for(a, dtype, None)
     # A NaN that is only left out would still reach the gradient, through its square.
     return getattr(_replaced(x, 0), name)(axis, dtype=dtype, where=_counted(x, where), **options)
 

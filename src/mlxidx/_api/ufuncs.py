@@ -17,7 +17,7 @@ from mlxidx._api.elementwise import arithmetic, comparison
 from mlxidx._api.elementwise.ufunc_options import Binary
 from mlxidx._api.interchange import asarray
 from mlxidx._api.joining import promoted
-from mlxidx._api.options import stored
+from mlxidx._api.options import read_for, stored
 from mlxidx._api.reductions import Axes
 from mlxidx._array.array import Array, wrap
 from mlxidx._array.complex128 import Complex128Array
@@ -50,8 +50,8 @@ class Ufunc:
 
     def _operand(self, array: Any, dtype: Any, out: Any) -> Array:
         """`array` in the dtype of the reduction's result."""
-        x = asarray(array, dtype=getattr(out, "dtype", None) if dtype is None else dtype)
-        if dtype is out is None and self._widens and x.dtype not in dtypes.INEXACT:
+        x = asarray(read_for(array, dtype, out), dtype=dtype)
+        if dtype is None and self._widens and x.dtype not in dtypes.INEXACT:
             return asarray(x, dtype=mx.uint64 if x.dtype in dtypes.UNSIGNED else mx.int64)
         return x
 
@@ -78,7 +78,7 @@ class Ufunc:
         where: Any = True,
     ) -> Array:
         """Combine the entries along `axis`, by default the first."""
-        x = asarray(array, dtype=dtype)
+        x = asarray(read_for(array, dtype, out), dtype=dtype)
         options = {"dtype": dtype} if self._widens else {}
         axis = None if x.ndim == 0 and axis in (0, -1) else axis
         return self._reduce(x, axis, out=out, keepdims=keepdims, initial=initial, where=where, **options)

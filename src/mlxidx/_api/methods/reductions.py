@@ -15,6 +15,7 @@ from mlxidx._api import (
 from mlxidx._api.elementwise import arithmetic, logic
 from mlxidx._api.interchange import asarray
 from mlxidx._api.methods.base import Methods, Options, run
+from mlxidx._api.options import read_for
 from mlxidx._array.array import Array
 from mlxidx._base.axes import many_axes, single_axis
 from mlxidx._boundary.markers import ArrayLike
@@ -33,6 +34,10 @@ def _named(more: tuple[Any, ...]) -> dict[str, Any]:
     if len(more) > len(names):
         raise TypeError(f"got {len(more)} arguments after the axis; pass those after {names[-1]} by name")
     return dict(zip(names, more, strict=False))
+
+
+def _input(x: Any, named: dict[str, Any]) -> Any:
+    return x if named.get("out") is None else read_for(x, named.get("dtype"), named["out"])
 
 
 def _refuse_complex128(*args: Any, **kwargs: Any) -> None:
@@ -107,7 +112,8 @@ class Reductions(Methods):
     @recorded
     def mean(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
         """The arithmetic mean."""
-        return run(masked.mean, self, axis=axis, **_named(more), **options)
+        options = dict(**_named(more), **options)
+        return run(masked.mean, _input(self, options), axis=axis, **options)
 
     @recorded
     def min(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
@@ -117,22 +123,26 @@ class Reductions(Methods):
     @recorded
     def prod(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
         """The product."""
+        options = dict(**_named(more), **options)
         return run(
-            masked.with_identity, statistics.prod, 1, arithmetic.multiply, self, axis=axis, **_named(more), **options
+            masked.with_identity, statistics.prod, 1, arithmetic.multiply, _input(self, options), axis=axis, **options
         )
 
     def std(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
         """The standard deviation."""
-        return run(masked.variance, True, self, axis=axis, **_named(more), **options)
+        options = dict(**_named(more), **options)
+        return run(masked.variance, True, _input(self, options), axis=axis, **options)
 
     @recorded
     def sum(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
         """The sum."""
-        return run(masked.with_identity, statistics.sum, 0, arithmetic.add, self, axis=axis, **_named(more), **options)
+        options = dict(**_named(more), **options)
+        return run(masked.with_identity, statistics.sum, 0, arithmetic.add, _input(self, options), axis=axis, **options)
 
     def var(self, /, axis: Axes = None, *more: Any, **options: Any) -> Array:
         """The variance."""
-        return run(masked.variance, False, self, axis=axis, **_named(more), **options)
+        options = dict(**_named(more), **options)
+        return run(masked.variance, False, _input(self, options), axis=axis, **options)
 
     @recorded
     def cumsum(
@@ -146,7 +156,8 @@ class Reductions(Methods):
         **options: Unpack[Options],
     ) -> Array:
         """Running sums along `axis`, or of the flattened array."""
-        return run(_scan, statistics.cumulative_sum, self, axis, dtype, reverse, inclusive, **options)
+        x = _input(self, {"dtype": dtype, **options})
+        return run(_scan, statistics.cumulative_sum, x, axis, dtype, reverse, inclusive, **options)
 
     @recorded
     def cumprod(
@@ -160,7 +171,8 @@ class Reductions(Methods):
         **options: Unpack[Options],
     ) -> Array:
         """Running products along `axis`, or of the flattened array."""
-        return run(_scan, statistics.cumulative_prod, self, axis, dtype, reverse, inclusive, **options)
+        x = _input(self, {"dtype": dtype, **options})
+        return run(_scan, statistics.cumulative_prod, x, axis, dtype, reverse, inclusive, **options)
 
     def cummax(
         self, /, axis: int | None = None, *, reverse: bool = False, inclusive: bool = True, **options: Unpack[Options]
