@@ -234,6 +234,35 @@ def test_a_history_of_summaries_does_not_keep_each_steps_array(monkeypatch, summ
     assert mx.get_peak_memory() - before < 64 * u.nbytes  # Eight steps at a time, with their temporaries.
 
 
+@pytest.mark.parametrize(
+    "loss", [lambda f, w: xp.value_and_grad(f)(w)[0], lambda f, w: xp.vjp(f, [w], [xp.asarray(1.0)])[0][0]]
+)
+def test_nor_does_a_history_of_losses(monkeypatch, loss):
+    monkeypatch.setattr(write_queue, "_HELD_BYTES", 2**21)
+    gc.collect()
+    mx.reset_peak_memory()
+    before = mx.get_active_memory()
+    u, history = xp.zeros((256, 256)), []
+    for _ in range(200):
+        history.append(loss(xp.mean, u := u + 1))
+    mx.eval(u)
+    np.testing.assert_allclose([float(value) for value in history], np.arange(1, 201), rtol=1e-5)
+    assert mx.get_peak_memory() - before < 64 * u.nbytes
+
+
+def test_a_loss_that_its_gradient_does_not_need_is_never_computed():
+    def peak(grad):
+        synchronize()
+        mx.reset_peak_memory()
+        before = mx.get_active_memory()
+        mx.eval(grad(lambda w: xp.sum(xp.exp(x) * xp.ones((64, 1))) + w)(xp.asarray(1.0)))
+        synchronize()
+        return mx.get_peak_memory() - before
+
+    mx.eval(x := xp.ones(2**14))
+    assert max(peak(xp.grad), peak(mx.grad)) < x.nbytes
+
+
 @pytest.mark.parametrize("update", [from_itself, lambda x, step: x.__setitem__(step % 4, x[step % 4].__iadd__(1))])
 def test_a_recurrence_over_rows_does_not_copy_the_array(update):
     x = xp.zeros((2**12, 2**10)) + 1

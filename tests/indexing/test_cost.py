@@ -8,7 +8,9 @@ import pytest
 from support.helpers import assert_equal, host, synchronize
 
 import mlxidx as xp
+from mlxidx._indexing.rows import Rows
 from mlxidx._mlx import donation
+from mlxidx._mlx.streams import backend
 from mlxidx._mlx.tracing import is_evaluated
 
 SHAPE = 32, 16, 32, 256
@@ -195,3 +197,17 @@ def test_indices_from_argsort_leave_the_table_lazy():
     result = xp.take_along_axis(table, xp.argsort(table, axis=1), axis=1)
     assert not is_evaluated(table)
     assert_equal(result, np.full((64, 64), 2, "float32"))
+
+
+def test_an_index_with_repeats_is_sorted_once_for_each_value(rng):
+    x, expected = resident(2**21), np.ones(2**21, "float32")
+    index = xp.asarray(places := rng.integers(2**14, size=2**15))
+    with mock.patch.object(Rows, "last_entries", autospec=True, side_effect=Rows.last_entries) as sort:
+        for step in range(4):
+            if step == 2:
+                index[:100] = places[:100] = 5
+            values = rng.random(places.size, "float32")
+            xp.put(x, index, xp.asarray(values))
+            expected[places] = values
+            assert_equal(x, expected)
+    assert sort.call_count == (0 if backend() == "cpu" else 2)

@@ -11,6 +11,7 @@ import mlx.core as mx
 
 from mlxidx._indexing import facts
 from mlxidx._mlx.donation import release_inputs
+from mlxidx._mlx.nesting import is_transforming
 from mlxidx._mlx.objects import mlx_copy, mlx_set
 from mlxidx._mlx.threads import MAIN_THREAD, after_evaluation, on_main_thread
 from mlxidx._mlx.traces import TRACES, note_writes
@@ -29,7 +30,7 @@ _written: Final[dict[int, weakref.ref[mx.array]]] = {}
 _small_results: Final[list[mx.array]] = []
 _running: Final[list[mx.array]] = []
 _held: Final[dict[int, weakref.ref[mx.array]]] = {}  # The arrays whose present values are counted.
-_writes = _held_bytes = 0
+_writes = _held_bytes = _traced_bytes = 0
 
 
 def overwrite(updates: Sequence[Update]) -> None:
@@ -77,17 +78,38 @@ def note_result(result: mx.array, source: mx.array) -> None:
 
     A loop that keeps a mean from each step would otherwise keep each step's array.
     """
-    global _held_bytes
-    if source.nbytes < _TINY_PART * max(result.nbytes, 1024) or not on_main_thread():
+    global _held_bytes, _traced_bytes
+    if not _is_tiny(result, source.nbytes) or TRACES:
         return
+    if is_transforming():  # A derivative may never need it. See `note_outputs`.
+        _traced_bytes += source.nbytes
+        return
+    _queue(result)
+    if (known := _held.get(id(source))) is None or known() is not source:
+        _held[id(source)] = weakref.ref(source)
+        _held_bytes += source.nbytes
+
+
+def note_outputs(outputs: Sequence[mx.array]) -> None:
+    """`note_result` for the values that a differentiation gives back, in place of the results within it."""
+    global _held_bytes, _traced_bytes
+    if _traced_bytes and on_main_thread() and not is_transforming():
+        held, _traced_bytes = _traced_bytes, 0
+        tiny = [] if TRACES else [x for x in outputs if _is_tiny(x, held)]
+        deque(map(_queue, tiny), 0)
+        _held_bytes += held if tiny else 0
+
+
+def _is_tiny(result: mx.array, held: int) -> bool:
+    return held >= _TINY_PART * max(result.nbytes, 1024) and on_main_thread()
+
+
+def _queue(result: mx.array) -> None:
     if _held_bytes >= _HELD_BYTES or len(_small_results) >= 16 * _WRITES_PER_FLUSH:
         release_inputs(*_running)  # Waits. Or a slow device would be given the memory for ever more steps.
         _running[:] = _small_results
         _start_small_results()
     _small_results.append(mlx_copy(result))
-    if (known := _held.get(id(source))) is None or known() is not source:
-        _held[id(source)] = weakref.ref(source)
-        _held_bytes += source.nbytes
 
 
 def _start_small_results() -> None:

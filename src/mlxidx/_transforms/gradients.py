@@ -8,6 +8,7 @@ from typing import Any, Final, NoReturn, ParamSpec, TypeVar
 import mlx.core as mx
 
 from mlxidx._array.array import Array
+from mlxidx._array.write_queue import note_outputs
 from mlxidx._base.convert import as_array
 from mlxidx._transforms.float64 import run_transform
 from mlxidx._transforms.trees import Function, leaves_of, like, refilled, tree_map, with_arrays
@@ -102,6 +103,7 @@ def _differentiated(fun: Function, places: list[int], names: list[str], with_val
         finally:
             for module, parameters in primals.modules.values():
                 module.update(parameters)
+        note_outputs(values if with_value else ())
         gradients = primals.refilled(slopes, in_place=False)
         gradient = gradients[0] if len(places) == 1 else tuple(gradients[: len(places)]) or None
         if names:

@@ -6,6 +6,7 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
+from mlxidx._array.write_queue import note_outputs
 from mlxidx._base.convert import as_array, cast
 from mlxidx._mlx.memory import contiguous
 from mlxidx._mlx.objects import unwrap
@@ -67,6 +68,7 @@ def _linearised(transform: Function, fun: Function, primals: list[Any], vectors:
             with_cpu_fallback(cast, *pair) for pair in zip(directions, [x.dtype for x in points], strict=True)
         ]
     values, products = run_transform(transform, flat, points, directions)
+    note_outputs(values)
     return _refilled(outputs, iter(values)), iter(products)
 
 

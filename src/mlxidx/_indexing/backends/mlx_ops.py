@@ -14,7 +14,7 @@ from mlxidx._autodiff.selection import where_in_rules
 from mlxidx._base import dtypes
 from mlxidx._base.axes import MAX_EXTENT, Shape
 from mlxidx._base.convert import INTEGER_RANGE, cast, widened
-from mlxidx._indexing import bounds
+from mlxidx._indexing import bounds, facts
 from mlxidx._indexing.rows import Rows, leading, per_row
 from mlxidx._indexing.spec import Access, linear_positions
 from mlxidx._kernels.launch import words
@@ -190,12 +190,18 @@ def scatter_set(access: Access, in_place: bool) -> Function:
         mlx_set(result := mlx_copy(x), key if len(key) > 1 else key[0], values)
         return result
 
+    def last_entries(rows: Rows, index: mx.array, *others: mx.array) -> mx.array:
+        known = None if others else facts.of(index)
+        name = "last entries", access.shape, index.shape, spec
+        kept = facts.kept(index, name, lambda: [rows.last_entries()]) if known and known.exact else None
+        return kept[0] if kept else rows.last_entries()
+
     def call(x: mx.array, values: mx.array, *indices: mx.array) -> mx.array:
         rows = Rows.of(mlx_copy(x), [*map(mlx_copy, indices)], spec)
         result, written = mlx_copy(rows.x), rows.arranged(mlx_copy(values))
         by_bounds = spec.mode == "fill" and in_place
         if not any_order and (by_bounds or not access.on_cpu):
-            written = written[rows.last_entries()]  # Now the order does not matter.
+            written = written[last_entries(rows, *indices)]  # Now the order does not matter.
         if by_halves or by_bounds:
             result, written = map(_halves if by_halves else words, (result, written))
         if by_bounds:
