@@ -152,7 +152,7 @@ def written_after(make, cut, dtype, is_exported_first, export, evaluates):
     if evaluates:
         xp.eval(result)
     (shared if is_exported_first else EXPORTS[export](plain))[0] = 0
-    assert plain[0].item() == 0
+    assert plain.tolist()[0] == 0
     return result.tolist(), expected
 
 
