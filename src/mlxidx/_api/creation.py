@@ -48,9 +48,10 @@ def _real_number(value: Any) -> float:
 
 def _in_own_precision(value: Any) -> Any:
     """A float32 or float64 value as NumPy's scalar. Counted in double, float32's 0.01 would fit 101 times below 1."""
-    dtype = dtypes.as_dtype(value.dtype) if hasattr(value, "dtype") else None
     number = _real_number(value)
-    return dtypes.TO_NUMPY[dtype].type(number) if dtype in (mx.float32, mx.float64) else number
+    if hasattr(value, "dtype") and (dtype := dtypes.as_dtype(value.dtype)) in (mx.float32, mx.float64):
+        return dtypes.TO_NUMPY[dtype].type(number)
+    return number
 
 
 @recorded

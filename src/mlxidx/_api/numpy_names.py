@@ -156,7 +156,7 @@ def call(function: Function, ours: Function, args: tuple[Any, ...], kwargs: dict
             break
         leading.append(named.pop(name))
     result = ours(*leading, **named)
-    # NumPy's mean, for one, rounds to an integer dtype that it is given, and ours gives a float.
+    # NumPy's std, for one, has a complex dtype that it is given, and ours is real.
     if given.get("dtype") is not None and given.get("out") is None and hasattr(result, "dtype"):
         return result if result.dtype == dtypes.as_dtype(given["dtype"]) else NotImplemented
     return result

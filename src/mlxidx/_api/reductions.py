@@ -95,7 +95,10 @@ def var(
 ) -> Array:
     """The variance. It is NaN unless there are more elements than `correction`, which NumPy calls `ddof`."""
     x = read_for(x, dtype, out)
-    return x.var(axis, dtype=dtype, out=out, ddof=ddof, correction=correction, keepdims=keepdims, where=where)
+    result = masked.variance(
+        False, x, axis=axis, dtype=dtype, ddof=ddof, correction=correction, keepdims=keepdims, where=where
+    )
+    return stored(result, out)
 
 
 def std(
@@ -112,7 +115,10 @@ def std(
 ) -> Array:
     """The standard deviation: the square root of `var`."""
     x = read_for(x, dtype, out)
-    return x.std(axis, dtype=dtype, out=out, ddof=ddof, correction=correction, keepdims=keepdims, where=where)
+    result = masked.variance(
+        True, x, axis=axis, dtype=dtype, ddof=ddof, correction=correction, keepdims=keepdims, where=where
+    )
+    return stored(result, out)
 
 
 def cumsum(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> Array:
