@@ -16,7 +16,7 @@ PASSIVE = {
     *("can_cast", "isdtype", "issubdtype", "item", "tolist", "__init__", "__new__", "__copy__", "__deepcopy__"),
     *("__len__", "__bool__", "__int__", "__float__", "__complex__", "__index__", "__repr__", "__format__"),
     *("__bytes__", "__array__", "__dlpack__", "__dlpack_device__", "__getstate__", "__setstate__"),
-    *("__array_namespace__", "__iter__"),
+    *("__array_namespace__", "__iter__", "get_array_buffer_size"),
 }
 # These return their input when shape and dtype stay the same.
 MAY_DO_NOTHING = {"astype", "reshape", "broadcast_to", "flatten"}
