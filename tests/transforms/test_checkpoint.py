@@ -1,6 +1,7 @@
 """`checkpoint` changes the memory that a derivative needs, and never its value."""
 
 import gc
+import logging
 import random
 import sys
 import threading
@@ -526,6 +527,46 @@ def test_a_write_through_numpy_after_the_call_does_not_change_the_gradient(make)
 
     shared = np.asarray(scale := make(2))
     assert xp.grad(loss)(xp.ones(2)).tolist() == [1, 1]
+
+
+def test_a_logger_does_not_stop_the_second_run(caplog):
+    def function(x):
+        log.warning("run")
+        return x * x
+
+    log = logging.getLogger(__name__)
+    assert xp.grad(xp.checkpoint(function))(xp.asarray(3.0)).item() == 6
+    assert caplog.messages == ["run"] * 2
+
+
+def installed(monkeypatch, name, source):
+    (module := ModuleType(name)).__file__ = f"/lib/site-packages/{name}/__init__.py"
+    monkeypatch.setitem(sys.modules, name, module)
+    exec(source, vars(module))
+    return module
+
+
+def test_nor_does_a_large_installed_package(monkeypatch, capsys):
+    def function(x):
+        print("run")
+        return x * x * large.load() * tool.scale()
+
+    source = "T = [0] * 50_000\ndef load(): return T[0] + 1\nclass Tool:\n  def scale(self): return load()"
+    tool = (large := installed(monkeypatch, "large", source)).Tool()
+    assert xp.grad(xp.checkpoint(function))(xp.asarray(3.0)).item() == 6
+    assert capsys.readouterr().out.count("run") == 2
+
+
+def test_an_installed_package_that_uses_mlx_is_watched(monkeypatch):
+    def loss(x):
+        result = xp.checkpoint(lambda x: x * options.scale)(x)
+        rescale(options)
+        return result
+
+    installed(monkeypatch, "models", "")
+    installed(monkeypatch, "models.layers", "import mlx.core as mx")
+    options = installed(monkeypatch, "models.options", "scale = 2.0")
+    assert xp.grad(loss)(xp.asarray(1.0)).item() == 2
 
 
 def test_a_module_that_the_function_imports_is_watched(monkeypatch):

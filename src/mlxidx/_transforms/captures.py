@@ -7,7 +7,9 @@ import random
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from io import IOBase
+from logging import Logger
 from operator import is_
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, Final
@@ -29,8 +31,26 @@ _GENERATORS: Final = frozenset({random.Random, np.random.Generator, np.random.Ra
 _BUFFERS: Final = np.ndarray, bytearray, array.array, memoryview
 
 
+def _attributes(module: object) -> dict[str, Any]:
+    # `isinstance` and `vars` would run a module that loads lazily.
+    return object.__getattribute__(module, "__dict__") if issubclass(type(module), ModuleType) else {}
+
+
+@lru_cache(256)
+def _is_foreign(package: str, _modules_loaded: int) -> bool:
+    """Whether `package` is installed and imports neither MLX nor mlxidx. Few of those could be searched to the end."""
+    path = str(_attributes(sys.modules.get(package)).get("__file__"))
+    if package == "__main__" or not ("site-packages" in path or "dist-packages" in path):
+        return False
+    modules = sys.modules.copy()
+    ours = {id(modules[name]) for name in ("mlx", "mlx.core", "mlx.nn", "mlxidx") if name in modules}
+    parts = [module for name, module in modules.items() if name.partition(".")[0] == package]
+    return all(ours.isdisjoint(map(id, _attributes(part).values())) for part in parts)
+
+
 def _is_library(module: object) -> bool:
-    return str(module).partition(".")[0] in _LIBRARIES
+    package = str(module).partition(".")[0]
+    return package in _LIBRARIES or _is_foreign(package, len(sys.modules))
 
 
 def _names(code: CodeType) -> list[str]:
@@ -47,7 +67,7 @@ def _members(kind: type) -> list[Any]:
 
 def _referents(value: object) -> list[Any]:
     kind = type(value)  # `isinstance` would run a module that loads lazily.
-    if issubclass(kind, (mx.array, ModuleType)):
+    if issubclass(kind, (mx.array, ModuleType, Logger)):  # A logger leads to every other, and to their records.
         return []
     if isinstance(value, type):
         return _members(value)
@@ -90,7 +110,7 @@ def _reached(roots: Sequence[object], dicts: list[dict[Any, Any]] | None = None)
             if dicts is not None and issubclass(kind, dict):
                 dicts.append(value)  # type: ignore[arg-type]
             elif issubclass(kind, ModuleType):
-                attributes = object.__getattribute__(value, "__dict__")
+                attributes = _attributes(value)
                 modules += [] if _is_library(attributes.get("__name__")) else [attributes.copy()]
         if not stack:
             stack += [
