@@ -1,5 +1,6 @@
 """Derivatives where finite differences cannot tell: at kinks, at repeated values, and of second order."""
 
+import mlx.core as mx
 import numpy as np
 import pytest
 from support.helpers import assert_close, assert_equal, host
@@ -154,3 +155,23 @@ def test_no_derivative_passes_through_an_entry_that_is_not_chosen(name, dtype):
     assert xp.grad(lambda x: xp.sum(xp.vmap(root)(x)))(x[None]).tolist() == [[0, 0.25]]
     assert xp.grad(lambda x: xp.sum(xp.grad(root)(x)))(x).tolist() == [0, -1 / 32]
     assert xp.jvp(lambda x: CHOICES[name](xp.sqrt(x), keep), [x], [xp.ones_like(x)])[1][0].tolist() == [0, 0.25]
+
+
+@pytest.mark.usefixtures("unfused")
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("is_exported", [False, True])
+def test_nor_at_any_size_of_a_shapeless_trace(tmp_path, is_exported, dtype):
+    gradient = xp.grad(lambda x: xp.sum(xp.sqrt(xp.where(x > 1, x, 0)) + xp.where(x > 1, 1, x)))
+    short, long = (xp.asarray(x, dtype=getattr(xp, dtype)) for x in ([0, 4], [16, -1, 4]))
+    if is_exported:
+        mx.export_function(path := str(tmp_path / "f.mlxfn"), gradient, short, shapeless=True)
+        replay = mx.import_function(path)
+    else:
+        replay = mx.compile(lambda x: [gradient(x)], shapeless=True)
+    assert [replay(x)[0].tolist() for x in (short, long)] == [[1, 0.25], [0.125, 1, 0.25]]
+
+
+@pytest.mark.usefixtures("unfused")
+def test_a_shapeless_gradient_may_choose_among_complex_numbers():
+    gradient = mx.compile(xp.grad(lambda x: xp.sum(xp.imag(xp.where(x > 1, x * 2j, x * 3j)))), shapeless=True)
+    assert [gradient(mx.array(x)).tolist() for x in ([0.0, 4.0], [4.0, 0.0, 2.0])] == [[3, 2], [2, 3, 2]]

@@ -11,16 +11,23 @@ import mlx.core as mx
 from mlxidx._autodiff.rules import Arrays, with_rules
 from mlxidx._base import dtypes
 from mlxidx._mlx.nesting import depth, primals
+from mlxidx._mlx.shapeless import is_shapeless, spread
 from mlxidx._mlx.traces import TRACES, is_within
 from mlxidx._mlx.tracing import may_be_traced
 
 
+def _without_rules(mask: mx.array, x: mx.array, y: mx.array) -> mx.array:
+    """`x` is written over `y`, or beside it. MLX can export these steps, and replay their gradients at any size."""
+    x, y, mask = (mx.expand_dims(a, 0) for a in mx.broadcast_arrays(x, y, mx.stop_gradient(mask)))
+    rows = mx.logical_not(mx.stop_gradient(mask)).astype(mx.int32)
+    stream = mx.cpu if x.itemsize == 8 else None  # A GPU cannot scatter those.
+    both = mx.put_along_axis(spread(y, mx.zeros((2, *[1] * (y.ndim - 1)), mx.bool_)), rows, x, 0, stream=stream)
+    return mx.squeeze(mx.take_along_axis(both, rows * 0, 0, stream=stream), 0)
+
+
 def where_in_rules(mask: mx.array, x: mx.array, y: mx.array) -> mx.array:
-    """`mx.where` for a function with rules of its own. An export leaves those out, so there this is a gather."""
-    if not (TRACES and is_within("export") and primals()):
-        return mx.where(mask, x, y)
-    x, y, mask = mx.broadcast_arrays(x, y, mx.stop_gradient(mask))
-    return mx.take_along_axis(mx.stack([y, x]), mask[None].astype(mx.int32), 0)[0]
+    """`mx.where` for a function with rules of its own, which an export leaves out."""
+    return (_without_rules if TRACES and is_within("export") and primals() else mx.where)(mask, x, y)
 
 
 def _chosen(mask: mx.array, x: mx.array, y: mx.array) -> mx.array:
@@ -50,6 +57,6 @@ def where(mask: mx.array, x: mx.array, y: mx.array) -> mx.array:
     """`mx.where` for a boolean mask, and `x` and `y` of one dtype."""
     if not (primals() and x.dtype in dtypes.INEXACT and may_be_traced(x, y)):
         return mx.where(mask, x, y)
-    if TRACES and is_within("export"):
-        return where_in_rules(mask, x, y)
+    if is_shapeless() or (TRACES and is_within("export")):
+        return _without_rules(mask, x, y)
     return _with_rules(*mx.broadcast_arrays(x, y, mx.stop_gradient(mask)))[0]
