@@ -102,6 +102,9 @@ def function(a):
     return xp.sort(a).sum()
 inner, outer = mx.grad(lambda b, a: (b * a).sum()), mx.value_and_grad(function)
 mapped, compiled = mx.vmap(lambda x: nesting.depth() + x), mx.compile(lambda x: nesting.depth() + x, inputs=[])
+class Pair(tuple):
+    def __new__(cls, a, b): return super().__new__(cls, (a, b))
+with_state = mx.compile(id, inputs=[Pair(mx.ones(1), 1)])
 import mlxidx as xp
 from mlxidx._mlx import nesting
 mx.eval(a := mx.arange(5000.0))

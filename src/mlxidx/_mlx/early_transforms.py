@@ -7,7 +7,7 @@ import gc
 from typing import Any
 
 import mlx.core as mx
-from mlx.utils import tree_map
+from mlx.utils import tree_flatten
 
 from mlxidx._mlx import nesting
 from mlxidx._mlx.objects import intercept_calls
@@ -18,8 +18,7 @@ def _kind(function: object) -> nesting.Kind | None:
     _, *options, _ = gc.get_referents(function)
     if not options:
         return "reverse"  # Or `mx.checkpoint`, for which that is only cautious.
-    kinds: set[type] = set()
-    tree_map(lambda leaf: kinds.add(type(leaf)), options)
+    kinds = {type(leaf[1]) for leaf in tree_flatten(options)}
     return "vmap" if kinds - {type(None)} == {int} else None
 
 
