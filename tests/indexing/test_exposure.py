@@ -215,6 +215,20 @@ def test_an_export_under_mlxs_grad_keeps_the_gradient():
     assert seen == [shared.tolist()] * 2
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("cut", [lambda x: x, lambda x: mx.reshape(x, (2, 1), stream=mx.cpu)])
+def test_a_write_to_a_traced_array_reaches_no_copy(cut, dtype):
+    def loss(x):
+        np.asarray(x := cut(x))[:] = 5
+        return xp.sum(xp.square(x))
+
+    original = xp.asarray([1, 2], dtype=getattr(xp, dtype))
+    xp.eval(copy := original.copy())
+    value, slope = xp.value_and_grad(lambda x: loss(mx.array.__copy__(x)))(original)
+    assert (value.item(), slope.tolist()) == (50, [10, 10])
+    assert original.tolist() == copy.tolist() == [1, 2]
+
+
 def test_an_export_costs_other_arrays_no_copy():
     exported, other, larger = mx.ones(2**14), evaluated(mx.ones(2**14)), evaluated(mx.ones((2**8, 2**8)))
     shared = np.asarray(exported)

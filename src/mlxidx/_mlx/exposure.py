@@ -86,6 +86,9 @@ def _copy(x: mx.array) -> mx.array:
 
 
 def _give_own_memory(x: mx.array) -> None:
+    if is_transforming() and code(x.dtype) not in _INTEGRAL and any_traced(x):
+        mlx_set(x, (), _copy(x))  # It keeps its derivative.
+        return
     # MLX updates in place if nothing else holds the memory, and copies otherwise.
     part = () if x.nbytes <= buffers.COPY_BYTES or threads.is_forked() else (slice(1),) * x.ndim
     if x.dtype == mx.bfloat16:
@@ -103,8 +106,7 @@ def _expose(x: mx.array) -> mx.array:
             return buffers.holder(x)  # MLX refuses to export it, or there is nothing to write to.
         if (holder := _latest.get(id(x))) is not None and _shares_memory(holder, x):
             return holder
-        # A traced float keeps its place in the graph.
-        if not (UNWATCHED or (is_transforming() and code(x.dtype) not in _INTEGRAL and any_traced(x))):
+        if not UNWATCHED:
             with_cpu_fallback(_give_own_memory, x)
         _latest[id(x)] = holder = buffers.holder(x)
         note(holder)
