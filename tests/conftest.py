@@ -19,6 +19,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_runtest_teardown():
+    """A DLPack export counts for good, and would cost later tests copies when its memory is used again."""
+    from mlxidx._mlx import exposure
+
+    exposure.EXPOSED.pop("lent", None)
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

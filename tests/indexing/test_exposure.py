@@ -5,13 +5,14 @@ import operator
 import subprocess
 import sys
 from itertools import product
+from unittest import mock
 
 import mlx.core as mx
 import numpy as np
 import pytest
 
 import mlxidx as xp
-from mlxidx._mlx import buffers, exposure
+from mlxidx._mlx import buffers, exposure, threads
 from mlxidx._mlx.streams import GPU
 
 BAD = 10**9
@@ -26,7 +27,6 @@ def _nothing_lent(monkeypatch):
     monkeypatch.setattr(exposure, "_by_size", {})
     exposure.EXPOSED.clear()
     yield
-    exposure.EXPOSED.pop("lent", None)
     exposure.EXPOSED.update({key: entry for key, entry in before.items() if not callable(entry) or entry() is not None})
 
 
@@ -135,6 +135,7 @@ RESULTS = {
     "where": lambda plain: xp.where(True, plain, ones(plain)),
     "take": lambda plain: xp.take(plain, xp.arange(len(plain)), axis=0),
     "max": xp.max,
+    "stack": lambda plain: xp.stack(plain if len(plain) < 9 else [plain]),
     "by slice": stored(lambda _: slice(None)),
     "by index": stored(lambda plain: xp.arange(len(plain))),
     "at": lambda plain: ones(plain).at[...].set(plain),
@@ -236,6 +237,22 @@ def test_an_export_costs_other_arrays_no_copy():
     for plain in other, larger.T:
         assert mx.get_array_buffer_size(evaluated(xp.asarray(plain)), evaluated(plain)) < 2 * plain.nbytes
     assert shared[0] == 1
+
+
+@pytest.mark.parametrize("dtype", [mx.float32, mx.bfloat16])
+def test_lent_memory_stays_exposed_and_no_other_of_its_size(dtype):
+    plain, other = (evaluated(mx.ones(2**19, dtype)) for _ in range(2))
+    capsule, cut = plain.__dlpack__(dl_device=(1, 0)), evaluated(plain[::-3])
+    del plain
+    assert (exposure.is_exposed(cut), exposure.is_exposed(other)) == (True, False)
+    del capsule
+
+
+def test_a_history_of_exported_numbers_costs_no_wait():
+    history = [np.asarray(mx.array(float(n))) for n in range(100)]
+    with mock.patch.object(threads, "evaluate", side_effect=AssertionError("waited")):
+        result = xp.ones(2) * mx.array(3.0)
+    assert (result.tolist(), history[-1]) == ([3, 3], 99)
 
 
 def test_a_plain_array_cut_from_an_exported_array():

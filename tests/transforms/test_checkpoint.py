@@ -193,6 +193,11 @@ def results_used_in_turn(checkpoint, x, w):
     return mx.exp(a) * x + b * a
 
 
+def through_integers(checkpoint, x, w):
+    y, whole = checkpoint(lambda x: (layer(x, w), mx.multiply(x, 3).astype(mx.int32)))(x)
+    return y + mx.astype(whole, mx.float32)  # MLX's own casts pass a derivative on.
+
+
 def changing(make, read, change):
     def program(checkpoint, x, w):
         held = make()
@@ -270,7 +275,13 @@ PROGRAMS = {
             *(plain_array, derived, in_a_loop, rebound_for_a_helper, changed_later, written_later),
             *(plain_array_written, in_a_class, left_in_a_list, left_in_a_variable, several_results),
             *(unused_result, hidden_in_a_result, left_in_a_long_list, from_an_iterator, left_in_an_object_in_a_module),
-            *(only_compared, input_of_an_unused_result, results_used_in_turn, left_in_a_python_module),
+            *(
+                through_integers,
+                only_compared,
+                input_of_an_unused_result,
+                results_used_in_turn,
+                left_in_a_python_module,
+            ),
             *(left_in_a_global_by_a_module, attributes_of_a_module, object_in_a_module_changed_later),
         )
     },
@@ -412,6 +423,10 @@ class Block(nn.Module):
         pytest.param(
             lambda c, x, weights, n: c(lambda x: block(x, weights[n] * SETTINGS.scale * FACTORS.item(0)))(x),
             id="watched",
+        ),
+        pytest.param(
+            lambda c, x, weights, n: mx.take(*c(lambda x: (block(x, weights[n]), xp.argsort(x[:, 0])))(x), 0),
+            id="with indices",
         ),
         pytest.param(lambda c, x, weights, n: c(Block(weights[n]))(x), id="module"),
         pytest.param(lambda c, x, weights, n: c(lambda x: (block(x, weights[n]), x * x))(x)[0], id="unused result"),

@@ -139,6 +139,7 @@ CHOICES = {
     "out": lambda x, keep: xp.multiply(x, 1, out=xp.zeros_like(x), where=keep),
     "triu": lambda x, _: xp.triu(x[None], k=1)[0],
     "sum": lambda x, keep: x[None].sum(0, where=keep),
+    "mean": lambda x, keep: xp.stack([x, xp.zeros_like(x)]).mean(0, where=xp.stack([keep, ~keep])),
 }
 
 
@@ -169,6 +170,13 @@ def test_nor_at_any_size_of_a_shapeless_trace(tmp_path, is_exported, dtype):
     else:
         replay = mx.compile(lambda x: [gradient(x)], shapeless=True)
     assert [replay(x)[0].tolist() for x in (short, long)] == [[1, 0.25], [0.125, 1, 0.25]]
+
+
+@pytest.mark.usefixtures("unfused")
+@pytest.mark.parametrize("choose", [xp.tril, lambda x: CHOICES["assignment"](x, x > 1)])
+def test_nor_through_a_shapeless_triangle_or_assignment(choose):
+    gradient = mx.grad(lambda x: xp.sum(xp.sqrt(choose(xp.asarray(x)))))
+    assert mx.compile(gradient, shapeless=True)(mx.array([[4.0, 0], [4, 4]])).tolist() == [[0.25, 0], [0.25, 0.25]]
 
 
 @pytest.mark.usefixtures("unfused")

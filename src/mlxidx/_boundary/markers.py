@@ -20,6 +20,7 @@ from mlxidx._base.foreign import fetched
 from mlxidx._base.promotion import Scalar
 from mlxidx._indexing import facts
 from mlxidx._mlx.constants import protected
+from mlxidx._mlx.exposure import adopted
 from mlxidx._mlx.objects import unwrap
 from mlxidx._mlx.streams import with_cpu_fallback
 from mlxidx._mlx.traces import TRACES
@@ -49,7 +50,7 @@ def _read_array(value: Any) -> mx.array:
 def _read_arrays(values: Any) -> list[mx.array]:
     if isinstance(values, Iterator):  # The complex128 route would find it used up.
         raise TypeError(f"arrays must be given in a list or tuple, not a {type(values).__name__}")
-    return [_read_array(value) for value in values]
+    return [_read_array(value) for value in (adopted(values) if type(values) is mx.array else values)]
 
 
 def _read_operand(value: Any) -> mx.array | Scalar:

@@ -14,6 +14,7 @@ import mlx.core as mx
 import numpy as np
 from numpy.typing import NDArray
 
+from mlxidx._autodiff import selection
 from mlxidx._base import dtypes
 from mlxidx._base.axes import MAX_EXTENT
 from mlxidx._base.checks import verify
@@ -45,7 +46,7 @@ def _resolved(given: mx.array, length: mx.array, axis: int, mode: str) -> tuple[
 
 def _filled(is_inside: mx.array, values: mx.array, fill_value: Any) -> mx.array:
     fill = as_array(default_fill(values.dtype) if fill_value is None else fill_value, values.dtype)
-    return mx.where(is_inside, values, fill)
+    return selection.where(is_inside, values, fill)
 
 
 def take_along_axis(x: mx.array, index: mx.array, axis: int, mode: str, fill_value: Any) -> mx.array:
@@ -73,7 +74,7 @@ def put_along_axis(x: mx.array, index: mx.array, values: mx.array, axis: int, mo
     unset = spread(mx.array(-1, mx.int32), x)
     unset = mx.concatenate([unset, reduced(mx.max, unset, [axis], True)], axis)
     sources = mx.take_along_axis(mx.put_along_axis(unset, ordered, winners, axis), places(x, axis), axis)
-    return mx.where(sources < 0, x, mx.take_along_axis(spread(values, index), mx.maximum(sources, 0), axis))
+    return selection.where(sources < 0, x, mx.take_along_axis(spread(values, index), mx.maximum(sources, 0), axis))
 
 
 def take(x: mx.array, indices: dict[int, mx.array], position: int, mode: str, fill_value: Any = None) -> mx.array:
@@ -128,7 +129,7 @@ def written(x: mx.array, key: Any, value: Any) -> mx.array | None:
     """`x` after `x[key] = value`, for a key of integers and whole axes, or for a mask and one value."""
     values = as_array(value, x.dtype)
     if isinstance(key, mx.array) and key.dtype == mx.bool_ and not values.ndim:
-        return mx.where(mx.expand_dims(key, range(key.ndim, x.ndim)), values, x)
+        return selection.where(mx.expand_dims(key, range(key.ndim, x.ndim)), values, x)
     if (parts := _split(x, key)) is None or parts[0].ndim > x.ndim or any(i.ndim for i in parts[1].values()):
         return None
     indices, kept = parts[1], x.ndim - len(parts[1])
@@ -139,4 +140,4 @@ def written(x: mx.array, key: Any, value: Any) -> mx.array | None:
     for axis, index in indices.items():
         index, is_inside = _resolved(index, extent(x, axis), axis, "raise")
         is_chosen = mx.logical_and(is_chosen, mx.logical_and(is_inside, places(x, axis) == index))
-    return mx.where(is_chosen, values, x)
+    return selection.where(is_chosen, values, x)

@@ -1,5 +1,6 @@
 """The memory of an evaluated array, seen from NumPy."""
 
+import ctypes
 import sys
 from typing import Any, Final
 
@@ -11,6 +12,7 @@ from mlxidx._mlx.objects import mlx_copy, unwrap
 
 # Up to this size a copy costs less than asking MLX whether anything else holds the memory.
 COPY_BYTES: Final = 2**19
+_FULL_RO: Final = 0x11C  # Python's request for a buffer of any layout.
 
 
 class Holder(mx.array):
@@ -36,6 +38,15 @@ def writable(x: mx.array) -> NDArray[Any]:
 def memory(held: Holder) -> NDArray[np.uint8]:
     """The bytes of an evaluated, row-major array that is not empty. They keep `held` alive."""
     return np.asarray(memoryview(held)).reshape(-1).view(np.uint8)  # type: ignore[arg-type]
+
+
+def address(x: mx.array) -> int:
+    """Where the first entry of an evaluated array lies, for any dtype and layout."""
+    view = (ctypes.c_size_t * 10)()  # A `Py_buffer`, which begins with that address.
+    ctypes.pythonapi.PyObject_GetBuffer(ctypes.py_object(holder(x)), view, _FULL_RO)
+    found: int = view[0]
+    ctypes.pythonapi.PyBuffer_Release(view)
+    return found
 
 
 def holder_of(values: NDArray[Any]) -> object:

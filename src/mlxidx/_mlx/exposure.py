@@ -9,12 +9,13 @@ Until mlxidx is first given an array or makes one, exports are only noted, and M
 """
 
 import gc
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import wraps
 from typing import Any, Final
 from weakref import WeakValueDictionary, finalize, ref
 
 import mlx.core as mx
+import numpy as np
 
 from mlxidx._mlx import buffers, tape, threads
 from mlxidx._mlx.dtype_patch import code
@@ -34,8 +35,8 @@ _LENT: Final = "lent"  # DLPack has shared memory, and does not tell when that e
 _EARLY: Final = "early"  # The bytes that MLX held before the import, which it may have lent.
 # The holders of exposed memory by their ids, and those three names. While it is empty, `adopted` does nothing.
 EXPOSED: Final[dict[int | str, Any]] = dict.fromkeys(UNWATCHED)
-# The same holders by the size of their buffers, with None for a size that has been lent.
-_by_size: Final[dict[int, WeakValueDictionary[int, mx.array] | None]] = {}
+# By the size of a buffer: the same holders, and an address in each buffer that has been lent.
+_by_size: Final[dict[int, tuple[WeakValueDictionary[int, mx.array], set[int]]]] = {}
 # The classes that see to their own exports.
 GUARDED: Final[set[type]] = set()
 
@@ -44,22 +45,26 @@ def _is_any_known() -> bool:
     return len(EXPOSED) > (_EARLY in EXPOSED) + len(UNWATCHED)
 
 
-def note(holder: mx.array) -> None:
-    """The memory of the evaluated `holder`, which nobody updates, is exposed for as long as that lives. Hold `LOCK`."""
+def _alike(x: mx.array) -> tuple[WeakValueDictionary[int, mx.array], set[int]]:
     if not _is_any_known():
         _by_size.clear()
+    size = mx.get_array_buffer_size(x)
+    return _by_size.get(size) or _by_size.setdefault(size, (WeakValueDictionary(), set()))
+
+
+def note(holder: mx.array) -> None:
+    """The memory of the evaluated `holder`, which nobody updates, is exposed for as long as that lives. Hold `LOCK`."""
     key, forget = id(holder), EXPOSED.pop
+    _alike(holder)[0][key] = holder
     EXPOSED[key] = ref(holder, lambda _: forget(key, None))
-    if (size := mx.get_array_buffer_size(holder)) not in _by_size:
-        _by_size[size] = WeakValueDictionary()
-    if (holders := _by_size[size]) is not None:
-        holders[key] = holder
 
 
 def _note_lent(x: mx.array) -> None:
     with LOCK:
-        if is_evaluated(x):
-            EXPOSED[_LENT] = _by_size[mx.get_array_buffer_size(x)] = None
+        if is_evaluated(x) and x.size:
+            if len(addresses := _alike(x)[1]) <= _MOST_SEARCHED:
+                addresses.add(buffers.address(x))
+            EXPOSED[_LENT] = None
 
 
 def keep_with(owner: object, holder: mx.array) -> None:
@@ -80,21 +85,24 @@ def _lazy_copy(x: mx.array) -> mx.array:
     return mx.where(True, x, mx.stop_gradient(x))
 
 
-def _copy(x: mx.array) -> mx.array:
-    can_read(copy := _lazy_copy(x))  # Waits.
+def _is_differentiated(x: mx.array) -> bool:
+    return is_transforming() and code(x.dtype) not in _INTEGRAL and any_traced(x)
+
+
+def _copy(x: mx.array, part: tuple[slice, ...] = ()) -> mx.array:
+    """A copy of a part of the evaluated `x`, made now. The host makes a small one, which spares a wait."""
+    is_small = part or x.nbytes <= buffers.COPY_BYTES or threads.is_forked()
+    if is_small and x.dtype != mx.bfloat16 and not _is_differentiated(x):
+        return buffers.copy_of(np.asarray(buffers.glance(x)[part]), x.dtype)
+    can_read(copy := _lazy_copy(mlx_get(x, part)))  # Waits.
     return copy
 
 
 def _give_own_memory(x: mx.array) -> None:
-    if is_transforming() and code(x.dtype) not in _INTEGRAL and any_traced(x):
-        mlx_set(x, (), _copy(x))  # It keeps its derivative.
-        return
     # MLX updates in place if nothing else holds the memory, and copies otherwise.
-    part = () if x.nbytes <= buffers.COPY_BYTES or threads.is_forked() else (slice(1),) * x.ndim
-    if x.dtype == mx.bfloat16:
-        mlx_set(x, part, _copy(mlx_get(x, part)))
-    else:
-        mlx_set(x, part, buffers.copy_of(buffers.read_only(x)[part], x.dtype))
+    is_whole = x.nbytes <= buffers.COPY_BYTES or threads.is_forked() or _is_differentiated(x)
+    part = () if is_whole else (slice(1),) * x.ndim
+    mlx_set(x, part, _copy(x, part))
     if not is_evaluated(x):
         can_read(x)  # Waits.
 
@@ -132,8 +140,14 @@ def watch() -> None:
 def _writers(x: mx.array, doubts_early: bool) -> list[mx.array]:
     size = mx.get_array_buffer_size(x)
     with LOCK:
-        holders: Mapping[int, mx.array] | None = _by_size.get(size, {})
-        if holders is None or len(holders) > _MOST_SEARCHED or (doubts_early and size <= EXPOSED.get(_EARLY, 0)):
+        if doubts_early and size <= EXPOSED.get(_EARLY, 0):
+            return [x]
+        if size not in _by_size:
+            return []
+        holders, addresses = _by_size[size]
+        if max(len(holders), len(addresses)) > _MOST_SEARCHED:
+            return [x]
+        if addresses and min(map(abs, map(buffers.address(x).__sub__, addresses))) < size:
             return [x]
         return [holder for holder in holders.values() if _shares_memory(holder, x)]
 
@@ -181,9 +195,8 @@ def _lending(method: Callable[..., Any]) -> Callable[..., Any]:
     def call(x: mx.array, /, *args: Any, **options: Any) -> Any:
         if options.get("copy"):
             return method(x, *args, **options)
-        holder = _expose(x)  # Waits.
+        keep_with(x, _expose(x))  # Waits.
         result = method(x, *args, **options)
-        keep_with(x, holder)
         _note_lent(x)
         return result
 

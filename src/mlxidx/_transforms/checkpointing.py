@@ -64,10 +64,6 @@ def _identity(arrays: Arrays, pull: Pull | None = None, after: Arrays | None = N
     return with_cpu_fallback(function, _stopped(after or []), arrays)
 
 
-def _floats(arrays: Arrays) -> Arrays:
-    return [x for x in arrays if x.dtype in dtypes.INEXACT]
-
-
 def _stopped(arrays: Arrays) -> Arrays:
     return [with_cpu_fallback(mx.stop_gradient, x) for x in arrays]
 
@@ -118,13 +114,13 @@ class _Checkpoint:
 
         # The loss may use an intermediate array that the function has left in a capture, a result or a module.
         is_repeatable = self._captures.hold_for(fun) and self._captures.draws() == draws
-        if not _floats(outputs) or not is_repeatable or may_hold_arrays(recording.constants + _new(attributes)):
+        live = [gates[place] for place in places if rules[place]()]
+        if not live or not is_repeatable or may_hold_arrays(recording.constants + _new(attributes)):
             return recording, outputs
         # MLX makes up zeros for the unused results of a rule, which an infinite slope would turn into NaN. So each
-        # result has its own exit. With this order a backward pass comes to all exits, then all probes, then the gates.
-        order = _identity(_stopped(_floats(outputs)), after=[gates[place] for place in places if rules[place]()])
-        exits = (_identity([x], partial(self._exit, n), [order[n]])[0] for n, x in enumerate(_floats(outputs)))
-        return recording, [next(exits) if x.dtype in dtypes.INEXACT else x for x in outputs]
+        # result has its own exit. With this order a backward pass comes to the gates after all exits and probes.
+        order = _identity(_stopped(live))[:1]
+        return recording, [_identity([x], partial(self._exit, n), order)[0] for n, x in enumerate(outputs)]
 
     def _is_nearest(self) -> bool:
         # For a transform further out, cotangents also come from the derivatives that the nearest one has built.
@@ -160,7 +156,7 @@ class _Checkpoint:
             def again(*tracers: mx.array) -> Arrays:
                 values, pairs = self._arguments_and_captures(dict(zip(places, tracers, strict=True)))
                 undo.enter_context(pointed_at(pairs))
-                outputs = _floats(record("checkpoint", self._captures.fun, self._call, values)[1])
+                outputs = record("checkpoint", self._captures.fun, self._call, values)[1]
                 return [taking_a_cotangent(outputs[n]) for n in used]
 
             undo.callback(random_state.set_key, later)

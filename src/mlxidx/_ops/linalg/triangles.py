@@ -16,7 +16,7 @@ def triangle(x: mx.array, k: int, *, upper: bool) -> mx.array:
         square = x if x.ndim > 1 else spread(x, mx.expand_dims(x, 1))
         beyond = places(square, square.ndim - 1) - places(square, square.ndim - 2)
         last = scalar(min(max(k, -MAX_EXTENT), MAX_EXTENT), beyond.dtype)
-        return mx.where(beyond >= last if upper else beyond <= last, x, mx.zeros((), x.dtype))
+        return selection.where(beyond >= last if upper else beyond <= last, x, mx.zeros((), x.dtype))
     rows, columns = x.shape[-2:] if x.ndim > 1 else x.shape * 2
     # MLX 0.32.5 adds `k` to the extents in int32, which overflows.
     edge = mx.arange(rows, dtype=mx.int64)[:, None] + scalar(min(max(k, -rows), columns), mx.int64)

@@ -4,6 +4,7 @@ import math
 
 import mlx.core as mx
 
+from mlxidx._autodiff import selection
 from mlxidx._autodiff.elementwise import flat_at_zero
 from mlxidx._base import dtypes, promotion
 from mlxidx._base.convert import cast, scalar, widened
@@ -41,7 +42,7 @@ def _average(x: mx.array, axes: Axes, keepdims: bool, where: mx.array | None, co
         freedom = count(x, axes) - float(correction)
         divisor = constant(scalar(freedom if freedom > 0 else math.nan, real))
     else:
-        x = x if where is None else mx.where(where, x, scalar(0, x.dtype))
+        x = x if where is None else selection.where(where, x, scalar(0, x.dtype))
         counts = count_at_replay(x, axes, keepdims) if where is None else total(where, axes, keepdims, mx.int64)
         divisor = cast(counts, real) - scalar(float(correction), real)
         divisor = mx.where(divisor > 0, divisor, math.nan)
