@@ -119,7 +119,7 @@ class _Checkpoint:
             return recording, outputs
         # MLX makes up zeros for the unused results of a rule, which an infinite slope would turn into NaN. So each
         # result has its own exit. With this order a backward pass comes to the gates after all exits and probes.
-        order = _identity(_stopped(live))[:1]
+        order = _identity([mx.array(False)], after=live)
         return recording, [_identity([x], partial(self._exit, n), order)[0] for n, x in enumerate(outputs)]
 
     def _is_nearest(self) -> bool:
