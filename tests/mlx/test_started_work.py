@@ -1,7 +1,7 @@
 """Work that has been started and is not done can crash or deadlock MLX. These races take many rounds to show."""
 
 import pytest
-from support.backends import on_cuda, run_plain_mlx
+from support.backends import on_a_gpu, on_cuda, run_plain_mlx
 
 pytestmark = pytest.mark.subprocess
 
@@ -30,6 +30,25 @@ print("done")
 def test_no_constant_gets_its_value_while_a_graph_is_simplified(library, before):
     done = run_plain_mlx(CONSTANTS_THAT_END_DURING_A_TRACE.format(library=library, before=before))
     assert done.stdout.split()[-1] == "done", done.stderr
+
+
+@on_a_gpu
+def test_in_a_trace_the_steps_on_both_devices_are_done_with_their_result():
+    code = """
+import mlxidx
+from mlxidx._mlx.tracing import is_evaluated, schedule
+late = []
+def function(x):
+    for k in range(300):
+        step = mx.sum(mx.ones(1000) * k)
+        assert schedule(mx.astype(step, mx.float64, stream=mx.cpu))
+        late.append(not is_evaluated(step))
+    return x
+mx.compile(function)(mx.ones(2))
+print(sum(late))
+"""
+    done = run_plain_mlx(code)
+    assert done.stdout.split()[-1] == "0", done.stderr
 
 
 @on_cuda

@@ -93,14 +93,16 @@ def schedule(*arrays: mx.array) -> bool:
     A GPU stream ends with its thread, so on a GPU other threads than the main one do wait. So does any trace:
     `mx.compile` of MLX 0.32.5 crashes if a 0-d constant gets its value while the graph is being simplified.
     """
-    must_wait = may_be_traced(UNKNOWN) if on_main_thread() else GPU or get_ident() in TRACES
-    return _run(threads.start, arrays) and (not must_wait or can_read(*arrays))  # Waits.
+    is_in_trace = may_be_traced(UNKNOWN) if on_main_thread() else get_ident() in TRACES
+    if not _run(threads.start, arrays):
+        return False
+    if is_in_trace and GPU:  # A step on the other device counts as done only some time after the result does.
+        finish_started_work()  # Waits.
+    return not (is_in_trace or (GPU and not on_main_thread())) or can_read(*arrays)  # Waits.
 
 
 def finish_started_work() -> None:
     """Wait for all that `schedule` has started on this thread's streams, as a trace must."""
-    if is_transforming():  # Then nothing is compiled.
-        return
     for device in (mx.cpu, mx.gpu) if GPU else (mx.cpu,):
         can_read(mx.stop_gradient(mx.array(False), stream=device))  # Waits.
 

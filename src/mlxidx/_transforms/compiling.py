@@ -47,7 +47,6 @@ def _flat(fun: Function, trust: Trust = Trust.NOTHING) -> Function:
         call = _pending.pop()
         call.judged = held(call.leaves)  # The trace runs without the lock.
         detect()
-        finish_started_work()
         before = unwrap(random_state.get_key())
         random_state.set_key(key)
         given = random_state.get_key()
@@ -56,7 +55,9 @@ def _flat(fun: Function, trust: Trust = Trust.NOTHING) -> Function:
                 recording, outputs = unlocked(
                     record, "compile", fun, call, tracers, Trust.NOTHING if is_shapeless() else trust
                 )
-            _literals[:] = () if is_transforming() else literals
+            if not is_transforming():  # Or nothing is compiled.
+                finish_started_work()  # Waits.
+                _literals[:] = literals
             after = random_state.get_key()
             return literals, recording, outputs, None if after is given else after
         finally:
