@@ -248,6 +248,16 @@ def test_lent_memory_stays_exposed_and_no_other_of_its_size(dtype):
     del capsule
 
 
+def test_an_array_that_is_lent_after_each_update_keeps_no_old_memory():
+    gc.collect()
+    plain, before = mx.zeros(2**18), mx.get_active_memory()
+    for _ in range(20):
+        plain += 1
+        plain.__dlpack__(dl_device=(1, 0))
+    mx.synchronize()
+    assert mx.get_active_memory() - before < 4 * plain.nbytes
+
+
 def test_a_history_of_exported_numbers_costs_no_wait():
     history = [np.asarray(mx.array(float(n))) for n in range(100)]
     with mock.patch.object(threads, "evaluate", side_effect=AssertionError("waited")):

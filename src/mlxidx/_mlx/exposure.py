@@ -74,6 +74,8 @@ def keep_with(owner: object, holder: mx.array) -> None:
 
 # The latest holder of each exposed array, by the array's id.
 _latest: Final = WeakValueDictionary[int, mx.array]()
+# Those that DLPack has been given, kept so that a later export shares their memory.
+_lent_holders: Final[dict[int, mx.array]] = {}
 
 
 def _shares_memory(a: mx.array, b: mx.array) -> bool:
@@ -195,7 +197,10 @@ def _lending(method: Callable[..., Any]) -> Callable[..., Any]:
     def call(x: mx.array, /, *args: Any, **options: Any) -> Any:
         if options.get("copy"):
             return method(x, *args, **options)
-        keep_with(x, _expose(x))  # Waits.
+        holder = _expose(x)  # Waits.
+        if id(x) not in _lent_holders:
+            finalize(x, _lent_holders.pop, id(x), None)
+        _lent_holders[id(x)] = holder
         result = method(x, *args, **options)
         _note_lent(x)
         return result
