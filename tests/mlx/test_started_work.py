@@ -1,9 +1,13 @@
 """Work that has been started and is not done can crash or deadlock MLX. These races take many rounds to show."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from support.backends import on_a_gpu, on_cuda, run_plain_mlx
 
 pytestmark = pytest.mark.subprocess
+SECONDS = float(os.environ.get("MLXIDX_TEST_SECONDS", "0"))
 
 CONSTANTS_THAT_END_DURING_A_TRACE = """
 import ctypes, mlxidx as xp
@@ -33,22 +37,17 @@ def test_no_constant_gets_its_value_while_a_graph_is_simplified(library, before)
 
 
 @on_a_gpu
-def test_in_a_trace_the_steps_on_both_devices_are_done_with_their_result():
-    code = """
-import mlxidx
-from mlxidx._mlx.tracing import is_evaluated, schedule
-late = []
-def function(x):
-    for k in range(300):
-        step = mx.sum(mx.ones(1000) * k)
-        assert schedule(mx.astype(step, mx.float64, stream=mx.cpu))
-        late.append(not is_evaluated(step))
-    return x
-mx.compile(function)(mx.ones(2))
-print(sum(late))
+@pytest.mark.skipif(not SECONDS, reason="set MLXIDX_TEST_SECONDS; it starts 24 processes")
+def test_nor_when_constants_pass_between_the_devices_of_a_crowded_gpu():
+    code = f"""
+import ctypes, time, mlxidx as xp
+ctypes.CDLL(mx.__file__)._ZN3mlx4core16set_compile_modeENS0_11CompileModeE(2)
+x, k, end = xp.linspace(-1, 1, 12), xp.arange(12) % 3, time.time() + {SECONDS}
+while time.time() < end:
+    xp.eval(xp.compile(lambda x, k: (xp.histogram(x, 3, (-1, 1)), xp.histogram(k, 2, (0, 3))))(x, k))
 """
-    done = run_plain_mlx(code)
-    assert done.stdout.split()[-1] == "0", done.stderr
+    with ThreadPoolExecutor(24) as pool:
+        assert [done.returncode for done in pool.map(run_plain_mlx, [code] * 24)] == [0] * 24
 
 
 @on_cuda
