@@ -6,6 +6,7 @@ import pytest
 from support.helpers import assert_close, assert_equal, host
 
 import mlxidx as xp
+from mlxidx._mlx.compiling import FUSE_FROM
 
 NORMS = {
     **{f"order {p}": lambda x, p=p: xp.linalg.vector_norm(x, ord=p) for p in (2, 1, 3, 0.5, -1, np.inf)},
@@ -183,3 +184,9 @@ def test_nor_through_a_shapeless_triangle_or_assignment(choose):
 def test_a_shapeless_gradient_may_choose_among_complex_numbers():
     gradient = mx.compile(xp.grad(lambda x: xp.sum(xp.imag(xp.where(x > 1, x * 2j, x * 3j)))), shapeless=True)
     assert [gradient(mx.array(x)).tolist() for x in ([0.0, 4.0], [4.0, 0.0, 2.0])] == [[3, 2], [2, 3, 2]]
+
+
+@pytest.mark.parametrize("function", [xp.fmax, xp.fmin])
+def test_a_fused_choice_among_large_constants_runs_in_a_gradient(function):
+    xp.eval(big := xp.ones(FUSE_FROM))
+    assert xp.grad(lambda w: xp.sum(function(big, big)) * w)(xp.asarray(1.0)).item() == FUSE_FROM

@@ -8,6 +8,7 @@ import mlx.core as mx
 import numpy as np
 
 from mlxidx._mlx.memory import contiguous
+from mlxidx._mlx.nesting import primals
 from mlxidx._mlx.streams import backend
 from mlxidx._mlx.tracing import may_compile
 
@@ -42,7 +43,8 @@ def fused(function: Callable[..., mx.array]) -> Callable[..., mx.array]:
     @wraps(function)
     def call(*operands: mx.array) -> mx.array:
         for operand in operands:
-            if operand.size >= FUSE_FROM and may_compile():
+            # In a differentiation the placeholders of constants would be given rules, which cannot be replayed.
+            if operand.size >= FUSE_FROM and may_compile() and not primals():
                 # A shapeless kernel of MLX 0.32.5 takes the greatest extent of each axis, unchecked: it would
                 # read past the end of an operand that is empty or does not broadcast.
                 shape = np.broadcast_shapes(*(x.shape for x in operands))
