@@ -1,4 +1,4 @@
-"""`where` with exact derivatives.
+"""`where`, `maximum` and `minimum` with exact derivatives.
 
 MLX 0.32.5 multiplies a derivative by 0 for the operand that was not chosen, which turns an infinity into NaN.
 """
@@ -53,10 +53,28 @@ _with_rules: Final = with_rules(
 )
 
 
+def _may_need_rules(x: mx.array, y: mx.array) -> bool:
+    return x.dtype in dtypes.INEXACT and may_be_traced(x, y)
+
+
 def where(mask: mx.array, x: mx.array, y: mx.array) -> mx.array:
     """`mx.where` for a boolean mask, and `x` and `y` of one dtype."""
-    if not (primals() and x.dtype in dtypes.INEXACT and may_be_traced(x, y)):
+    if not (primals() and _may_need_rules(x, y)):
         return mx.where(mask, x, y)
     if is_shapeless() or (TRACES and is_within("export")):
         return _without_rules(mask, x, y)
     return _with_rules(*mx.broadcast_arrays(x, y, mx.stop_gradient(mask)))[0]
+
+
+def maximum(x: mx.array, y: mx.array) -> mx.array:
+    """`mx.maximum` for real arrays of one dtype. As there, `y` has the derivative of a tie."""
+    if not (primals() and _may_need_rules(x, y)):
+        return mx.maximum(x, y)
+    return where(mx.logical_or(mx.greater(x, y), mx.isnan(x)), x, y)
+
+
+def minimum(x: mx.array, y: mx.array) -> mx.array:
+    """The same for `mx.minimum`."""
+    if not (primals() and _may_need_rules(x, y)):
+        return mx.minimum(x, y)
+    return where(mx.logical_or(mx.less(x, y), mx.isnan(x)), x, y)

@@ -2,6 +2,7 @@
 
 import mlx.core as mx
 
+from mlxidx._autodiff import selection
 from mlxidx._base import dtypes
 from mlxidx._base.convert import cast, scalar
 from mlxidx._kernels.launch import words
@@ -14,11 +15,11 @@ from mlxidx._mlx.mapping import mapped_alike
 def min_or_max(a: mx.array, b: mx.array, largest: bool) -> mx.array:
     """The elementwise maximum or minimum of two arrays of one dtype."""
     if a.dtype != mx.complex64:
-        return mx.maximum(a, b) if largest else mx.minimum(a, b)
+        return selection.maximum(a, b) if largest else selection.minimum(a, b)
     a, b = mapped_alike(a, b)
     low, high = (b, a) if largest else (a, b)
     a_wins = (low.real < high.real) | ((low.real == high.real) & (low.imag <= high.imag))
-    return mx.where((a != a) | (a_wins & (b == b)), a, b)
+    return selection.where((a != a) | (a_wins & (b == b)), a, b)
 
 
 def key_rule(dtype: mx.Dtype, largest: bool) -> KeyRule:
@@ -66,7 +67,7 @@ def with_winners(x: mx.array, keys: mx.array, largest: bool) -> mx.array:
     dtype = keyable(x).dtype
     clear, set_, _, magnitude = _constants(key_rule(dtype, largest), keys.dtype)
     winners = cast(mx.view(_decode(keys, clear, set_, magnitude), dtype), x.dtype)
-    return mx.where(keys == 0, x, min_or_max(x, winners, largest))
+    return mx.where(keys == 0, x, (mx.maximum if largest else mx.minimum)(x, winners))
 
 
 @fused

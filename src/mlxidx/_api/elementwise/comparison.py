@@ -9,6 +9,7 @@ import numpy as np
 from mlxidx._api.elementwise.operands import REAL, WHOLE, require
 from mlxidx._api.elementwise.short_cuts import binary, unary
 from mlxidx._api.elementwise.ufunc_options import with_options
+from mlxidx._autodiff import selection
 from mlxidx._base.convert import cast, common
 from mlxidx._base.dtypes import ALL, COMPLEX
 from mlxidx._base.promotion import result_dtype
@@ -67,7 +68,7 @@ def greater_equal(x1: Operand, x2: Operand, /) -> mx.array:
     return compare(operator.ge, x1, x2)
 
 
-@binary(mx.maximum, REAL, intervals.maximum)
+@binary(selection.maximum, REAL, intervals.maximum)
 @public
 def maximum(x1: Operand, x2: Operand, /) -> mx.array:
     """The greater of each pair. NaN wins."""
@@ -75,7 +76,7 @@ def maximum(x1: Operand, x2: Operand, /) -> mx.array:
     return intervals.noted(min_or_max(a, b, largest=True), intervals.maximum, x1, x2)
 
 
-@binary(mx.minimum, REAL, intervals.minimum)
+@binary(selection.minimum, REAL, intervals.minimum)
 @public
 def minimum(x1: Operand, x2: Operand, /) -> mx.array:
     """The lesser of each pair. NaN wins."""
