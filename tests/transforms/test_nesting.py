@@ -114,6 +114,26 @@ print([float(g.sum()) for g in (xp.grad(function)(a), outer(a)[1], mapped(a[:1])
     assert done.stdout.endswith("[5000.0, 5000.0, 1.0, 0.0]\n"), done.stderr
 
 
+@pytest.mark.subprocess
+@pytest.mark.parametrize(
+    ("taken", "is_redirected"),
+    [("held = (mx.grad, mx.vjp)", True), ("from mlx.core import grad as g, vjp as v", False)],
+)
+def test_transforms_that_are_kept_anywhere_else_are_counted_too(taken, is_redirected):
+    code = f"""
+{taken}
+import mlxidx as xp
+grad, vjp = globals().get("held") or (g, v)
+def function(a):
+    vjp(lambda b: b * a, [a * 1], [a])
+    return xp.sort(a).sum()
+mx.eval(a := mx.arange(5000.0))
+print([float(outer(function)(a).sum()) for outer in (xp.grad, grad)], type(type(mx.add).__call__) is type(function))
+"""
+    done = run_plain_mlx(code)
+    assert done.stdout.endswith(f"[5000.0, 5000.0] {is_redirected}\n"), done.stderr
+
+
 def test_the_same_holds_once_other_threads_evaluate():
     def gradient():
         return xp.grad(with_and_without(INNER["grad"], LATER["mask"])[0])(xp.asarray([0.25, 1.0])).tolist()

@@ -12,6 +12,8 @@ except ImportError as error:
     ) from error
 
 _used_bytes = mx.get_active_memory()
+# The program's references to each transform. The other two are the module's and the argument's.
+_held = {name: sys.getrefcount(getattr(mx, name)) - 2 for name in ("grad", "value_and_grad", "vjp", "jvp", "vmap")}
 
 from mlxidx._mlx import dtype_patch, early_transforms, exporting, exposure, nesting, objects, streams, threads  # noqa: E402
 
@@ -23,4 +25,5 @@ if _is_late:
     early_transforms.install()
 nesting.install()
 threads.install([mx.cpu, mx.gpu] if streams.GPU else [mx.cpu])
-objects.update_imported_names(_before)
+_updated = objects.update_imported_names(_before)
+early_transforms.redirect({name: _before[name] for name, count in _held.items() if count > _updated[id(_before[name])]})

@@ -1,9 +1,11 @@
-"""Counting the transforms that MLX made before mlxidx was imported, as `nesting` counts later ones.
+"""Counting the transforms that a program took from MLX before it imported mlxidx, as `nesting` counts later ones.
 
 Their holders cannot be reached, so the calls of their class are intercepted. A program that has none pays nothing.
 """
 
 import gc
+import sys
+from collections.abc import Mapping
 from typing import Any
 
 import mlx.core as mx
@@ -43,5 +45,21 @@ def install() -> None:
 
     def call(function: object, /, *args: Any, **kwargs: Any) -> Any:
         return calls.get(kinds.get(_identity(function), ""), mlx_call)(function, *args, **kwargs)
+
+    intercept_calls(cls, call)
+
+
+def redirect(originals: Mapping[str, Any]) -> None:
+    """Send the program's calls of some functions of MLX's, wherever it keeps them, to those that have their names now."""
+    if not originals:
+        return
+    replacements = {id(old): getattr(mx, name) for name, old in originals.items()}
+    cls = type(next(iter(originals.values())))
+    mlx_call = cls.__call__
+
+    def call(function: object, /, *args: Any, **kwargs: Any) -> Any:
+        if id(function) in replacements and not sys._getframe(1).f_globals.get("__name__", "").startswith("mlxidx."):
+            return replacements[id(function)](*args, **kwargs)
+        return mlx_call(function, *args, **kwargs)
 
     intercept_calls(cls, call)

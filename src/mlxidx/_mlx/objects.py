@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+from collections import Counter
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any, Final
@@ -44,14 +45,21 @@ def like_builtin(function: Callable[..., Any]) -> Callable[..., Any]:
     return unbound
 
 
-def update_imported_names(before: dict[str, Any]) -> None:
-    """Point what `from mlx.core import ...` has taken to the functions that have replaced those of `before`."""
+def update_imported_names(before: dict[str, Any]) -> Counter[int]:
+    """Point what `from mlx.core import ...` has taken to the functions that have replaced those of `before`.
+
+    Return the number of such names, by the id of the old function.
+    """
+    counts = Counter[int]()
     new = {id(old): vars(mx)[name] for name, old in before.items() if vars(mx)[name] is not old}
     for owner, module in sys.modules.copy().items():
         if issubclass(type(module), ModuleType) and owner.partition(".")[0] != "mlxidx":
             names = object.__getattribute__(module, "__dict__")  # `vars` would run a module that loads lazily.
             if not new.keys().isdisjoint(map(id, names.values())):
-                names.update({name: new[id(value)] for name, value in names.copy().items() if id(value) in new})
+                taken = {name: id(value) for name, value in names.copy().items() if id(value) in new}
+                names.update({name: new[key] for name, key in taken.items()})
+                counts.update(taken.values())
+    return counts
 
 
 def replace_functions(**functions: Callable[..., Any]) -> None:
@@ -66,10 +74,9 @@ def add_base(cls: type, base: type) -> None:
 
 def intercept_calls(cls: type, call: Callable[..., Any]) -> None:
     """Make `call` the `__call__` of a class of MLX's."""
+    # `tp_flags` is word 21 of a type object. Bit 8 makes it immutable, and with bit 11 calls go past `__call__`.
+    ctypes.c_ulong.from_address(id(cls) + 21 * ctypes.sizeof(ctypes.c_size_t)).value &= ~(1 << 8 | 1 << 11)
     cls.__call__ = call  # type: ignore[method-assign]
-    if sys.version_info < (3, 12):
-        # Python 3.11 would go on with the fast protocol. `tp_flags` is word 21 of a type object.
-        ctypes.c_ulong.from_address(id(cls) + 21 * ctypes.sizeof(ctypes.c_size_t)).value &= ~(1 << 11)
 
 
 def _buffer_slot(cls: type) -> ctypes.c_size_t:
