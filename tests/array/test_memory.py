@@ -219,7 +219,16 @@ def test_a_copy_lets_go_of_its_parent(how, dtype):
 
 
 @pytest.mark.parametrize("in_place", [True, False])
-@pytest.mark.parametrize("summary", [lambda u: u.mean(), lambda u: xp.sqrt(xp.max(u)) ** 2, lambda u: u[0, 0]])
+@pytest.mark.parametrize(
+    "summary",
+    [
+        lambda u: u.mean(),
+        lambda u: xp.sqrt(xp.max(u)) ** 2,
+        lambda u: u[0, 0],
+        lambda u: xp.value_and_grad(xp.mean)(u)[0],
+        lambda u: xp.vjp(xp.mean, [u], [xp.asarray(1.0)])[0][0],
+    ],
+)
 def test_a_history_of_summaries_does_not_keep_each_steps_array(monkeypatch, summary, in_place):
     monkeypatch.setattr(write_queue, "_HELD_BYTES", 2**21)
     gc.collect()
@@ -232,22 +241,6 @@ def test_a_history_of_summaries_does_not_keep_each_steps_array(monkeypatch, summ
     mx.eval(u)
     np.testing.assert_allclose([float(value) for value in history], np.arange(1, 201), rtol=1e-5)
     assert mx.get_peak_memory() - before < 64 * u.nbytes  # Eight steps at a time, with their temporaries.
-
-
-@pytest.mark.parametrize(
-    "loss", [lambda f, w: xp.value_and_grad(f)(w)[0], lambda f, w: xp.vjp(f, [w], [xp.asarray(1.0)])[0][0]]
-)
-def test_nor_does_a_history_of_losses(monkeypatch, loss):
-    monkeypatch.setattr(write_queue, "_HELD_BYTES", 2**21)
-    gc.collect()
-    mx.reset_peak_memory()
-    before = mx.get_active_memory()
-    u, history = xp.zeros((256, 256)), []
-    for _ in range(200):
-        history.append(loss(xp.mean, u := u + 1))
-    mx.eval(u)
-    np.testing.assert_allclose([float(value) for value in history], np.arange(1, 201), rtol=1e-5)
-    assert mx.get_peak_memory() - before < 64 * u.nbytes
 
 
 def test_a_loss_that_its_gradient_does_not_need_is_never_computed():
