@@ -50,7 +50,7 @@ def install() -> None:
 
 
 def redirect(originals: Mapping[str, Any]) -> None:
-    """Send the program's calls of some functions of MLX's, wherever it keeps them, to those that have their names now."""
+    """Send the program's calls of these functions, wherever it keeps them, to those that have their names now."""
     if not originals:
         return
     replacements = {id(old): getattr(mx, name) for name, old in originals.items()}
